@@ -1,0 +1,97 @@
+/** Launching and terminating instances. */
+
+export type Tags = Readonly<Record<string, string>>;
+
+export type InstanceState = 'pending' | 'running' | 'stopping' | 'stopped' | 'shutting-down' | 'terminated';
+
+export interface Instance {
+  readonly id: string;
+  readonly state: InstanceState;
+  readonly instanceType: string;
+  readonly zone: string;
+  readonly spot: boolean;
+  readonly imageId: string;
+  readonly subnetId?: string;
+  readonly securityGroupIds: readonly string[];
+  readonly reservationId?: string;
+  readonly partitionNumber?: number;
+  readonly launchedAt: number;
+  readonly tags: Tags;
+}
+
+/** `data` is EC2's `RequestLaunchTemplateData`, with its field names. The name is a digest of the rest. */
+export interface LaunchTemplate {
+  readonly name: string;
+  readonly data: Readonly<Record<string, unknown>>;
+  readonly tags: Tags;
+}
+
+export interface FleetOverride {
+  readonly instanceType: string;
+  readonly zone: string;
+  readonly subnetId: string;
+  readonly imageId: string;
+  /** Lower is tried first, under the two prioritized strategies. */
+  readonly priority: number;
+}
+
+/** An instant fleet of one instance. It is stored before it is sent, so it alone must determine the call. */
+export interface FleetRequest {
+  readonly clientToken: string;
+  readonly market: 'spot' | 'on-demand' | 'capacity-block' | 'reserved-capacity';
+  readonly strategy?: 'price-capacity-optimized' | 'capacity-optimized-prioritized' | 'lowest-price' | 'prioritized';
+  readonly templates: readonly { readonly name: string; readonly overrides: readonly FleetOverride[] }[];
+  /** For the instance, its volumes and the fleet. */
+  readonly tags: Tags;
+  readonly context?: string;
+}
+
+/** One entry of the reply's `Errors`, with the override that it concerns. */
+export interface FleetError {
+  readonly code: string;
+  readonly message: string;
+  readonly instanceType?: string;
+  readonly zone?: string;
+  readonly subnetId?: string;
+}
+
+export interface FleetInstance {
+  readonly id: string;
+  readonly instanceType: string;
+  /** EC2 repeats the override that it used, which may name only one of these two. */
+  readonly zone?: string;
+  readonly subnetId?: string;
+}
+
+export type FleetReply =
+  /** HTTP 200. There may be an instance, errors, or both. */
+  | { readonly kind: 'answered'; readonly instance?: FleetInstance; readonly errors: readonly FleetError[] }
+  /** HTTP 4xx, or throttling: this call launched nothing, though an earlier one with its token may have. */
+  | { readonly kind: 'refused'; readonly code: string; readonly message: string };
+
+/** A failing status check or a scheduled event, from DescribeInstanceStatus. */
+export interface InstanceTrouble {
+  readonly instanceId: string;
+  /** Since when an instance or system check has been failing. */
+  readonly impairedSince?: number;
+  /** Codes of scheduled events that are neither completed nor cancelled. */
+  readonly scheduledEvents: readonly string[];
+}
+
+export interface Fleet {
+  /** Makes one attempt. If it throws, an instance may have been launched. */
+  createFleet(request: FleetRequest): Promise<FleetReply>;
+  /** Undefined if EC2 does not know it: gone for good, or launched too lately to be listed. */
+  describeInstance(id: string): Promise<Instance | undefined>;
+  /** Instances in any state that have all these tags. A new one may be missing for minutes. */
+  listInstances(tags: Tags): Promise<Instance[]>;
+  listInstanceTroubles(): Promise<InstanceTrouble[]>;
+  /** Gives the state that the instance is now in, or `unknown` if EC2 does not know it. */
+  terminateInstance(id: string): Promise<InstanceState | 'unknown'>;
+  tagInstance(id: string, tags: Tags): Promise<void>;
+  /** Succeeds too if a template of that name exists. */
+  createLaunchTemplate(template: LaunchTemplate): Promise<void>;
+  listLaunchTemplates(tags: Tags): Promise<{ readonly name: string; readonly createdAt: number }[]>;
+  /** Succeeds too if it is gone. */
+  deleteLaunchTemplate(name: string): Promise<void>;
+}

@@ -1,0 +1,19 @@
+import type { Pod } from '../cluster/model.ts';
+import { groupBy } from '../order.ts';
+import type { PodGroup } from './model.ts';
+
+/** A pod with volumes cannot stand in for its siblings: theirs may be in another zone. */
+export function groupOf(pod: Pod): Omit<PodGroup, 'count'> {
+  const { kind, name } = pod.owner && pod.volumeClaims.length === 0 ? pod.owner : { kind: 'Pod', name: pod.name };
+  return { namespace: pod.namespace, owner: `${kind}/${name}`, shapeId: pod.shape.id };
+}
+
+export function groupKey({ namespace, owner, shapeId }: Omit<PodGroup, 'count'>): string {
+  return `${namespace}/${owner}/${shapeId}`;
+}
+
+export function groupPods(pods: readonly Pod[]): PodGroup[] {
+  return [...groupBy(pods.map(groupOf), groupKey).values()].flatMap((members) =>
+    members.slice(0, 1).map((group) => ({ ...group, count: members.length })),
+  );
+}

@@ -1,0 +1,25 @@
+/** How the stack runs each function. The simulator reads this, and a test holds `serverless.yml` to it. */
+
+import type { QueueName } from '../events/messages.ts';
+
+export interface WorkerWiring {
+  readonly memoryMb: number;
+  readonly timeoutSeconds: number;
+  /** Only just above the timeout: a message that comes back early is harmless, and one that comes back late delays. */
+  readonly visibilitySeconds: number;
+  readonly batchSize: number;
+  readonly maximumConcurrency: number;
+}
+
+export const WORKERS: Readonly<Record<QueueName, WorkerWiring>> = {
+  provision: { memoryMb: 1769, timeoutSeconds: 60, visibilitySeconds: 70, batchSize: 10, maximumConcurrency: 2 },
+  lifecycle: { memoryMb: 512, timeoutSeconds: 60, visibilitySeconds: 70, batchSize: 10, maximumConcurrency: 20 },
+  interruption: { memoryMb: 512, timeoutSeconds: 20, visibilitySeconds: 25, batchSize: 10, maximumConcurrency: 10 },
+  disrupt: { memoryMb: 1769, timeoutSeconds: 120, visibilitySeconds: 130, batchSize: 10, maximumConcurrency: 2 },
+  sweep: { memoryMb: 1024, timeoutSeconds: 240, visibilitySeconds: 250, batchSize: 10, maximumConcurrency: 2 },
+};
+
+export const RELAY = { memoryMb: 256, timeoutSeconds: 900 } as const;
+
+/** A message that has failed this often goes to its dead-letter queue. */
+export const MAX_RECEIVES = 5;
