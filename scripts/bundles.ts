@@ -1,0 +1,49 @@
+/** How the command, the functions and the stack's description are bundled into `dist/`. */
+
+import { chmod, rm, stat } from 'node:fs/promises';
+import { type BuildOptions, build } from 'esbuild';
+import { FUNCTION_NAMES } from '../infra/stack/names.ts';
+
+/** Lambda loads the whole bundle at each cold start, and a pod may be waiting for it. */
+const MAX_FUNCTION_BYTES = 2_500_000;
+
+const COMMON: BuildOptions = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  // The SDK's ES modules can be tree-shaken, and its CommonJS cannot.
+  mainFields: ['module', 'main'],
+  logLevel: 'warning',
+};
+
+const ESM: BuildOptions = {
+  ...COMMON,
+  format: 'esm',
+  minify: true,
+  outExtension: { '.js': '.mjs' },
+  // CommonJS dependencies still call `require` for Node's own modules.
+  banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
+};
+
+/** Each dynamic import becomes a chunk, so a command loads only its own code. */
+export async function buildCli(): Promise<void> {
+  await rm('dist/cli', { recursive: true, force: true });
+  await build({ ...ESM, entryPoints: { tenon: 'cli/main.ts' }, outdir: 'dist/cli', splitting: true });
+  await chmod('dist/cli/tenon.mjs', 0o755);
+}
+
+export async function buildFunctions(): Promise<void> {
+  const entryPoints = FUNCTION_NAMES.map((name) => ({ in: `functions/${name}.ts`, out: `${name}/index` }));
+  // Names are kept so that a stack trace in the logs can be read without a source map.
+  await build({ ...ESM, entryPoints, outdir: 'dist/functions', keepNames: true });
+  for (const name of FUNCTION_NAMES) {
+    const { size } = await stat(`dist/functions/${name}/index.mjs`);
+    if (size > MAX_FUNCTION_BYTES)
+      throw new Error(`${name} bundles to ${size} bytes; the limit is ${MAX_FUNCTION_BYTES}`);
+  }
+}
+
+/** `serverless.yml` reads this file. It is CommonJS because osls loads no other kind. */
+export async function buildStack(): Promise<void> {
+  await build({ ...COMMON, entryPoints: ['infra/stack/index.ts'], format: 'cjs', outfile: 'dist/stack.cjs' });
+}
