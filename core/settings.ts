@@ -69,6 +69,9 @@ const settingsSchema = z.object({
   alternativePriceCap: number().min(1).default(1.5),
   planningEffort: number().min(0).max(100).default(1),
   steering: flag(true),
+  /** The account's CreateFleet request bucket, or this cluster's share of it. */
+  launchBurst: number().int().min(1).default(50),
+  launchesPerSecond: number().positive().default(5),
   isolatedVpc: flag(false),
   disableDryRun: flag(false),
   /** Stands in front of the `/aws/service` paths of image aliases, for accounts that mirror those parameters. */

@@ -1,0 +1,65 @@
+/** The audit trail. Its attributes are a public interface: see docs/audit-tables.md. */
+
+import { type AuditEvent, type AuditRecord, detailTypeOf } from '../../events/audit.ts';
+import type { Context } from '../context.ts';
+import { DAY_MS } from '../kubernetes/duration.ts';
+import { describeError } from '../ports/runtime.ts';
+import type { Write } from '../ports/tables.ts';
+import type { Cause, Claim } from './claim.ts';
+import { encodeItem, expiry } from './items.ts';
+
+export interface AuditEntry extends Cause {
+  readonly event: AuditEvent;
+  readonly detail?: Readonly<Record<string, unknown>>;
+}
+
+export function claimRecord(claim: Claim, entry: AuditEntry): AuditRecord {
+  const { instance } = claim;
+  return {
+    ...entry,
+    at: new Date(claim.updatedAt).toISOString(),
+    nodePool: claim.nodePool,
+    claimName: claim.name,
+    nodeName: claim.nodeName,
+    instanceId: instance?.id,
+    instanceType: instance?.instanceType,
+    zone: instance?.zone,
+    capacityType: instance?.capacityType,
+    price: instance?.price,
+  };
+}
+
+/** `sequence` orders a subject's records within one millisecond, and keeps their keys apart. */
+export function auditWrite({ settings }: Context, record: AuditRecord, sequence: number | string): Write {
+  const { at, event, claimName, nodePool } = record;
+  const pk = claimName ? `CLAIM#${claimName}` : nodePool ? `POOL#${nodePool}` : 'CLUSTER';
+  const sk = `${at}#${String(sequence).padStart(6, '0')}#${event}`;
+  const expiresAt = expiry(Date.parse(at) + settings.auditRetentionDays * DAY_MS);
+  return { table: 'audit', kind: 'put', item: encodeItem({ pk, sk }, { ...record, day: at.slice(0, 10), expiresAt }) };
+}
+
+/** Repeats stored records on the event bus. The table is the record, so a failure here stops nothing. */
+export async function publishRecords({ bus, log, settings }: Context, records: readonly AuditRecord[]): Promise<void> {
+  if (records.length === 0) return;
+  const { clusterName } = settings;
+  try {
+    await bus.publish(
+      records.map((record) => ({ detailType: detailTypeOf(record), detail: { clusterName, ...record } })),
+    );
+  } catch (error) {
+    log.warn('failed publishing events', { error: describeError(error) });
+  }
+}
+
+/** Records something that happened to a pool or the cluster, in one transaction with `alongside`. */
+export async function recordAudit(
+  context: Context,
+  entry: AuditEntry & { readonly nodePool?: string },
+  alongside: readonly Write[] = [],
+): Promise<boolean> {
+  const record = { ...entry, at: new Date(context.clock.now()).toISOString() };
+  const write = auditWrite(context, record, Math.floor(context.random() * 1e6));
+  if ((await context.tables.write([...alongside, write])) === 'conflict') return false;
+  await publishRecords(context, [record]);
+  return true;
+}

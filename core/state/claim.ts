@@ -1,0 +1,128 @@
+/** A NodeClaim as the state table holds it. Times are milliseconds since the epoch. */
+
+import type { CapacityType } from '../capacity/model.ts';
+import { durationOrNever } from '../kubernetes/duration.ts';
+import type { Labels, Requirement, Taint } from '../kubernetes/objects.ts';
+import type { Resources } from '../kubernetes/resources.ts';
+import type { PodGroup } from '../scheduling/model.ts';
+
+/** A CamelCase reason, as in a condition, and a sentence for people. */
+export interface Cause {
+  readonly reason: string;
+  readonly message: string;
+}
+
+export interface ClaimSpec {
+  readonly requirements: readonly Requirement[];
+  readonly taints: readonly Taint[];
+  readonly startupTaints: readonly Taint[];
+  readonly expireAfter: string;
+  readonly terminationGracePeriod?: string;
+  readonly requests: Resources;
+}
+
+/** A fleet request that has been stored, and may have been sent. */
+export interface SentRequest {
+  readonly capacityType: CapacityType;
+  readonly templateNames: readonly string[];
+  readonly sendCount: number;
+  readonly lastSentAt: number;
+  /** The class as it was when the request was made. */
+  readonly classHash: string;
+  readonly securityGroupIds: readonly string[];
+  readonly instanceProfile?: string;
+}
+
+export interface LaunchProgress {
+  /** Its place under the shared rate limit. The launch timeout counts from here. */
+  readonly slotAt: number;
+  /** Requests that are known to have launched nothing. The next client token ends in this number. */
+  readonly failures: number;
+  readonly notBefore: number;
+  readonly outstanding?: SentRequest;
+}
+
+export interface ClaimInstance {
+  readonly id: string;
+  readonly instanceType: string;
+  readonly zone: string;
+  readonly capacityType: CapacityType;
+  /** Dollars an hour at launch, if known. */
+  readonly price?: number;
+  readonly imageId: string;
+  readonly subnetId?: string;
+  readonly securityGroupIds: readonly string[];
+  readonly reservationId?: string;
+  readonly instanceProfile?: string;
+  readonly launchedAt: number;
+  readonly capacity: Resources;
+  readonly allocatable: Resources;
+}
+
+export interface Deletion extends Cause {
+  readonly at: number;
+  /** When the drain stops waiting for PDBs, `do-not-disrupt` and volumes. */
+  readonly deadline?: number;
+  /** The machine is going whatever tenon does, so even pods that cannot be evicted need another. */
+  readonly forced?: boolean;
+  readonly taintedAt?: number;
+  readonly drainedAt?: number;
+  readonly terminatingAt?: number;
+}
+
+export interface Claim {
+  readonly name: string;
+  /** 0 until it is stored. */
+  readonly revision: number;
+  /** Starts its client tokens, which must differ from those of an earlier claim of the same name. */
+  readonly nonce: string;
+  readonly nodePool: string;
+  readonly nodeClass: string;
+  readonly createdAt: number;
+  readonly updatedAt: number;
+  readonly labels: Labels;
+  readonly annotations: Labels;
+  readonly spec: ClaimSpec;
+  readonly planned: readonly PodGroup[];
+  /** Claims whose pods it was launched for. */
+  readonly replaces: readonly string[];
+  /** What it counts against limits, unless it is leaving. */
+  readonly charge: Resources;
+
+  /** Until it has an instance. */
+  readonly launch?: LaunchProgress;
+  readonly instance?: ClaimInstance;
+  readonly nodeName?: string;
+  readonly registeredAt?: number;
+  readonly initializedAt?: number;
+  /** While its Node has the reservation taint. */
+  readonly reserved?: boolean;
+  /** When its Node became open to any pod: initialized, and no longer reserved. */
+  readonly openedAt?: number;
+  /** Why it has not reached its next stage. */
+  readonly waiting?: Cause;
+
+  readonly drift?: Cause & { readonly since: number };
+  readonly consolidatableAt?: number;
+  /** When EC2 recommended moving off it. */
+  readonly rebalanceAt?: number;
+  /** The voluntary move that is to remove it. Unlike a deletion, this can be taken back. */
+  readonly move?: Cause & { readonly id: string; readonly since: number };
+  readonly deletion?: Deletion;
+
+  /** When `lifecycle` must look at it again. */
+  readonly dueAt?: number;
+}
+
+/** Committed to removal: it takes no pods and counts against no limit. */
+export function isLeaving(claim: Claim): boolean {
+  return claim.deletion !== undefined || claim.move !== undefined;
+}
+
+export function expiryTime(claim: Claim): number {
+  return claim.createdAt + durationOrNever(claim.spec.expireAfter);
+}
+
+export function providerId({ zone, id }: ClaimInstance): string {
+  return `aws:///${zone}/${id}`;
+}

@@ -1,0 +1,75 @@
+/** What was learned from EC2 and from real nodes. Any invocation may be a cold one, so it is stored, with an expiry. */
+
+import type { LearnedSize, Shortage } from '../capacity/model.ts';
+import type { Context } from '../context.ts';
+import { digest } from '../digest.ts';
+import { DAY_MS, HOUR_MS } from '../kubernetes/duration.ts';
+import type { Tables } from '../ports/tables.ts';
+import { decodeItem, encodeItem, expiry, readPartition } from './items.ts';
+
+const PARTITION = 'MEMORY';
+const SIZE_MEMORY_MS = 30 * DAY_MS;
+const INTERRUPTION_MEMORY_MS = HOUR_MS;
+
+/** A real node's size holds for the class settings and image that it booted with. */
+export interface RememberedSize extends LearnedSize {
+  readonly classHash: string;
+  readonly imageId: string;
+}
+
+export interface SpotPool {
+  readonly instanceType: string;
+  readonly zone: string;
+}
+
+export interface Memory {
+  readonly shortages: readonly Shortage[];
+  readonly sizes: readonly RememberedSize[];
+  /** Lately interrupted, so launches go elsewhere if they can. */
+  readonly interrupted: readonly SpotPool[];
+}
+
+type Entry = Partial<Memory> & { readonly until: number };
+
+export async function readMemory(tables: Tables, now: number): Promise<Memory> {
+  const entries = (await readPartition(tables, PARTITION)).map(decodeItem<Entry>).filter(({ until }) => until > now);
+  return {
+    shortages: entries.flatMap(({ shortages = [] }) => shortages).filter(({ until }) => until > now),
+    sizes: entries.flatMap(({ sizes = [] }) => sizes),
+    interrupted: entries.flatMap(({ interrupted = [] }) => interrupted),
+  };
+}
+
+/** One reply can name hundreds of offerings. They go in one item, which a repeat of that reply renews. */
+export async function rememberShortages({ tables, log }: Context, shortages: readonly Shortage[]): Promise<void> {
+  if (shortages.length === 0) return;
+  const subjects = shortages.map(({ until, ...subject }) => subject);
+  const until = Math.max(...shortages.map((shortage) => shortage.until));
+  await remember(tables, `SHORTAGE#${digest(subjects)}`, { shortages, until });
+  log.debug('removing offering from offerings', { offerings: subjects });
+}
+
+export function rememberSize({ tables, clock }: Context, size: RememberedSize): Promise<void> {
+  const name = `SIZE#${size.classHash}#${size.imageId}#${size.instanceType}`;
+  return remember(tables, name, { sizes: [size], until: clock.now() + SIZE_MEMORY_MS });
+}
+
+export function rememberInterruption({ tables, clock }: Context, { instanceType, zone }: SpotPool): Promise<void> {
+  const entry = { interrupted: [{ instanceType, zone }], until: clock.now() + INTERRUPTION_MEMORY_MS };
+  return remember(tables, `INTERRUPTION#${instanceType}#${zone}`, entry);
+}
+
+/** Every pass reads this partition, and DynamoDB's own expiry comes days late. */
+export async function forgetExpired(tables: Tables, now: number): Promise<void> {
+  for (const item of await readPartition(tables, PARTITION)) {
+    const { until } = decodeItem<Entry>(item);
+    if (until > now) continue;
+    await tables.write([{ table: 'state', kind: 'delete', key: { pk: item.pk, sk: item.sk }, ifRevision: until }]);
+  }
+}
+
+/** `until` doubles as the revision, so that forgetting an entry cannot remove its renewal. */
+async function remember(tables: Tables, name: string, entry: Entry): Promise<void> {
+  const fields = { ...entry, revision: entry.until, expiresAt: expiry(entry.until) };
+  await tables.write([{ table: 'state', kind: 'put', item: encodeItem({ pk: PARTITION, sk: name }, fields) }]);
+}
