@@ -16,6 +16,9 @@ export interface Offering {
   readonly reservation?: { readonly id: string; readonly freeCount: number };
 }
 
+/** EC2 sells it, but its price is not known. Nothing is bought through it unless a NodeOverlay gives it one. */
+export type UnpricedOffering = Omit<Offering, 'price'>;
+
 /** An instance type as one EC2NodeClass would launch it. */
 export interface InstanceType {
   readonly name: string;
@@ -23,7 +26,11 @@ export interface InstanceType {
   readonly labels: Labels;
   readonly capacity: Resources;
   readonly allocatable: Resources;
+  /** Only those in zones where the class has a subnet. */
   readonly offerings: readonly Offering[];
+  readonly unpriced?: readonly UnpricedOffering[];
+  /** Why the class cannot launch the type at all. None of its offerings is then available. */
+  readonly unsuitable?: string;
 }
 
 /** Something that EC2 lately could not supply. It rules out the offerings that match all of its fields. */

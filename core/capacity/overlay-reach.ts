@@ -1,0 +1,29 @@
+import { LABEL, LABEL_ALIASES } from '../kubernetes/names.ts';
+import type { Labels } from '../kubernetes/objects.ts';
+import { allowsValue, labelValue } from '../kubernetes/selectors.ts';
+import type { NodeOverlay } from '../manifests/node-overlay.ts';
+import type { NodePool } from '../manifests/node-pool.ts';
+import type { InstanceType, UnpricedOffering } from './model.ts';
+
+/** The offerings of a type, priced or not, that meet an overlay's requirements. */
+export type Reach = (type: InstanceType) => readonly UnpricedOffering[];
+
+export function reachOf(overlay: NodeOverlay, pool: NodePool): Reach {
+  const poolLabels: Labels = {
+    ...pool.spec.template.metadata?.labels,
+    [LABEL.nodePool]: pool.metadata.name,
+    [LABEL.nodeClass]: pool.spec.template.spec.nodeClassRef.name,
+  };
+  const requirements = overlay.spec.requirements.map((each) => ({
+    ...each,
+    key: LABEL_ALIASES.get(each.key) ?? each.key,
+  }));
+  return (type) =>
+    [...type.offerings, ...(type.unpriced ?? [])].filter((offering) =>
+      requirements.every((requirement) => {
+        const { key } = requirement;
+        const value = labelValue(offering.labels, key) ?? labelValue(type.labels, key) ?? labelValue(poolLabels, key);
+        return allowsValue(requirement, value);
+      }),
+    );
+}
