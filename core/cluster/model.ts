@@ -1,5 +1,6 @@
 /** A cluster, cut down to the fields that decisions read. Times are milliseconds since the epoch. */
 
+import type { Kind } from '../kubernetes/kinds.ts';
 import type {
   Affinity,
   Condition,
@@ -181,6 +182,8 @@ export interface UnreadableObject {
   readonly namespace?: string;
   readonly name: string;
   readonly cause: string;
+  /** For a bound pod: its node, which holds more than `pods` shows. */
+  readonly nodeName?: string;
 }
 
 /** Each list is sorted by namespace and name. */
@@ -202,4 +205,6 @@ export interface Cluster {
   readonly namespaces: readonly Namespace[];
   readonly karpenterSigns: readonly KarpenterSign[];
   readonly unreadable: readonly UnreadableObject[];
+  /** Kinds that the API server does not serve. Their lists are empty, which does not mean that anybody deleted a thing. */
+  readonly missingKinds: readonly Kind[];
 }

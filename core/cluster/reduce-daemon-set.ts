@@ -1,0 +1,98 @@
+/** A DaemonSet's pod depends on its namespace's LimitRanges, so both are kept and the shape is worked out from them. */
+
+import * as z from 'zod';
+import type { KubeObject, Labels, Toleration } from '../kubernetes/objects.ts';
+import { parseResources, type ResourceList } from '../kubernetes/resources.ts';
+import { labels, metadata, namespaceOf, readFields, resourceList } from './fields.ts';
+import type { DaemonSet } from './model.ts';
+import { type PodSpec, podSpec } from './pod-spec.ts';
+import { shapeOf } from './shape.ts';
+
+export interface DaemonTemplate {
+  readonly namespace: string;
+  readonly name: string;
+  readonly labels: Labels;
+  readonly spec: PodSpec;
+}
+
+export interface LimitRange {
+  readonly namespace: string;
+  readonly name: string;
+  readonly defaultRequests: ResourceList;
+}
+
+const daemonSetSchema = z.object({
+  metadata,
+  spec: z.object({
+    template: z.object({ metadata: z.object({ labels: labels.optional() }).optional(), spec: podSpec }),
+  }),
+});
+
+const amounts = resourceList.optional();
+const limit = z.object({ type: z.string(), min: amounts, max: amounts, default: amounts, defaultRequest: amounts });
+const limitRangeSchema = z.object({ metadata, spec: z.object({ limits: z.array(limit).optional() }).optional() });
+
+const CONTROLLER_TOLERATIONS: readonly Toleration[] = [
+  { key: 'node.kubernetes.io/not-ready', operator: 'Exists', effect: 'NoExecute' },
+  { key: 'node.kubernetes.io/unreachable', operator: 'Exists', effect: 'NoExecute' },
+  { key: 'node.kubernetes.io/disk-pressure', operator: 'Exists', effect: 'NoSchedule' },
+  { key: 'node.kubernetes.io/memory-pressure', operator: 'Exists', effect: 'NoSchedule' },
+  { key: 'node.kubernetes.io/pid-pressure', operator: 'Exists', effect: 'NoSchedule' },
+  { key: 'node.kubernetes.io/unschedulable', operator: 'Exists', effect: 'NoSchedule' },
+];
+const HOST_NETWORK_TOLERATION: Toleration = {
+  key: 'node.kubernetes.io/network-unavailable',
+  operator: 'Exists',
+  effect: 'NoSchedule',
+};
+
+export function reduceDaemonSet(raw: KubeObject): DaemonTemplate {
+  const { metadata: meta, spec } = readFields(daemonSetSchema, raw);
+  const template = {
+    namespace: namespaceOf(meta),
+    name: meta.name,
+    labels: spec.template.metadata?.labels ?? {},
+    spec: withControllerTolerations(spec.template.spec),
+  };
+  // A bad quantity must throw now, while it can be blamed on this object.
+  shapeOf(template.spec, {});
+  return template;
+}
+
+function withControllerTolerations(spec: PodSpec): PodSpec {
+  const added = spec.hostNetwork ? [...CONTROLLER_TOLERATIONS, HOST_NETWORK_TOLERATION] : CONTROLLER_TOLERATIONS;
+  const own = (spec.tolerations ?? []).filter(
+    ({ key, effect }) => !added.some((other) => other.key === key && other.effect === effect),
+  );
+  return { ...spec, tolerations: [...own, ...added] };
+}
+
+export function reduceLimitRange(raw: KubeObject): LimitRange {
+  const { metadata: meta, spec } = readFields(limitRangeSchema, raw);
+  // The API server fills a missing `defaultRequest` from `default`, that from `max`, and what is left from `min`.
+  const defaults = (spec?.limits ?? [])
+    .filter(({ type }) => type === 'Container')
+    .map((item) => ({ ...item.min, ...item.max, ...item.default, ...item.defaultRequest }));
+  const defaultRequests: ResourceList = Object.assign({}, ...defaults);
+  if (Object.values(parseResources(defaultRequests)).some((amount) => amount < 0)) {
+    throw new Error('spec.limits: an amount is negative, and must be 0 or more');
+  }
+  return { namespace: namespaceOf(meta), name: meta.name, defaultRequests };
+}
+
+/** By namespace. Of several LimitRanges, the first to name a resource sets it. */
+export function defaultRequestsOf(limitRanges: readonly LimitRange[]): Map<string, ResourceList> {
+  const byNamespace = new Map<string, ResourceList>();
+  for (const { namespace, defaultRequests } of limitRanges) {
+    byNamespace.set(namespace, { ...defaultRequests, ...byNamespace.get(namespace) });
+  }
+  return byNamespace;
+}
+
+export function daemonSetsOf(templates: readonly DaemonTemplate[], limitRanges: readonly LimitRange[]): DaemonSet[] {
+  const defaults = defaultRequestsOf(limitRanges);
+  return templates.map(({ spec, ...daemonSet }) => ({
+    ...daemonSet,
+    shape: shapeOf(spec, { defaultRequests: defaults.get(daemonSet.namespace) }),
+  }));
+}

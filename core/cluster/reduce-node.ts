@@ -1,0 +1,67 @@
+import * as z from 'zod';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import { parseResources } from '../kubernetes/resources.ts';
+import {
+  labels,
+  metadata,
+  optionalText,
+  ownAnnotations,
+  readFields,
+  resourceList,
+  TAINT_EFFECTS,
+  timeOf,
+} from './fields.ts';
+import type { Node } from './model.ts';
+
+const taint = z.object({
+  key: z.string(),
+  value: optionalText,
+  effect: z.enum(TAINT_EFFECTS),
+  timeAdded: optionalText,
+});
+
+const condition = z.object({
+  type: z.string(),
+  // Any agent may add a condition, and the API server does not check its status.
+  status: z.enum(['True', 'False', 'Unknown']).catch('Unknown'),
+  lastTransitionTime: optionalText,
+});
+
+const nodeSchema = z.object({
+  metadata: metadata.extend({ annotations: labels.optional(), finalizers: z.array(z.string()).optional() }),
+  spec: z
+    .object({ providerID: optionalText, unschedulable: z.boolean().optional(), taints: z.array(taint).optional() })
+    .optional(),
+  status: z
+    .object({
+      capacity: resourceList.optional(),
+      allocatable: resourceList.optional(),
+      conditions: z.array(condition).optional(),
+    })
+    .optional(),
+});
+
+/** Throws if the node cannot be read. */
+export function reduceNode(raw: KubeObject): Node {
+  const { metadata: meta, spec = {}, status = {} } = readFields(nodeSchema, raw);
+  return {
+    name: meta.name,
+    uid: meta.uid ?? meta.name,
+    instanceId: instanceIdOf(spec.providerID),
+    labels: meta.labels ?? {},
+    annotations: ownAnnotations(meta.annotations),
+    finalizers: meta.finalizers ?? [],
+    taints: spec.taints ?? [],
+    cordoned: spec.unschedulable ?? false,
+    capacity: parseResources(status.capacity ?? status.allocatable),
+    allocatable: parseResources(status.allocatable ?? status.capacity),
+    conditions: status.conditions ?? [],
+    createdAt: timeOf(meta.creationTimestamp) ?? 0,
+    deletedAt: timeOf(meta.deletionTimestamp),
+  };
+}
+
+/** Reads `aws:///us-east-1a/i-0123`. Fargate's and other providers' IDs name no instance. */
+export function instanceIdOf(providerId: string | undefined): string | undefined {
+  return providerId?.match(/^aws:\/\/.*\/(i-[^/]+)$/)?.[1];
+}
