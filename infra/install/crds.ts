@@ -1,0 +1,132 @@
+/** The CRDs, generated from the schemas that tenon reads manifests with. */
+
+import type * as z from 'zod';
+import { KINDS, type Kind } from '../../core/kubernetes/kinds.ts';
+import { LABEL } from '../../core/kubernetes/names.ts';
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { nodeClaimSpec, nodeClaimStatus } from '../../core/manifests/node-claim.ts';
+import { nodeClassStatus } from '../../core/manifests/node-class/status.ts';
+import { nodeClassSpec } from '../../core/manifests/node-class.ts';
+import { nodeOverlaySpec, nodeOverlayStatus } from '../../core/manifests/node-overlay.ts';
+import { nodePoolSpec, nodePoolStatus } from '../../core/manifests/node-pool.ts';
+import { toOpenApi } from './openapi.ts';
+
+interface Column {
+  readonly name: string;
+  readonly jsonPath: string;
+  readonly type: 'string' | 'integer' | 'date';
+}
+
+interface Definition {
+  readonly kind: Kind;
+  readonly description: string;
+  readonly shortNames?: readonly string[];
+  readonly spec: z.ZodType;
+  readonly status: z.ZodType;
+  readonly columns: readonly Column[];
+  /** Shown by `kubectl get -o wide`. */
+  readonly wideColumns: readonly Column[];
+  readonly scale?: { readonly specReplicasPath: string; readonly statusReplicasPath: string };
+}
+
+const column = (name: string, jsonPath: string, type: Column['type'] = 'string'): Column => ({ name, jsonPath, type });
+const labelColumn = (name: string, key: string) => column(name, `.metadata.labels.${key.replaceAll('.', '\\.')}`);
+const conditionColumn = (type: string) => column(type, `.status.conditions[?(@.type=="${type}")].status`);
+
+const READY_AND_AGE = [conditionColumn('Ready'), column('Age', '.metadata.creationTimestamp', 'date')];
+const WEIGHT = column('Weight', '.spec.weight', 'integer');
+
+const DEFINITIONS: readonly Definition[] = [
+  {
+    kind: 'NodePool',
+    description: 'Says which nodes may be launched for pending pods, and when they may be taken away.',
+    spec: nodePoolSpec,
+    status: nodePoolStatus,
+    columns: [
+      column('NodeClass', '.spec.template.spec.nodeClassRef.name'),
+      column('Nodes', '.status.nodes'),
+      ...READY_AND_AGE,
+    ],
+    wideColumns: [WEIGHT, column('CPU', '.status.resources.cpu'), column('Memory', '.status.resources.memory')],
+    scale: { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.nodes' },
+  },
+  {
+    kind: 'NodeClaim',
+    description: 'One machine, from the decision to launch it until it is gone. Deleting it drains and ends the node.',
+    spec: nodeClaimSpec,
+    status: nodeClaimStatus,
+    columns: [
+      labelColumn('Type', LABEL.instanceType),
+      labelColumn('Capacity', LABEL.capacityType),
+      labelColumn('Zone', LABEL.zone),
+      column('Node', '.status.nodeName'),
+      ...READY_AND_AGE,
+    ],
+    wideColumns: [
+      column('ImageID', '.status.imageID'),
+      column('ID', '.status.providerID'),
+      labelColumn('NodePool', LABEL.nodePool),
+      column('NodeClass', '.spec.nodeClassRef.name'),
+      conditionColumn('Drifted'),
+    ],
+  },
+  {
+    kind: 'EC2NodeClass',
+    description: "Says how a pool's instances are launched: images, network, identity, disks and kubelet settings.",
+    shortNames: ['ec2nc', 'ec2ncs'],
+    spec: nodeClassSpec,
+    status: nodeClassStatus,
+    columns: READY_AND_AGE,
+    wideColumns: [column('Role', '.spec.role')],
+  },
+  {
+    kind: 'NodeOverlay',
+    description: 'Changes the price, or adds to the resources, that planning assumes for some instance types.',
+    shortNames: ['overlays'],
+    spec: nodeOverlaySpec,
+    status: nodeOverlayStatus,
+    columns: READY_AND_AGE,
+    wideColumns: [WEIGHT],
+  },
+];
+
+export function buildCrds(): KubeObject[] {
+  return DEFINITIONS.map((definition) => {
+    const { kind, shortNames } = definition;
+    const { apiVersion, plural } = KINDS[kind];
+    const [group, version] = apiVersion.split('/');
+    const names = { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), categories: ['karpenter'] };
+    return {
+      apiVersion: KINDS.CustomResourceDefinition.apiVersion,
+      kind: 'CustomResourceDefinition',
+      metadata: { name: `${plural}.${group}` },
+      spec: {
+        group,
+        scope: 'Cluster',
+        names: { ...names, ...(shortNames && { shortNames }) },
+        versions: [{ name: version, served: true, storage: true, ...versionOf(definition) }],
+      },
+    };
+  });
+}
+
+function versionOf({ description, spec, status, columns, wideColumns, scale }: Definition) {
+  return {
+    additionalPrinterColumns: [...columns, ...wideColumns.map((wide) => ({ ...wide, priority: 1 }))],
+    subresources: { status: {}, ...(scale && { scale }) },
+    schema: {
+      openAPIV3Schema: {
+        type: 'object',
+        description,
+        required: ['spec'],
+        properties: {
+          apiVersion: { type: 'string' },
+          kind: { type: 'string' },
+          metadata: { type: 'object' },
+          spec: toOpenApi(spec),
+          status: toOpenApi(status),
+        },
+      },
+    },
+  };
+}
