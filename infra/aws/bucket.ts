@@ -1,0 +1,49 @@
+import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { promisify } from 'node:util';
+import { createGzip, gunzip } from 'node:zlib';
+import { GetObjectCommand, PutObjectCommand, type S3Client } from '@aws-sdk/client-s3';
+import { type Bucket, ServiceError } from '../../core/ports/runtime.ts';
+import { within } from './deadline.ts';
+
+const TIME_LIMIT_MS = 30_000;
+/** Each write to zlib is a trip to the thread pool, and a snapshot comes in many small pieces. */
+const CHUNK_CHARACTERS = 65_536;
+/** Snapshots are written by a function with a fraction of a CPU, where time costs more than bytes. */
+const GZIP_LEVEL = 1;
+
+/** Objects are stored gzipped. */
+export function s3Bucket(client: S3Client, name: string): Bucket {
+  return {
+    async put(key, text) {
+      const gzip = createGzip({ level: GZIP_LEVEL });
+      const [Body] = await Promise.all([buffer(gzip), pipeline(chunksOf(text), gzip)]);
+      const command = new PutObjectCommand({ Bucket: name, Key: key, Body, ContentType: 'application/gzip' });
+      await within(TIME_LIMIT_MS, (options) => client.send(command, options));
+    },
+
+    async get(key) {
+      try {
+        const bytes = await within(TIME_LIMIT_MS, async (options) => {
+          const { Body } = await client.send(new GetObjectCommand({ Bucket: name, Key: key }), options);
+          return Body?.transformToByteArray();
+        });
+        return bytes && (await promisify(gunzip)(bytes)).toString();
+      } catch (error) {
+        if (error instanceof ServiceError && error.code === 'NoSuchKey') return undefined;
+        throw error;
+      }
+    },
+  };
+}
+
+function* chunksOf(pieces: Iterable<string>): Generator<string> {
+  let chunk = '';
+  for (const piece of pieces) {
+    chunk += piece;
+    if (chunk.length < CHUNK_CHARACTERS) continue;
+    yield chunk;
+    chunk = '';
+  }
+  yield chunk;
+}
