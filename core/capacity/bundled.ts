@@ -16,10 +16,14 @@ export function bundledCatalog(region = 'us-east-1'): Catalog {
   const offerings = machines.flatMap(({ name: instanceType, price }) =>
     zones.flatMap((zone): CatalogOffering[] => [
       { instanceType, zone, capacityType: 'on-demand', price: toMicrodollar(price) },
-      { instanceType, zone, capacityType: 'spot', price: toMicrodollar(price * SPOT_SHARE) },
+      { instanceType, zone, capacityType: 'spot', price: estimateSpotPrice(price) },
     ]),
   );
   return { version: 1, region, pricedAt: PRICED_AT, instanceTypes: machines.map(recordOf), offerings, bundled: true };
+}
+
+export function estimateSpotPrice(listPrice: number): number {
+  return toMicrodollar(listPrice * SPOT_SHARE);
 }
 
 function toMicrodollar(price: number): number {
