@@ -122,13 +122,11 @@ export class ApiServer {
     const stored = this.latest(object);
     if (!stored) return;
     const seconds = stored.kind === 'Pod' ? graceOf(stored as PodObject, gracePeriodSeconds) : 0;
-    const deletionTimestamp = formatTime(this.clock.now() + seconds * SECOND_MS);
-    const earlier = stored.metadata.deletionTimestamp ?? deletionTimestamp;
-    if (seconds > 0 && earlier < deletionTimestamp) return;
-    const metadata = {
-      deletionTimestamp: earlier < deletionTimestamp ? earlier : deletionTimestamp,
-      deletionGracePeriodSeconds: seconds,
-    };
+    const endsAt = this.clock.now() + seconds * SECOND_MS;
+    const { deletionTimestamp } = stored.metadata;
+    const endedAt = deletionTimestamp ? Date.parse(deletionTimestamp) : endsAt;
+    if (seconds > 0 && endedAt < endsAt) return;
+    const metadata = { deletionTimestamp: formatTime(Math.min(endedAt, endsAt)), deletionGracePeriodSeconds: seconds };
     this.merge(stored, { metadata });
   }
 

@@ -1,0 +1,24 @@
+import { obtain } from '../../maps.ts';
+import type { ApiServer } from '../api-server.ts';
+import { isActive } from '../objects.ts';
+import type { PodMaker } from './new-pods.ts';
+import { runController } from './work-queue.ts';
+
+/** A pod that is evicted or lost is replaced, with no back-off limit. */
+export function runJobs(api: ApiServer, podMaker: PodMaker): void {
+  // A finished pod goes with its node, and must still count afterwards.
+  const succeededByJob = new Map<string | undefined, Set<string | undefined>>();
+  runController(api, 'Job', 'Pod', (job) => {
+    const pods = api.owned(job, 'Pod');
+    const succeeded = obtain(succeededByJob, job.metadata.uid, () => new Set());
+    for (const pod of pods) if (pod.status?.phase === 'Succeeded') succeeded.add(pod.metadata.uid);
+    const doneCount = Math.max(succeeded.size, job.status?.succeeded ?? 0);
+    const { parallelism = 1, completions, suspend, template } = job.spec ?? {};
+    const leftToDo = completions === undefined ? (doneCount > 0 ? 0 : parallelism) : completions - doneCount;
+    const active = pods.filter(isActive);
+    const most = suspend ? 0 : parallelism;
+    for (let count = active.length; count < Math.min(most, leftToDo); count++) podMaker.create(job, template);
+    for (const pod of active.slice(most)) api.delete(pod);
+    api.merge(job, { status: { succeeded: doneCount } });
+  });
+}

@@ -1,0 +1,110 @@
+import { SECOND_MS } from '../../../core/kubernetes/duration.ts';
+import { LABEL } from '../../../core/kubernetes/names.ts';
+import type { NodeSelectorTerm } from '../../../core/kubernetes/objects.ts';
+import { Index } from '../../maps.ts';
+import type { ApiServer } from '../api-server.ts';
+import { isFinished, keyOf, type ObjectOf, type PodObject } from '../objects.ts';
+import { allowedTermsOf, claimKeysOf, driverOf, storageClassOf, waitsForConsumer } from '../volumes.ts';
+import { referenceTo } from './new-pods.ts';
+import { workQueue } from './work-queue.ts';
+
+const DETACH_MS = 8 * SECOND_MS;
+
+type Claim = ObjectOf<'PersistentVolumeClaim'>;
+
+/** Makes claims for ephemeral volumes and volumes for claims. One that waits for no pod goes to `defaultZone`. */
+export function runProvisioner(api: ApiServer, defaultZone: string): void {
+  const noteClaim = workQueue(api, (key) => {
+    const claim = api.get('PersistentVolumeClaim', key);
+    const storageClass = claim && !claim.spec?.volumeName && storageClassOf(api, claim);
+    if (!claim || !storageClass) return;
+    api.merge(claim, { spec: { storageClassName: storageClass.metadata.name } });
+    if (!waitsForConsumer(storageClass)) provision(api, claim, allowedTermsOf(storageClass)[0] ?? inZone(defaultZone));
+  });
+  const notePod = workQueue(api, (key) => {
+    const pod = api.get('Pod', key);
+    if (pod) claimEphemeralVolumes(api, pod);
+  });
+  api.onChange('PersistentVolumeClaim', ({ object }) => noteClaim(keyOf(object.metadata)));
+  api.onChange('StorageClass', () => {
+    for (const claim of api.all('PersistentVolumeClaim')) noteClaim(keyOf(claim.metadata));
+  });
+  api.onChange('Pod', ({ before, object }) => {
+    if (!before && object.spec.volumes?.some((volume) => volume.ephemeral)) notePod(keyOf(object.metadata));
+  });
+}
+
+/** The scheduler has a pod's waiting claims provisioned in its node's zone before it binds the pod. */
+export function provisionFor(api: ApiServer, pod: PodObject, zone: string): void {
+  for (const key of claimKeysOf(pod)) {
+    const claim = api.get('PersistentVolumeClaim', key);
+    if (claim && !claim.spec?.volumeName) provision(api, claim, inZone(zone));
+  }
+}
+
+/** Keeps a VolumeAttachment for each volume that a node's pods use, and for a short while after. */
+export function runAttacher(api: ApiServer): void {
+  const attachments = new Index<ObjectOf<'VolumeAttachment'>>();
+  const volumesOn = (nodeName: string): string[] =>
+    api
+      .podsOn(nodeName)
+      .flatMap((pod) => (isFinished(pod) ? [] : claimKeysOf(pod)))
+      .flatMap((key) => api.get('PersistentVolumeClaim', key)?.spec?.volumeName ?? []);
+
+  const attach = workQueue(api, (nodeName) => {
+    for (const persistentVolumeName of volumesOn(nodeName)) {
+      api.apply({
+        apiVersion: 'storage.k8s.io/v1',
+        kind: 'VolumeAttachment',
+        metadata: { name: `${persistentVolumeName}-${nodeName}` },
+        spec: { nodeName, source: { persistentVolumeName } },
+      });
+    }
+  });
+  const detach = (nodeName: string): void => {
+    const inUse = new Set(volumesOn(nodeName).map((volume) => `${volume}-${nodeName}`));
+    for (const attachment of attachments.values(nodeName))
+      if (!inUse.has(attachment.metadata.name)) api.delete(attachment);
+  };
+
+  api.onChange('VolumeAttachment', ({ after, object: { metadata, spec } }) => {
+    if (after) attachments.set(spec?.nodeName ?? '', metadata.name, after);
+    else attachments.delete(spec?.nodeName ?? '', metadata.name);
+  });
+  api.onChange('Pod', ({ before, after, object }) => {
+    const { nodeName, volumes } = object.spec;
+    if (!nodeName || !volumes || claimKeysOf(object).length === 0) return;
+    if (!after || isFinished(after)) api.clock.after(DETACH_MS, () => detach(nodeName));
+    else if (!before?.spec.nodeName) attach(nodeName);
+  });
+}
+
+function inZone(zone: string): NodeSelectorTerm {
+  return { matchExpressions: [{ key: LABEL.zone, operator: 'In', values: [zone] }] };
+}
+
+function provision(api: ApiServer, claim: Claim, term: NodeSelectorTerm): void {
+  const storageClass = storageClassOf(api, claim);
+  const volumeName = `pvc-${claim.metadata.uid}`;
+  api.apply({
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name: volumeName },
+    spec: {
+      csi: { driver: storageClass && driverOf(storageClass) },
+      nodeAffinity: { required: { nodeSelectorTerms: [term] } },
+    },
+  });
+  const metadata = { annotations: { 'pv.kubernetes.io/bind-completed': 'yes' } };
+  api.merge(claim, { metadata, spec: { volumeName }, status: { phase: 'Bound' } });
+}
+
+function claimEphemeralVolumes(api: ApiServer, pod: PodObject): void {
+  const kind = 'PersistentVolumeClaim';
+  for (const { name, ephemeral } of pod.spec.volumes ?? []) {
+    const { namespace } = pod.metadata;
+    const metadata = { namespace, name: `${pod.metadata.name}-${name}`, ownerReferences: [referenceTo(pod)] };
+    if (!ephemeral || api.get(kind, keyOf(metadata))) continue;
+    api.apply({ apiVersion: 'v1', kind, metadata, spec: ephemeral.volumeClaimTemplate?.spec ?? {} });
+  }
+}

@@ -1,0 +1,93 @@
+/** kube-scheduler's filters that look beyond one node's own labels, taints and room. */
+
+import type { TopologySpreadConstraint } from '../../../core/kubernetes/objects.ts';
+import type { ApiServer } from '../api-server.ts';
+import { needOf } from '../volumes.ts';
+import { byDomain, type Census, type Counts } from './census.ts';
+import type { NodeInfo } from './node-info.ts';
+import { matchesTerm } from './node-matching.ts';
+import type { PodInfo } from './pod-info.ts';
+
+type Filter = (node: NodeInfo) => boolean;
+
+export interface ClusterView {
+  readonly api: ApiServer;
+  readonly nodes: ReadonlyMap<string, NodeInfo>;
+  readonly census: Census;
+}
+
+export function filtersFor(view: ClusterView, info: PodInfo): Filter[] {
+  const hard = info.spread.filter(({ whenUnsatisfiable }) => whenUnsatisfiable !== 'ScheduleAnyway');
+  return [
+    ...antiAffinityFilters(view, info),
+    ...affinityFilters(view, info),
+    ...hard.map((constraint) => spreadFilter(view, info, constraint, hard)),
+    ...info.claimKeys.map((key) => volumeFilter(view.api, info, key)),
+  ];
+}
+
+function antiAffinityFilters({ census }: ClusterView, info: PodInfo): Filter[] {
+  const awayFrom = (counts: Counts, topologyKey: string): Filter => {
+    const taken = byDomain(counts, topologyKey);
+    return (node) => !taken.has(node.domain(topologyKey));
+  };
+  const own = info.terms.filter(({ kind }) => kind === 'anti-affinity');
+  const others = census.termsAimedAt(info).filter(({ kind }) => kind === 'anti-affinity');
+  return [
+    ...own.map(({ term }) => awayFrom(census.setFor(info, term).all, term.topologyKey)),
+    ...others.map(({ term, carriers }) => awayFrom(carriers, term.topologyKey)),
+  ];
+}
+
+/** The first of a group of pods that want to be together may go anywhere. */
+function affinityFilters({ census }: ClusterView, info: PodInfo): Filter[] {
+  const terms = info.terms
+    .filter(({ kind }) => kind === 'affinity')
+    .map(({ term }) => {
+      const set = census.setFor(info, term);
+      return { key: term.topologyKey, set, present: byDomain(set.all, term.topologyKey) };
+    });
+  const isFirst = terms.every(({ set, present }) => present.size === 0 && set.includes(info));
+  return terms.map(
+    ({ key, present }) =>
+      (node) =>
+        isFirst ? node.domain(key) !== undefined : present.has(node.domain(key)),
+  );
+}
+
+function spreadFilter(
+  { nodes, census }: ClusterView,
+  info: PodInfo,
+  constraint: TopologySpreadConstraint,
+  all: readonly TopologySpreadConstraint[],
+): Filter {
+  const { topologyKey, maxSkew, minDomains = 1, nodeAffinityPolicy, nodeTaintsPolicy } = constraint;
+  const set = census.setFor(info, constraint);
+  const counts = new Map<string | undefined, number>();
+  for (const node of nodes.values()) {
+    if (all.some((each) => node.domain(each.topologyKey) === undefined)) continue;
+    const { selected, tolerated } = node.match(info);
+    if ((nodeAffinityPolicy !== 'Ignore' && !selected) || (nodeTaintsPolicy === 'Honor' && !tolerated)) continue;
+    const domain = node.domain(topologyKey);
+    counts.set(domain, (counts.get(domain) ?? 0) + (set.staying.get(node) ?? 0));
+  }
+  const least = counts.size < minDomains ? 0 : Math.min(...counts.values());
+  const self = set.includes(info) ? 1 : 0;
+  return (node) => {
+    const domain = node.domain(topologyKey);
+    return domain !== undefined && (counts.get(domain) ?? 0) + self - least <= maxSkew;
+  };
+}
+
+function volumeFilter(api: ApiServer, info: PodInfo, claimKey: string): Filter {
+  const need = needOf(api, claimKey);
+  if (!need) return () => false;
+  return ({ name, node, pods }) => {
+    if (need.nodeTerms.length > 0 && !need.nodeTerms.some((term) => matchesTerm(term, node))) return false;
+    const limit = api.get('CSINode', name)?.spec?.drivers?.find((driver) => driver.name === need.driver)
+      ?.allocatable?.count;
+    if (limit === undefined) return true;
+    const claimKeys = new Set([...info.claimKeys, ...[...pods.values()].flatMap((placed) => placed.info.claimKeys)]);
+    return [...claimKeys].filter((key) => needOf(api, key)?.driver === need.driver).length <= limit;
+  };
+}

@@ -1,0 +1,86 @@
+import { parseResources, type Resources } from '../../../core/kubernetes/resources.ts';
+import type { NodeObject, PodObject } from '../objects.ts';
+import { matchesNodeAffinity, untoleratedTaints } from './node-matching.ts';
+import type { HostPort, PodInfo } from './pod-info.ts';
+
+export interface Placed {
+  readonly pod: PodObject;
+  readonly info: PodInfo;
+}
+
+/** What depends only on the Node object and the pod, and so can be remembered until the Node changes. */
+export interface Match {
+  readonly selected: boolean;
+  readonly tolerated: boolean;
+}
+
+/** A node with the pods on it. */
+export class NodeInfo {
+  readonly name: string;
+  readonly pods = new Map<string, Placed>();
+  /** Pods that others were preempted for. They hold their room against pods of no higher priority. */
+  readonly nominated = new Map<string, PodInfo>();
+  readonly used: Record<string, number> = { cpu: 0, memory: 0, pods: 0 };
+  allocatable: Resources = {};
+  node: NodeObject;
+  #matches = new Map<PodInfo, Match>();
+
+  constructor(node: NodeObject) {
+    this.name = node.metadata.name;
+    this.node = node;
+    this.allocatable = parseResources(node.status?.allocatable);
+  }
+
+  update(node: NodeObject): void {
+    if (node.status?.allocatable !== this.node.status?.allocatable)
+      this.allocatable = parseResources(node.status?.allocatable);
+    this.node = node;
+    this.#matches = new Map();
+  }
+
+  domain(topologyKey: string): string | undefined {
+    return this.node.metadata.labels?.[topologyKey];
+  }
+
+  add(key: string, placed: Placed): void {
+    this.pods.set(key, placed);
+    for (const [resource, amount] of placed.info.requests) this.used[resource] = (this.used[resource] ?? 0) + amount;
+  }
+
+  remove(key: string, { info }: Placed): void {
+    this.pods.delete(key);
+    for (const [resource, amount] of info.requests) this.used[resource] = (this.used[resource] ?? 0) - amount;
+  }
+
+  match(info: PodInfo): Match {
+    let match = this.#matches.get(info);
+    if (!match) {
+      const tolerated = untoleratedTaints(info.spec, this.node).length === 0;
+      match = { selected: matchesNodeAffinity(info.spec, this.node), tolerated };
+      this.#matches.set(info, match);
+    }
+    return match;
+  }
+
+  hasRoomFor(key: string, info: PodInfo): boolean {
+    for (const [resource, amount] of info.requests) {
+      const held = this.nominated.size > 0 ? this.#held(key, info, resource) : 0;
+      if ((this.used[resource] ?? 0) + held + amount > (this.allocatable[resource] ?? 0)) return false;
+    }
+    return info.hostPorts.length === 0 || !info.hostPorts.some((port) => this.#isTaken(port));
+  }
+
+  #held(key: string, { priority }: PodInfo, resource: string): number {
+    const holders = [...this.nominated].filter(([otherKey, other]) => otherKey !== key && other.priority >= priority);
+    return holders.reduce(
+      (total, [, { requests }]) => total + (requests.find(([name]) => name === resource)?.[1] ?? 0),
+      0,
+    );
+  }
+
+  #isTaken({ ip, port, protocol }: HostPort): boolean {
+    const clashes = (other: HostPort): boolean =>
+      other.port === port && other.protocol === protocol && (other.ip === ip || [ip, other.ip].includes('0.0.0.0'));
+    return [...this.pods.values()].some(({ info }) => info.hostPorts.some(clashes));
+  }
+}

@@ -1,0 +1,191 @@
+import { LABEL } from '../../../core/kubernetes/names.ts';
+import type { Random } from '../../../core/ports/runtime.ts';
+import { obtain } from '../../maps.ts';
+import type { ApiServer, Change } from '../api-server.ts';
+import { provisionFor } from '../controllers/storage.ts';
+import { workQueue } from '../controllers/work-queue.ts';
+import { isActive, keyOf, type NodeObject, type PodObject } from '../objects.ts';
+import { SchedulerCache } from './cache.ts';
+import { filtersFor } from './filters.ts';
+import type { NodeInfo } from './node-info.ts';
+import type { PodInfo } from './pod-info.ts';
+import { findPreemption } from './preemption.ts';
+import { bestNode } from './scores.ts';
+
+const PASS_DELAY_MS = 100;
+const MIN_NODES_TO_SCORE = 100;
+
+interface Waiting {
+  readonly key: string;
+  readonly arrival: number;
+  readonly info: PodInfo;
+  pod: PodObject;
+  nominated?: NodeInfo;
+}
+
+/**
+ * kube-scheduler: one pod at a time, by priority and then by age, onto the best-scoring node that passes every filter.
+ * It shares no placement code with tenon's planner, or it would only agree with it.
+ */
+export class Scheduler {
+  /** A reason of the cluster's own to keep a pod off a node, which tenon cannot see. */
+  refuses: (pod: PodObject, node: NodeObject) => boolean = () => false;
+
+  readonly #api: ApiServer;
+  readonly #random: Random;
+  readonly #cache: SchedulerCache;
+  readonly #waiting = new Map<string, Waiting>();
+  readonly #waitingByInfo = new Map<PodInfo, Set<Waiting>>();
+  readonly #untried = new Set<Waiting>();
+  /** Nodes that may take more than they would at the last pass. */
+  readonly #openedUp = new Set<NodeInfo>();
+  readonly #requestPass: (key: string) => void;
+  #nextNodeIndex = 0;
+
+  constructor(api: ApiServer, random: Random) {
+    this.#api = api;
+    this.#random = random;
+    this.#requestPass = workQueue(api, () => this.#pass(), PASS_DELAY_MS);
+    this.#cache = new SchedulerCache(api, (node) => this.#wake(node));
+    api.onChange('Pod', (change) => this.#notePod(change));
+    for (const kind of ['PersistentVolumeClaim', 'PersistentVolume', 'StorageClass', 'CSINode']) {
+      api.onChange(kind, () => this.#wake());
+    }
+  }
+
+  /** Tries every waiting pod again. Call it when `refuses` has changed its mind. */
+  retry(): void {
+    for (const node of this.#cache.nodeList) this.#wake(node);
+  }
+
+  #wake(openedUp?: NodeInfo): void {
+    if (this.#waiting.size === 0) return;
+    if (openedUp) this.#openedUp.add(openedUp);
+    this.#requestPass('');
+  }
+
+  #notePod({ after, object, version }: Change<PodObject>): void {
+    const key = keyOf(object.metadata);
+    const known = this.#waiting.get(key);
+    const waits = after && !after.spec.nodeName && isActive(after) && !after.spec.schedulingGates?.length;
+    const info = waits ? this.#cache.infos.of(after) : undefined;
+    if (known && known.info === info) {
+      known.pod = object;
+      return;
+    }
+    if (known) this.#forget(known);
+    if (!info) return;
+    const waiting = { key, arrival: known?.arrival ?? version, info, pod: object };
+    this.#waiting.set(key, waiting);
+    obtain(this.#waitingByInfo, info, () => new Set()).add(waiting);
+    this.#untried.add(waiting);
+    this.#wake();
+  }
+
+  #forget(waiting: Waiting): void {
+    const alike = this.#waitingByInfo.get(waiting.info);
+    alike?.delete(waiting);
+    if (alike?.size === 0) this.#waitingByInfo.delete(waiting.info);
+    this.#waiting.delete(waiting.key);
+    this.#untried.delete(waiting);
+    if (waiting.nominated?.nominated.delete(waiting.key)) this.#wake(waiting.nominated);
+  }
+
+  #pass(): void {
+    const openedUp = [...this.#openedUp].filter((node) => this.#cache.nodes.get(node.name) === node);
+    const due = new Set(this.#untried);
+    this.#openedUp.clear();
+    this.#untried.clear();
+    for (const [info, alike] of this.#waitingByInfo) {
+      if (this.#isWorthRetrying(info, openedUp)) for (const waiting of alike) due.add(waiting);
+    }
+    // When one pod fits nowhere, neither do those like it. Any binding that could change that brings another pass.
+    const hopeless = new Set<PodInfo>();
+    for (const waiting of [...due].sort((a, b) => b.info.priority - a.info.priority || a.arrival - b.arrival)) {
+      if (hopeless.has(waiting.info) && !waiting.nominated) this.#markUnschedulable(waiting);
+      else if (!this.#schedule(waiting)) hopeless.add(waiting.info);
+    }
+  }
+
+  #isWorthRetrying(info: PodInfo, openedUp: readonly NodeInfo[]): boolean {
+    if (openedUp.length > 0 && info.priority > this.#cache.lowestPriority) return true;
+    const dependsOnOthers =
+      info.claimKeys.length > 0 ||
+      info.terms.some(({ kind }) => kind !== 'preference') ||
+      info.spread.some(({ whenUnsatisfiable }) => whenUnsatisfiable !== 'ScheduleAnyway') ||
+      this.#cache.census.termsAimedAt(info).length > 0;
+    return (dependsOnOthers ? this.#candidates(info) : openedUp).some(
+      (node) => node.hasRoomFor('', info) && admits(node, info),
+    );
+  }
+
+  /** Gives false if no pod like this one could be placed either. */
+  #schedule(waiting: Waiting): boolean {
+    const { pod, info } = waiting;
+    const feasible = this.#feasibleNodes(waiting);
+    const allowed = feasible.filter(({ node }) => !this.refuses(pod, node));
+    const node =
+      allowed.find((each) => each === waiting.nominated) ?? bestNode(info, allowed, this.#cache.census, this.#random);
+    if (node) {
+      provisionFor(this.#api, pod, node.domain(LABEL.zone) ?? '');
+      const conditions = [{ type: 'PodScheduled', status: 'True', lastTransitionTime: this.#api.timestamp }];
+      this.#api.merge(pod, { spec: { nodeName: node.name }, status: { conditions, nominatedNodeName: null } });
+      return true;
+    }
+    this.#preempt(waiting);
+    this.#markUnschedulable(waiting);
+    return feasible.length > 0 || waiting.nominated !== undefined;
+  }
+
+  #candidates({ pinnedNode }: PodInfo): readonly NodeInfo[] {
+    if (pinnedNode === undefined) return this.#cache.nodeList;
+    const node = this.#cache.nodes.get(pinnedNode);
+    return node ? [node] : [];
+  }
+
+  /** In a large cluster the search stops once enough nodes are found, and the next one starts from there. */
+  #feasibleNodes({ key, info }: Waiting): NodeInfo[] {
+    const nodes = this.#candidates(info);
+    const enough = Math.max(MIN_NODES_TO_SCORE, (nodes.length * Math.max(5, 50 - nodes.length / 125)) / 100);
+    const feasible: NodeInfo[] = [];
+    let filters: ReturnType<typeof filtersFor> | undefined;
+    for (let count = 0; count < nodes.length && feasible.length < enough; count++) {
+      const node = nodes[this.#nextNodeIndex++ % nodes.length];
+      if (!node?.hasRoomFor(key, info) || !admits(node, info)) continue;
+      filters ??= filtersFor(this.#cache, info);
+      if (filters.every((filter) => filter(node))) feasible.push(node);
+    }
+    return feasible;
+  }
+
+  #preempt(waiting: Waiting): void {
+    const { key, pod, info, nominated } = waiting;
+    if (info.priority <= this.#cache.lowestPriority || info.spec.preemptionPolicy === 'Never') return;
+    const victimsAreLeaving = [...(nominated?.pods.values() ?? [])].some(
+      (placed) => placed.info.priority < info.priority && placed.pod.metadata.deletionTimestamp,
+    );
+    if (victimsAreLeaving) return;
+    const filters = filtersFor(this.#cache, info);
+    const nodes = this.#candidates(info).filter(
+      (node) => admits(node, info) && filters.every((filter) => filter(node)) && !this.refuses(pod, node.node),
+    );
+    const preemption = findPreemption(key, info, nodes);
+    nominated?.nominated.delete(key);
+    waiting.nominated = preemption?.node;
+    preemption?.node.nominated.set(key, info);
+    this.#api.merge(pod, { status: { nominatedNodeName: preemption?.node.name ?? null } });
+    for (const victim of preemption?.victims ?? []) this.#api.delete(victim.pod);
+  }
+
+  #markUnschedulable({ pod }: Waiting): void {
+    if (pod.status?.conditions?.some(({ reason }) => reason === 'Unschedulable')) return;
+    const lastTransitionTime = this.#api.timestamp;
+    const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', lastTransitionTime }];
+    this.#api.merge(pod, { status: { conditions } });
+  }
+}
+
+function admits(node: NodeInfo, info: PodInfo): boolean {
+  const { selected, tolerated } = node.match(info);
+  return selected && tolerated;
+}
