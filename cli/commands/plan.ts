@@ -1,0 +1,39 @@
+import type { Command } from 'commander';
+import {
+  catalogOption,
+  contextOption,
+  examples,
+  filesOption,
+  outputOption,
+  profileOption,
+  regionOption,
+  setOption,
+} from '../options.ts';
+import type { PlanFlags } from '../plan/run.ts';
+
+export function register(program: Command): void {
+  program
+    .command('plan')
+    .summary('preview the nodes that tenon would launch')
+    .description('Preview the nodes that tenon would launch, from files or from a cluster. Nothing is changed.')
+    .addOption(filesOption())
+    .addOption(outputOption())
+    .addOption(catalogOption())
+    .addOption(setOption())
+    .addOption(contextOption().conflicts('filename'))
+    .addOption(regionOption())
+    .addOption(profileOption())
+    .addHelpText(
+      'after',
+      examples(
+        ['Plan from files, with no cluster or AWS account', 'tenon plan -f nodepools/ -f app.yaml'],
+        ['Plan a Helm release', 'helm template shop ./chart | tenon plan -f nodepools/ -f -'],
+        ['Read a cluster, and print the plan for a script', 'tenon plan --context staging -o json'],
+        ['Try a cluster-wide limit', 'tenon plan -f manifests/ --set clusterLimits=dollarsPerHour=5'],
+      ),
+    )
+    .action(async (flags: PlanFlags) => {
+      const { runPlan } = await import('../plan/run.ts');
+      await runPlan(flags);
+    });
+}

@@ -1,0 +1,33 @@
+import type { Diagnostic } from './errors.ts';
+import { countOf, printLines } from './terminal.ts';
+
+/** Past this many, the rest are nearly always the same mistake again. */
+const MAX_SHOWN = 100;
+/** Messages quote users' values, which may be of any length. */
+const MAX_LINE_LENGTH = 1000;
+
+export function formatDiagnostic({ severity, summary, locate, field, cause, fix }: Diagnostic): string[] {
+  const { file, line, excerpt } = locate?.() ?? {};
+  const lines = [
+    `${severity}: ${summary}`,
+    file && `  --> ${file}${line ? `:${line}` : ''}`,
+    excerpt && `${String(line).padStart(5)} | ${excerpt}`,
+    field && `  field: ${field}`,
+    cause && `  cause: ${cause}`,
+    fix && `  fix:   ${fix}`,
+  ];
+  return lines.flatMap((text) => (text ? [shorten(text)] : []));
+}
+
+function shorten(text: string): string {
+  const half = MAX_LINE_LENGTH / 2;
+  return text.length > MAX_LINE_LENGTH ? `${text.slice(0, half)}...${text.slice(-half)}` : text;
+}
+
+/** Writes to standard error, errors before warnings. */
+export function printDiagnostics(diagnostics: readonly Diagnostic[]): void {
+  const ordered = diagnostics.toSorted((a, b) => Number(b.severity === 'error') - Number(a.severity === 'error'));
+  const lines = ordered.slice(0, MAX_SHOWN).flatMap((diagnostic) => [...formatDiagnostic(diagnostic), '']);
+  if (ordered.length > MAX_SHOWN) lines.push(`${countOf(ordered.length - MAX_SHOWN, 'more problem')} not shown.`);
+  printLines(lines, process.stderr);
+}

@@ -1,0 +1,86 @@
+/** From the text of a file to the objects in it, each knowing where it was written. */
+
+import { formatPath, type Problem } from '../../core/manifests/reading.ts';
+import { type Diagnostic, messageOf, type Place, RefusedInput } from '../errors.ts';
+import { type Document, type Fields, isFields, type Path } from './document.ts';
+import { parseJson } from './json.ts';
+import { MAX_DEPTH, MAX_YAML_DOCUMENT_LENGTH } from './limits.ts';
+import { placeAt, type Source } from './sources.ts';
+import { parseYaml } from './yaml.ts';
+
+export interface Entry {
+  readonly kind: string;
+  readonly apiVersion: string;
+  readonly fields: Fields;
+  readonly source: Source;
+  locate(path: Path): Place;
+}
+
+export function entriesIn(given: Source, diagnostics: Diagnostic[]): Entry[] {
+  // `cat` leaves each file's byte-order mark at the start of a line.
+  const source = { ...given, text: given.text.replace(/^\uFEFF/gm, '') };
+  return parse(source, diagnostics).flatMap((document) => flatten(source, document, diagnostics));
+}
+
+function parse(source: Source, diagnostics: Diagnostic[]): Document[] {
+  if (!/^\s*[[{]/.test(source.text)) return parseYaml(source, diagnostics);
+  try {
+    return parseJson(source.text);
+  } catch (error) {
+    // It may be YAML in flow style. If not, the YAML parser is the better at saying what is wrong.
+    if (source.text.length <= MAX_YAML_DOCUMENT_LENGTH / 16) return parseYaml(source, diagnostics);
+    const offset = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? 0);
+    const fix = 'write it again; it may have been cut short. If it is YAML, start it with a line of ---.';
+    const locate = () => placeAt(source, offset);
+    throw new RefusedInput([
+      { severity: 'error', summary: 'this is not valid JSON', locate, cause: messageOf(error), fix },
+    ]);
+  }
+}
+
+function flatten(source: Source, document: Document, diagnostics: Diagnostic[]): Entry[] {
+  const visit = (value: unknown, prefix: Path, implied: Fields): Entry[] => {
+    const locate = (path: Path): Place => placeAt(source, document.offsetOf([...prefix, ...path]));
+    if (prefix.length > MAX_DEPTH) throw new RefusedInput(`lists are nested more than ${MAX_DEPTH} deep`);
+    if (Array.isArray(value)) return value.flatMap((item, index) => visit(item, [...prefix, index], implied));
+    if (value === null || (isFields(value) && Object.keys(value).length === 0)) return [];
+    const fields = isFields(value) ? { ...implied, ...value } : {};
+    const { kind, apiVersion, items } = fields;
+    if (typeof kind === 'string' && kind.endsWith('List') && items !== undefined) {
+      // The API server leaves the kind out of the items of a PodList and the like.
+      return visit(
+        items,
+        [...prefix, 'items'],
+        kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) },
+      );
+    }
+    if (typeof kind === 'string' && typeof apiVersion === 'string')
+      return [{ kind, apiVersion, fields, source, locate }];
+    if (kind !== 'Kustomization') diagnostics.push(notAnObject(fields, source.inFolder, () => locate([])));
+    return [];
+  };
+  return visit(document.value, [], {});
+}
+
+function notAnObject(fields: Fields, inFolder: boolean, locate: () => Place): Diagnostic {
+  const missing = ['apiVersion', 'kind'].filter((name) => typeof fields[name] !== 'string');
+  const cause = `it has no ${missing.join(' and no ')}.`;
+  return inFolder && !('metadata' in fields || 'spec' in fields)
+    ? { severity: 'warning', summary: 'skipped a document that is not a Kubernetes object', locate, cause }
+    : {
+        severity: 'error',
+        summary: 'this is not a Kubernetes object',
+        locate,
+        cause,
+        fix: 'give each document an apiVersion and a kind.',
+      };
+}
+
+export function titleOf({ kind, fields: { metadata } }: Entry): string {
+  return isFields(metadata) && typeof metadata.name === 'string' ? `${kind} "${metadata.name}"` : `a ${kind}`;
+}
+
+export function errorIn(entry: Entry, { path, cause, fix }: Problem): Diagnostic {
+  const locate = () => entry.locate(path);
+  return { severity: 'error', summary: `${titleOf(entry)} is not valid`, locate, field: formatPath(path), cause, fix };
+}

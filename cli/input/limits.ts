@@ -1,0 +1,15 @@
+/** Input past any of these is refused at once. docs/commands.md lists them. */
+
+export const MIB = 2 ** 20;
+
+/** All files together. A dump of 20,000 pods as JSON is about this size. */
+export const MAX_INPUT_BYTES = 400 * MIB;
+/** YAML takes far longer to parse than JSON, and about a hundred times its size in memory. */
+export const MAX_YAML_DOCUMENT_LENGTH = 16 * MIB;
+export const MAX_FILES = 20_000;
+/** Levels of lists and maps. The schemas inside large CRDs reach about 40. */
+export const MAX_DEPTH = 200;
+/** Values that the aliases of one file may stand for, in all. */
+export const MAX_ALIASED_VALUES = 2_000_000;
+/** Pods that all workloads together may ask for. Kubernetes itself supports 150,000. */
+export const MAX_PODS = 500_000;

@@ -1,0 +1,81 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { type Diagnostic, type Place, RefusedInput } from '../errors.ts';
+import type { Path } from './document.ts';
+import { type Entry, entriesIn, titleOf } from './entries.ts';
+import { readSources, type Source } from './sources.ts';
+import { type Loaded, validate } from './validate.ts';
+import { checkPodCount } from './workloads.ts';
+
+export interface Input {
+  /** Valid objects of the kinds that tenon reads, each with its namespace. Workloads are not yet turned into pods. */
+  readonly objects: KubeObject[];
+  readonly warnings: readonly Diagnostic[];
+  /** Where a field of one of `objects` is written or, if it is not, its nearest parent. */
+  locate(object: KubeObject, path?: Path): Place;
+}
+
+/** Reads the arguments of `-f`. Throws one `RefusedInput` with everything that is wrong. */
+export async function loadInput(paths: readonly string[]): Promise<Input> {
+  const { errors, ...input } = await inspectInput(paths);
+  if (errors.length > 0) throw new RefusedInput([...errors, ...input.warnings]);
+  return input;
+}
+
+/** As `loadInput`, but gives the errors beside the objects that have none. */
+export async function inspectInput(
+  paths: readonly string[],
+): Promise<Input & { readonly errors: readonly Diagnostic[] }> {
+  const diagnostics: Diagnostic[] = [];
+  const sources = await readSources(paths, diagnostics);
+  const entries = sources.flatMap((source) => collecting(source, diagnostics, () => entriesIn(source, diagnostics)));
+  // Older kinds and spellings are to be converted here, where all entries are at hand and none is yet validated.
+  const valid = entries.flatMap((entry) => collecting(entry.source, diagnostics, () => validate(entry, diagnostics)));
+  const origins = new Map(withoutRepeats(valid, diagnostics).map(({ object, entry }) => [object, entry]));
+  const objects = [...origins.keys()];
+  const locate = (object: KubeObject, path: Path = []): Place =>
+    origins.get(object)?.locate(path) ?? { file: '(unknown)' };
+  diagnostics.push(...checkPodCount(objects, locate));
+  const having = (wanted: Diagnostic['severity']) => diagnostics.filter(({ severity }) => severity === wanted);
+  return { objects, warnings: having('warning'), errors: having('error'), locate };
+}
+
+/** A refusal ends the work on one file or object, and the others are still checked. */
+function collecting<T>({ file }: Source, diagnostics: Diagnostic[], work: () => T[]): T[] {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof RefusedInput)) throw error;
+    diagnostics.push(...error.diagnostics.map((diagnostic) => ({ locate: () => ({ file }), ...diagnostic })));
+    return [];
+  }
+}
+
+/** A later `-f` overrides an earlier one. Within one file or folder, nothing says which of two versions is meant. */
+function withoutRepeats(all: readonly Loaded[], diagnostics: Diagnostic[]): Loaded[] {
+  const latest = new Map<string, Loaded>();
+  for (const loaded of all) {
+    const { kind, metadata } = loaded.object;
+    const key = JSON.stringify([kind, metadata.namespace, metadata.name]);
+    const earlier = latest.get(key);
+    if (earlier && !isDeepStrictEqual(earlier.object, loaded.object))
+      diagnostics.push(repeated(earlier.entry, loaded.entry));
+    latest.set(key, loaded);
+  }
+  return [...latest.values()];
+}
+
+function repeated(earlier: Entry, later: Entry): Diagnostic {
+  const locate = () => later.locate(['metadata', 'name']);
+  const { file, argument } = earlier.source;
+  if (argument !== later.source.argument) {
+    return { severity: 'warning', summary: `${titleOf(later)} replaces the one in ${file}`, locate };
+  }
+  return {
+    severity: 'error',
+    summary: `${titleOf(later)} is defined twice`,
+    locate,
+    cause: `a different ${later.kind} of this name comes earlier, in ${file}.`,
+    fix: 'rename or remove one. To override an object on purpose, give the new version in a later -f.',
+  };
+}

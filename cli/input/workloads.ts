@@ -1,0 +1,119 @@
+/** Which pods the workloads in a set of files still have to create. */
+
+import type { KubeObject, ObjectMeta } from '../../core/kubernetes/objects.ts';
+import { groupBy } from '../../core/order.ts';
+import type { Diagnostic, Place } from '../errors.ts';
+import { countOf } from '../terminal.ts';
+import type { Path } from './document.ts';
+import { type Checked, ofKind } from './kinds.ts';
+import { MAX_PODS } from './limits.ts';
+
+export type Workload = Checked<'Deployment' | 'ReplicaSet' | 'StatefulSet' | 'Job'>;
+type Replicated = { readonly workload: Workload; readonly replicas: number };
+
+function keyOf(kind: string, namespace: string | undefined, name: string): string {
+  return `${kind}/${namespace}/${name}`;
+}
+
+function ownKey({ kind, metadata }: KubeObject): string {
+  return keyOf(kind, metadata.namespace, metadata.name);
+}
+
+function controllerOf({ ownerReferences = [] }: ObjectMeta) {
+  return ownerReferences.find(({ controller }) => controller) ?? ownerReferences[0];
+}
+
+/** Gives a function from a pod or ReplicaSet to the key of the topmost of its owners that is in the input. */
+function ownerFinder(objects: readonly KubeObject[]): (object: KubeObject) => string | undefined {
+  const deployments = new Set(ofKind(objects, 'Deployment').map(ownKey));
+  const replicaSets = new Map(ofKind(objects, 'ReplicaSet').map((set) => [ownKey(set), set]));
+  return ({ metadata }) => {
+    const owner = controllerOf(metadata);
+    if (!owner) return undefined;
+    const key = keyOf(owner.kind, metadata.namespace, owner.name);
+    if (owner.kind !== 'ReplicaSet') return key;
+    // Without the ReplicaSet itself, its name still tells: the Deployment's, and the hash of the template.
+    const set = replicaSets.get(key);
+    const hash = metadata.labels?.['pod-template-hash'];
+    const guessed = hash && owner.name.endsWith(`-${hash}`) ? owner.name.slice(0, -hash.length - 1) : owner.name;
+    const parent = keyOf('Deployment', metadata.namespace, (set ? controllerOf(set.metadata)?.name : guessed) ?? '');
+    return deployments.has(parent) ? parent : key;
+  };
+}
+
+function jobPods({ spec: { parallelism = 1, completions, suspend }, status = {} }: Checked<'Job'>): number {
+  const { succeeded = 0, conditions = [] } = status;
+  const ended = conditions.some(({ type, status }) => status === 'True' && (type === 'Complete' || type === 'Failed'));
+  if (suspend || ended) return 0;
+  // Without `completions`, the first success ends the job.
+  if (completions === undefined) return succeeded > 0 ? 0 : parallelism;
+  return Math.max(0, Math.min(parallelism, completions - succeeded));
+}
+
+/** A ReplicaSet whose Deployment is in the input too is left to that Deployment. */
+function workloadsIn(objects: readonly KubeObject[]): Replicated[] {
+  const deployments = ofKind(objects, 'Deployment');
+  const deploymentKeys = new Set<string | undefined>(deployments.map(ownKey));
+  const ownerOf = ownerFinder(objects);
+  const replicaSets = ofKind(objects, 'ReplicaSet').filter((set) => !deploymentKeys.has(ownerOf(set)));
+  return [
+    ...[...deployments, ...replicaSets, ...ofKind(objects, 'StatefulSet')].map((workload) => ({
+      workload,
+      replicas: workload.spec.replicas ?? 1,
+    })),
+    ...ofKind(objects, 'Job').map((workload) => ({ workload, replicas: jobPods(workload) })),
+  ].filter(({ workload }) => !workload.metadata.deletionTimestamp);
+}
+
+export function checkPodCount(
+  objects: readonly KubeObject[],
+  locate: (object: KubeObject, path: Path) => Place,
+): Diagnostic[] {
+  const workloads = workloadsIn(objects).sort((a, b) => b.replicas - a.replicas);
+  const total = workloads.reduce((sum, { replicas }) => sum + replicas, 0);
+  const largest = workloads[0]?.workload;
+  if (!largest || total <= MAX_PODS) return [];
+  const field = largest.kind === 'Job' ? 'parallelism' : 'replicas';
+  return [
+    {
+      severity: 'error',
+      summary: `the workloads ask for ${countOf(total, 'pod')}, and the limit is ${countOf(MAX_PODS, 'pod')}`,
+      locate: () => locate(largest, ['spec', field]),
+      field: `spec.${field}`,
+      fix: `lower it in ${largest.kind} "${largest.metadata.name}", which asks for the most.`,
+    },
+  ];
+}
+
+export function isFinished({ status }: Checked<'Pod'>): boolean {
+  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
+}
+
+/** The names of the pods that each workload lacks: `NAME-0` and so on, leaving out names that are taken. */
+export function missingPods(objects: readonly KubeObject[]): { workload: Workload; names: string[] }[] {
+  const pods = ofKind(objects, 'Pod');
+  const taken = new Set(pods.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
+  const live = groupBy(
+    pods.filter((pod) => !isFinished(pod) && !pod.metadata.deletionTimestamp),
+    ownerFinder(objects),
+  );
+  const missing = workloadsIn(objects).map(({ workload, replicas }) => ({ workload, replicas, names: [] as string[] }));
+  const claim = ({ metadata }: Workload, index: number, names: string[]): void => {
+    const name = `${metadata.name}-${index}`;
+    if (!taken.has(`${metadata.namespace}/${name}`)) names.push(name);
+    taken.add(`${metadata.namespace}/${name}`);
+  };
+  // A StatefulSet's names are fixed, so they are settled before another workload of the same name can take them.
+  const sets = new Map<KubeObject, number>(
+    ofKind(objects, 'StatefulSet').map((set) => [set, set.spec.ordinals?.start ?? 0]),
+  );
+  for (const { workload, replicas, names } of missing.toSorted(
+    (a, b) => Number(sets.has(b.workload)) - Number(sets.has(a.workload)),
+  )) {
+    const wanted = replicas - (live.get(ownKey(workload))?.length ?? 0);
+    const start = sets.get(workload) ?? 0;
+    const tries = sets.has(workload) ? replicas : Number.POSITIVE_INFINITY;
+    for (let tried = 0; names.length < wanted && tried < tries; tried++) claim(workload, start + tried, names);
+  }
+  return missing.filter(({ names }) => names.length > 0);
+}
