@@ -26,10 +26,10 @@ const ESM: BuildOptions = {
 };
 
 /** Each dynamic import becomes a chunk, so a command loads only its own code. */
-export async function buildCli(): Promise<void> {
-  await rm('dist/cli', { recursive: true, force: true });
-  await build({ ...ESM, entryPoints: { tenon: 'cli/main.ts' }, outdir: 'dist/cli', splitting: true });
-  await chmod('dist/cli/tenon.mjs', 0o755);
+export async function buildCli(outdir = 'dist/cli'): Promise<void> {
+  await rm(outdir, { recursive: true, force: true });
+  await build({ ...ESM, entryPoints: { tenon: 'cli/main.ts' }, outdir, splitting: true });
+  await chmod(`${outdir}/tenon.mjs`, 0o755);
 }
 
 export async function buildFunctions(): Promise<void> {
@@ -45,5 +45,5 @@ export async function buildFunctions(): Promise<void> {
 
 /** `serverless.yml` reads this file. It is CommonJS because osls loads no other kind. */
 export async function buildStack(): Promise<void> {
-  await build({ ...COMMON, entryPoints: ['infra/stack/index.ts'], format: 'cjs', outfile: 'dist/stack.cjs' });
+  await build({ ...COMMON, entryPoints: ['scripts/stack.ts'], format: 'cjs', outfile: 'dist/stack.cjs' });
 }

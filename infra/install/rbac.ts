@@ -1,0 +1,79 @@
+/** What the functions may do in the cluster. No rule names Secrets, ConfigMaps or a wildcard. */
+
+import { KINDS, type Kind } from '../../core/kubernetes/kinds.ts';
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { GROUPS } from './groups.ts';
+
+export type Installable = KubeObject & { readonly kind: Kind };
+
+interface Rule {
+  readonly apiGroups: readonly string[];
+  readonly resources: readonly string[];
+  readonly verbs: readonly string[];
+  readonly resourceNames?: readonly string[];
+}
+
+const READ_KINDS: readonly Kind[] = [
+  'NodePool',
+  'NodeClaim',
+  'NodeOverlay',
+  'EC2NodeClass',
+  'Node',
+  'Pod',
+  'Namespace',
+  'LimitRange',
+  'PersistentVolume',
+  'PersistentVolumeClaim',
+  'DaemonSet',
+  'Deployment',
+  'ReplicaSet',
+  'PodDisruptionBudget',
+  'StorageClass',
+  'CSINode',
+  'VolumeAttachment',
+  'Lease',
+  'CustomResourceDefinition',
+];
+
+const RULES: Readonly<Record<string, readonly Rule[]>> = {
+  [GROUPS.read]: [
+    ...READ_KINDS.map((kind) => rule(['get', 'list', 'watch'], kind)),
+    { ...rule(['get'], 'Service'), resourceNames: ['kube-dns'] },
+  ],
+  [GROUPS.report]: [rule(['create', 'patch'], 'Event')],
+  [GROUPS.act]: [
+    rule(['create', 'patch', 'delete'], 'NodeClaim'),
+    rule(['patch'], 'EC2NodeClass'),
+    ...(['NodePool', 'NodeClaim', 'NodeOverlay', 'EC2NodeClass'] as const).map((kind) =>
+      rule(['patch'], kind, 'status'),
+    ),
+    // Some clusters ask this of whoever writes an owner reference with `blockOwnerDeletion`.
+    ...(['NodePool', 'NodeClaim'] as const).map((kind) => rule(['update'], kind, 'finalizers')),
+    rule(['patch', 'delete'], 'Node'),
+    // The admission policy narrows `patch` to adding the reservation toleration.
+    rule(['patch', 'delete'], 'Pod'),
+    rule(['create'], 'Pod', 'eviction'),
+  ],
+};
+
+function rule(verbs: readonly string[], kind: Kind, subresource?: string): Rule {
+  const { apiVersion, plural } = KINDS[kind];
+  const group = apiVersion.split('/').slice(0, -1).join('');
+  return { apiGroups: [group], resources: [subresource ? `${plural}/${subresource}` : plural], verbs };
+}
+
+export function installable(kind: Kind, name: string, fields: object): Installable {
+  const metadata = { name, labels: { 'app.kubernetes.io/name': 'tenon' } };
+  return { apiVersion: KINDS[kind].apiVersion, kind, metadata, ...fields };
+}
+
+export function buildRbac(): Installable[] {
+  const apiGroup = 'rbac.authorization.k8s.io';
+  return Object.entries(RULES).flatMap(([name, rules]) => [
+    installable('ClusterRole', name, { rules }),
+    installable('ClusterRoleBinding', name, {
+      roleRef: { apiGroup, kind: 'ClusterRole', name },
+      subjects: [{ apiGroup, kind: 'Group', name }],
+    }),
+  ]);
+}

@@ -1,0 +1,112 @@
+/** The stack's parameters: every setting in `core/settings.ts`, and those below, which shape the stack itself. */
+
+import * as z from 'zod';
+import { readSettings, SETTING_NAMES, type Settings, SettingsError, variableOf } from '../../core/settings.ts';
+import { stackNameOf } from './names.ts';
+
+/** Lets `npm run package` run with no settings. `npm run deploy` always asks for the name. */
+const PLACEHOLDER_CLUSTER = 'my-cluster';
+const MAX_ROLE_NAME_LENGTH = 64;
+const LOG_RETENTION_CHOICES = [
+  1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
+];
+
+const whole = () => z.coerce.number({ error: 'must be a number' }).int('must be a whole number');
+const days = (byDefault: number) => whole().min(1, 'must be at least 1').default(byDefault);
+const tableName = z.string().regex(/^[\w.-]{3,255}$/, 'must be the name of a DynamoDB table');
+
+const listOf = (pattern: RegExp, example: string) =>
+  z
+    .string()
+    .transform((text) => text.split(/[\s,]+/).filter((entry) => entry !== ''))
+    .refine((entries) => entries.every((entry) => pattern.test(entry)), `must be a list such as ${example}`)
+    .prefault('');
+
+const shapeSchema = z.object({
+  clusterName: z
+    .string()
+    .regex(/^[0-9A-Za-z][\w-]{0,99}$/, "must be an EKS cluster's name, not its ARN")
+    .default(PLACEHOLDER_CLUSTER),
+  nodeRoles: listOf(/^[\w+=.@*-]{1,64}$/, 'NodeRole,GpuNodeRole (names, not ARNs)'),
+  createNodeRole: z.stringbool({ error: 'must be true or false' }).default(false),
+  imageParameters: listOf(/^\/[\w./*-]+$/, '/images/eks/*,/golden/ami'),
+  subnetIds: listOf(/^subnet-[0-9a-f]+$/, 'subnet-0a1b,subnet-2c3d'),
+  securityGroupIds: listOf(/^sg-[0-9a-f]+$/, 'sg-0a1b,sg-2c3d'),
+  permissionsBoundary: z.string().startsWith('arn:', "must be a policy's ARN").optional(),
+  relayMemoryMb: whole().min(128).max(10_240).optional(),
+  logRetentionDays: whole()
+    .refine((value) => LOG_RETENTION_CHOICES.includes(value), `must be one of ${LOG_RETENTION_CHOICES.join(', ')}`)
+    .default(30),
+  snapshotRetentionDays: days(7),
+  decisionRetentionDays: days(30),
+  stateTableName: tableName.optional(),
+  auditTableName: tableName.optional(),
+});
+
+type Shape = z.output<typeof shapeSchema>;
+
+export interface Parameters extends Readonly<Shape> {
+  readonly stackName: string;
+  readonly settings: Settings;
+  /** The settings that were given, as the functions' environment has them. */
+  readonly variables: Readonly<Record<string, string>>;
+}
+
+/** Lambda sets `AWS_REGION` itself, and refuses a function that tries to. */
+const SETTABLE = SETTING_NAMES.filter((name) => name !== 'awsRegion');
+
+export const PARAMETER_NAMES: readonly string[] = [...new Set([...Object.keys(shapeSchema.shape), ...SETTABLE])];
+
+/** Reads `name=value` pairs, of which the last for a name wins. Throws one error that names all the invalid ones. */
+export function readParameters(pairs: readonly string[]): Parameters {
+  const given = new Map(pairs.map(splitPair));
+  const unknown = [...given.keys()].filter((name) => !PARAMETER_NAMES.includes(name));
+  const result = shapeSchema.safeParse(Object.fromEntries([...given].filter(([, value]) => value !== '')));
+  const faults = [
+    ...unknown.map(describeUnknown),
+    ...(result.error?.issues.map(({ path, message }) => `${path.join('.')}: ${message}`) ?? []),
+    ...(result.success ? contradictions(result.data) : []),
+  ];
+  if (!result.success || faults.length > 0) throw new SettingsError(`invalid parameters: ${faults.join('; ')}`);
+
+  const { clusterName } = result.data;
+  const stackName = stackNameOf(clusterName);
+  // The stack's name is unique in its account and region, and survives the loss of any table or of the stack itself.
+  const defaults = new Map([
+    ['clusterName', clusterName],
+    ['deploymentId', stackName],
+  ]);
+  const values = SETTABLE.map((name) => [variableOf(name), given.get(name) || defaults.get(name)] as const);
+  const variables = Object.fromEntries(values.flatMap(([name, value]) => (value ? [[name, value]] : [])));
+  const settings = readSettings({ ...variables, AWS_REGION: 'set-by-lambda' });
+  return { ...result.data, nodeRoles: nodeRolesOf(result.data), stackName, settings, variables };
+}
+
+function splitPair(pair: string): [string, string] {
+  const [name = '', ...value] = pair.split('=');
+  if (value.length === 0) throw new SettingsError(`invalid parameters: write "${pair}" as name=value`);
+  return [name.trim(), value.join('=').trim()];
+}
+
+function describeUnknown(name: string): string {
+  const plain = (text: string) => text.replace(/[-_]/g, '').toLowerCase();
+  const meant = PARAMETER_NAMES.find((known) => plain(known) === plain(name));
+  return `${name}: no such parameter (${meant ? `write ${meant}` : 'docs/deploying.md lists them'})`;
+}
+
+function nodeRolesOf({ nodeRoles, clusterName }: Shape): string[] {
+  // The name in Karpenter's guide, and so in most EC2NodeClasses.
+  return nodeRoles.length > 0 ? nodeRoles : [`KarpenterNodeRole-${clusterName}`];
+}
+
+function contradictions(shape: Shape): string[] {
+  const faults: string[] = [];
+  if (shape.subnetIds.length > 0 !== shape.securityGroupIds.length > 0) {
+    faults.push('subnetIds, securityGroupIds: give both or neither');
+  }
+  const [first = ''] = nodeRolesOf(shape);
+  if (shape.createNodeRole && (first.includes('*') || first.length > MAX_ROLE_NAME_LENGTH)) {
+    faults.push(`createNodeRole: "${first}" cannot be a role's name; put one that can first in nodeRoles`);
+  }
+  return faults;
+}

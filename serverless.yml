@@ -1,0 +1,118 @@
+# One stack for each cluster. `npm run package` and `npm run deploy` build dist/ and then run this file.
+# Parameters, roles, queues, tables and rules come from infra/stack/. See docs/deploying.md.
+service: tenon
+frameworkVersion: ">=3"
+configValidationMode: error
+
+custom:
+  stack: ${file(./dist/stack.cjs):stack}
+
+provider:
+  name: aws
+  stage: ${self:custom.stack.stage}
+  runtime: nodejs24.x
+  architecture: arm64
+  versionFunctions: false
+  logRetentionInDays: ${self:custom.stack.logRetentionDays}
+  environment: ${self:custom.stack.environment}
+  vpc: ${self:custom.stack.vpc, null}
+  deploymentBucket:
+    blockPublicAccess: true
+
+package:
+  individually: true
+  excludeDevDependencies: false
+
+# Lambda stops a chain of about 16 invocations unless `recursiveLoop` allows it. The relay hands over to itself and
+# the workers wake each other, so each of them is part of such a chain, and bounds its own retries.
+functions:
+  relay:
+    description: Watches the cluster, writes snapshots and wakes the other functions
+    handler: dist/functions/relay/index.handler
+    package: { patterns: ["!**", "dist/functions/relay/**"] }
+    role: RelayRole
+    memorySize: ${self:custom.stack.relayMemoryMb, 256}
+    timeout: 900
+    recursiveLoop: Allow
+    # The next tick is the retry.
+    maximumRetryAttempts: 0
+    maximumEventAge: 60
+    events:
+      - schedule: rate(1 minute)
+
+  provision:
+    description: Plans nodes for unschedulable pods and commits their NodeClaims
+    handler: dist/functions/provision/index.handler
+    package: { patterns: ["!**", "dist/functions/provision/**"] }
+    role: ProvisionRole
+    memorySize: 1769
+    timeout: 60
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          arn: { Fn::GetAtt: [ProvisionQueue, Arn] }
+          batchSize: 10
+          maximumConcurrency: 2
+          functionResponseType: ReportBatchItemFailures
+
+  lifecycle:
+    description: Launches, registers, drains and terminates nodes, one step at a time
+    handler: dist/functions/lifecycle/index.handler
+    package: { patterns: ["!**", "dist/functions/lifecycle/**"] }
+    role: LifecycleRole
+    memorySize: 512
+    timeout: 60
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          arn: { Fn::GetAtt: [LifecycleQueue, Arn] }
+          batchSize: 10
+          maximumConcurrency: 20
+          functionResponseType: ReportBatchItemFailures
+
+  # Only EventBridge wakes this one, so it starts chains and is never inside one.
+  interruption:
+    description: Replaces and drains nodes that EC2 is about to take away
+    handler: dist/functions/interruption/index.handler
+    package: { patterns: ["!**", "dist/functions/interruption/**"] }
+    role: InterruptionRole
+    memorySize: 512
+    timeout: 20
+    events:
+      - sqs:
+          arn: { Fn::GetAtt: [InterruptionQueue, Arn] }
+          batchSize: 10
+          maximumConcurrency: 10
+          functionResponseType: ReportBatchItemFailures
+
+  disrupt:
+    description: Removes and replaces empty, drifted, expired and underused nodes
+    handler: dist/functions/disrupt/index.handler
+    package: { patterns: ["!**", "dist/functions/disrupt/**"] }
+    role: DisruptRole
+    memorySize: 1769
+    timeout: 120
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          arn: { Fn::GetAtt: [DisruptQueue, Arn] }
+          batchSize: 10
+          maximumConcurrency: 2
+          functionResponseType: ReportBatchItemFailures
+
+  sweep:
+    description: Finds leaks and overdue timers, and refreshes prices, images and subnets
+    handler: dist/functions/sweep/index.handler
+    package: { patterns: ["!**", "dist/functions/sweep/**"] }
+    role: SweepRole
+    memorySize: 1024
+    timeout: 240
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          arn: { Fn::GetAtt: [SweepQueue, Arn] }
+          batchSize: 10
+          maximumConcurrency: 2
+          functionResponseType: ReportBatchItemFailures
+
+resources: ${self:custom.stack.resources}
