@@ -1,0 +1,71 @@
+import type { SnapshotContents } from '../cluster/snapshot.ts';
+import { decodeSnapshot } from '../cluster/snapshot.ts';
+import type { Change } from '../cluster/store.ts';
+import { WATCHED_KINDS } from '../cluster/watched.ts';
+import type { Context } from '../context.ts';
+import { MINUTE_MS } from '../kubernetes/duration.ts';
+import { describeError } from '../ports/runtime.ts';
+import { Follower, type FollowerListener } from './follower.ts';
+import type { Publication } from './lease.ts';
+import { Replica } from './replica.ts';
+
+/** About as long as the API server keeps history. After a longer gap, pods have come and gone unseen. */
+const MAX_CHECKPOINT_AGE_MS = 5 * MINUTE_MS;
+
+/** Every kind's follower, and the replica that they keep. */
+export class Observer {
+  readonly replica = new Replica();
+  readonly #context: Context;
+  readonly #followers: readonly Follower[];
+
+  constructor(context: Context, listener: FollowerListener) {
+    this.#context = context;
+    const onChange = (change: Change): void => {
+      this.replica.note(change, context.clock.now());
+      listener.onChange(change);
+    };
+    this.#followers = WATCHED_KINDS.map(
+      (kind) => new Follower(context, kind, this.replica.store, { ...listener, onChange }),
+    );
+  }
+
+  /** When every kind has been, or will be, listed or caught up with. */
+  get readyAt(): number {
+    return Math.max(...this.#followers.map(({ readyAt }) => readyAt));
+  }
+
+  /** The replica is only as current as its least current kind. */
+  get currentAt(): number {
+    const now = this.#context.clock.now();
+    return Math.min(...this.#followers.map((follower) => follower.currentAt(now)));
+  }
+
+  /** Takes up a predecessor's snapshot. Gives false if there is none that will do, and every kind must be listed. */
+  async resumeFrom({ snapshotKey, currentAt = 0 }: Publication): Promise<boolean> {
+    if (snapshotKey === undefined || this.#context.clock.now() - currentAt > MAX_CHECKPOINT_AGE_MS) return false;
+    const { cluster, checkpoint } = (await this.#fetch(snapshotKey)) ?? {};
+    if (!cluster || !checkpoint) return false;
+    this.replica.restore({ cluster, checkpoint });
+    for (const follower of this.#followers) follower.resourceVersion = checkpoint.resourceVersions[follower.kind];
+    return true;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    await Promise.all(this.#followers.map((follower) => follower.run(signal)));
+  }
+
+  contents(): SnapshotContents {
+    const versions = this.#followers.map(({ kind, resourceVersion }) => [kind, resourceVersion]);
+    return this.replica.contents(Object.fromEntries(versions), this.#context.clock.now());
+  }
+
+  async #fetch(key: string): Promise<SnapshotContents | undefined> {
+    try {
+      const text = await this.#context.bucket.get(key);
+      return text === undefined ? undefined : decodeSnapshot(text);
+    } catch (error) {
+      this.#context.log.warn('failed reading the checkpoint', { key, error: describeError(error) });
+      return undefined;
+    }
+  }
+}
