@@ -15,6 +15,8 @@ export interface Instance {
   readonly securityGroupIds: readonly string[];
   readonly reservationId?: string;
   readonly partitionNumber?: number;
+  /** The name of its instance profile. */
+  readonly instanceProfile?: string;
   readonly launchedAt: number;
   readonly tags: Tags;
 }
@@ -33,6 +35,8 @@ export interface FleetOverride {
   readonly imageId: string;
   /** Lower is tried first, under the two prioritized strategies. */
   readonly priority: number;
+  /** The reservation that its template targets. It is not sent, but tells what the reply is about. */
+  readonly reservationId?: string;
 }
 
 /** An instant fleet of one instance. It is stored before it is sent, so it alone must determine the call. */
@@ -44,6 +48,8 @@ export interface FleetRequest {
   /** For the instance, its volumes and the fleet. */
   readonly tags: Tags;
   readonly context?: string;
+  /** The group that its templates launch into. It is not sent, but tells what the reply is about. */
+  readonly placementGroupId?: string;
 }
 
 /** One entry of the reply's `Errors`, with the override that it concerns. */

@@ -1,0 +1,76 @@
+import type { Context } from '../context.ts';
+import type { NodeClass } from '../manifests/node-class.ts';
+import type { Item } from '../ports/tables.ts';
+import type { ClusterAccess, Resolution } from './model.ts';
+
+const PARTITION = 'CLASS';
+const FORMAT = 1;
+
+/** An EC2NodeClass with all that a launch needs, so that launching reads neither the cluster nor the account. */
+export interface ResolvedClass {
+  readonly name: string;
+  readonly uid: string;
+  /** Of `nodeClass`. While a later generation is invalid this one is kept, with `Ready` false. */
+  readonly generation: number;
+  readonly deleting: boolean;
+  readonly nodeClass: NodeClass;
+  readonly resolution: Resolution;
+  readonly access: ClusterAccess;
+  readonly hash: string;
+  readonly resolvedAt: number;
+}
+
+/** The reads that are not repeated every minute. */
+export type SlowRead =
+  'access' | 'securityGroups' | 'imageTerms' | 'aliasImages' | 'alias' | 'profile' | 'placementGroup' | 'dryRun';
+export type ReadTimes = Readonly<Partial<Record<SlowRead, number>>>;
+
+export interface StoredClass {
+  readonly resolved: ResolvedClass;
+  /** When each last succeeded. */
+  readonly readAt: ReadTimes;
+  /** Resolved without creating anything, so its profile may not exist. */
+  readonly readOnly: boolean;
+  readonly revision: number;
+}
+
+type Store = Pick<Context, 'tables'>;
+
+export async function loadResolvedClasses(context: Store): Promise<Map<string, ResolvedClass>> {
+  const stored = await loadStoredClasses(context);
+  return new Map([...stored].map(([name, { resolved }]) => [name, resolved]));
+}
+
+export async function loadResolvedClass({ tables }: Store, name: string): Promise<ResolvedClass | undefined> {
+  const item = await tables.get('state', { pk: PARTITION, sk: name });
+  return item && fromItem(item).resolved;
+}
+
+export async function loadStoredClasses({ tables }: Store): Promise<Map<string, StoredClass>> {
+  const stored = new Map<string, StoredClass>();
+  for await (const page of tables.query({ table: 'state', partition: PARTITION })) {
+    for (const item of page) stored.set(item.sk, fromItem(item));
+  }
+  return stored;
+}
+
+/** `revision` is that of the item that was read, or 0. False if another refresh has written it since. */
+export async function saveClass(
+  { tables }: Store,
+  { resolved, readAt, readOnly, revision }: StoredClass,
+): Promise<boolean> {
+  // As text, since DynamoDB keeps neither the order of a map's keys nor more than 32 levels of them.
+  const fields = { format: FORMAT, revision: revision + 1, resolved: JSON.stringify(resolved), readAt, readOnly };
+  const item = { pk: PARTITION, sk: resolved.name, ...fields };
+  return (await tables.write([{ table: 'state', kind: 'put', item, ifRevision: revision }])) === 'written';
+}
+
+export async function forgetClass({ tables }: Store, { resolved, revision }: StoredClass): Promise<boolean> {
+  const key = { pk: PARTITION, sk: resolved.name };
+  return (await tables.write([{ table: 'state', kind: 'delete', key, ifRevision: revision }])) === 'written';
+}
+
+function fromItem({ sk, format, resolved, readAt, readOnly, revision }: Item): StoredClass {
+  if (format !== FORMAT) throw new Error(`stored EC2NodeClass ${sk} has format ${format}; this tenon reads ${FORMAT}`);
+  return { resolved: JSON.parse(String(resolved)), readAt, readOnly, revision } as StoredClass;
+}

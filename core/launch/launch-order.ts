@@ -1,0 +1,31 @@
+import type { InstanceType, Shortage } from '../capacity/model.ts';
+import type { Labels, Requirement, Taint } from '../kubernetes/objects.ts';
+import type { Resources } from '../kubernetes/resources.ts';
+import type { LaunchOption } from '../scheduling/model.ts';
+import type { Settings } from '../settings.ts';
+import type { ResolvedClass } from './class-store.ts';
+
+/** One claim's launch. The request and its templates follow from this alone. */
+export interface LaunchOrder {
+  readonly claimName: string;
+  readonly clientToken: string;
+  readonly nodePool: string;
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
+  readonly startupTaints: readonly Taint[];
+  readonly requirements: readonly Requirement[];
+  readonly requests: Resources;
+  /** As the planner ranked them. */
+  readonly options: readonly LaunchOption[];
+  readonly minValuesRelaxed: boolean;
+  /** A NodeOverlay changed the options' prices, so EC2 must follow them and not its own. */
+  readonly priceOverlayApplied?: boolean;
+  readonly resolved: ResolvedClass;
+  /** With their availability as of now. */
+  readonly instanceTypes: readonly InstanceType[];
+  /** The unexpired ones. */
+  readonly shortages: readonly Shortage[];
+  /** Left out if enough else remains. */
+  readonly avoid: readonly { readonly instanceType: string; readonly zone: string }[];
+  readonly settings: Pick<Settings, 'clusterName' | 'deploymentId' | 'featureGates' | 'minValuesPolicy'>;
+}

@@ -1,0 +1,81 @@
+import type { CapacityType, Shortage } from '../capacity/model.ts';
+import { quotaOf } from '../capacity/quotas.ts';
+import { canonicalJson } from '../digest.ts';
+import { MINUTE_MS } from '../kubernetes/duration.ts';
+import type { FleetError, FleetInstance, FleetOverride, FleetReply, FleetRequest } from '../ports/fleet.ts';
+import { type Failure, failureOf, scopeOf } from './fleet-errors.ts';
+
+export const SHORTAGE_MS = 3 * MINUTE_MS;
+
+export interface LaunchedInstance {
+  readonly id: string;
+  readonly instanceType: string;
+  readonly zone: string;
+  readonly subnetId: string;
+  readonly imageId: string;
+  readonly reservationId?: string;
+}
+
+export type LaunchOutcome = { readonly shortages: readonly Shortage[] } & (
+  | { readonly kind: 'launched'; readonly instance: LaunchedInstance }
+  | Failure
+);
+
+/** A reply that has an instance may have errors too, and those shortages are just as real. */
+export function readFleetReply(
+  reply: FleetReply,
+  request: FleetRequest,
+  capacityType: CapacityType,
+  now: number,
+): LaunchOutcome {
+  const errors: readonly FleetError[] = reply.kind === 'refused' ? [reply] : reply.errors;
+  const found = errors.flatMap((error) =>
+    ruledOutBy(error, request, capacityType).map((what) => ({ ...what, cause: error.code, until: now + SHORTAGE_MS })),
+  );
+  const shortages = [...new Map(found.map((shortage) => [canonicalJson(shortage), shortage])).values()];
+  if (reply.kind === 'answered' && reply.instance) {
+    return { kind: 'launched', instance: identify(reply.instance, request), shortages };
+  }
+  return { ...failureOf(errors), shortages };
+}
+
+function ruledOutBy(
+  error: FleetError,
+  request: FleetRequest,
+  capacityType: CapacityType,
+): Omit<Shortage, 'cause' | 'until'>[] {
+  const scope = scopeOf(error);
+  if (!scope) return [];
+  if (scope === 'spot') return [{ capacityType: 'spot' }];
+  const { placementGroupId } = request;
+  return overridesMatching(request, error).map(({ instanceType, zone, subnetId, reservationId }) => {
+    if (scope === 'subnet') return { subnetId };
+    if (reservationId) return { reservationId };
+    if (scope === 'quota') return { capacityType, quota: quotaOf(instanceType, capacityType) };
+    if (!placementGroupId) return { capacityType, instanceType, zone };
+    return scope === 'group' ? { placementGroupId, zone } : { capacityType, instanceType, zone, placementGroupId };
+  });
+}
+
+/** What EC2 leaves unsaid matches anything, so an error about the whole request concerns every override. */
+function overridesMatching(request: FleetRequest, said: Omit<FleetError, 'code' | 'message'>): FleetOverride[] {
+  return request.templates
+    .flatMap(({ overrides }) => overrides)
+    .filter((override) =>
+      (['instanceType', 'zone', 'subnetId'] as const).every((field) => !said[field] || said[field] === override[field]),
+    );
+}
+
+/** Never throws: an instance that exists must be recorded, even if it is not quite what was asked for. */
+function identify(instance: FleetInstance, request: FleetRequest): LaunchedInstance {
+  const { id, instanceType } = instance;
+  const [override] = [...overridesMatching(request, instance), ...overridesMatching(request, { instanceType })];
+  return {
+    id,
+    instanceType,
+    zone: instance.zone ?? override?.zone ?? '',
+    subnetId: instance.subnetId ?? override?.subnetId ?? '',
+    imageId: override?.imageId ?? '',
+    ...(override?.reservationId && { reservationId: override.reservationId }),
+  };
+}

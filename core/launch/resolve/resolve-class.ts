@@ -1,0 +1,213 @@
+import type { Context } from '../../context.ts';
+import { canonicalJson } from '../../digest.ts';
+import { findCondition, readyCondition } from '../../kubernetes/conditions.ts';
+import type { Condition, KubeObject } from '../../kubernetes/objects.ts';
+import { nodeClassHash } from '../../manifests/hashes.ts';
+import type { NodeClass } from '../../manifests/node-class.ts';
+import { describeError } from '../../ports/runtime.ts';
+import type { ResolvedClass, SlowRead, StoredClass } from '../class-store.ts';
+import type { Image, Resolution } from '../model.ts';
+import { resolveProfile } from '../profiles.ts';
+import { UserDataError } from '../user-data/model.ts';
+import type { KnownAccess } from './access.ts';
+import { conditionOf, type Finding } from './finding.ts';
+import { aliasOf, haveImagesLapsed, resolveAlias, resolveImageTerms } from './images.ts';
+import { isDue } from './schedule.ts';
+import { resolvePlacementGroup, resolveReservations, resolveSecurityGroups, resolveSubnets } from './selectors.ts';
+import { buildTrial, dryRun, isDryRunFault, type Trial } from './validation.ts';
+
+export const VALIDATION = 'ValidationSucceeded';
+
+/** One class being resolved. */
+interface Pass {
+  readonly context: Context;
+  readonly nodeClass: NodeClass;
+  readonly readOnly: boolean;
+  /** The last resolution of this very spec. */
+  readonly held?: Resolution;
+  readonly readAt: Partial<Record<SlowRead, number>>;
+}
+
+interface Part<T> {
+  readonly condition: string;
+  /** Without one, it is read on every pass. */
+  readonly schedule?: SlowRead;
+  /** Its last value, or an empty one. */
+  readonly held: T;
+  readonly read: () => Promise<Finding<T>>;
+  /** The reason while it has never been read. */
+  readonly unread: string;
+}
+
+export interface ResolveInput {
+  readonly object: KubeObject;
+  readonly nodeClass: NodeClass;
+  readonly known: KnownAccess;
+  readonly previous?: StoredClass;
+  readonly readOnly: boolean;
+}
+
+/** Reads whatever is due. A read that fails keeps its last answer, so that a passing fault never looks like drift. */
+export async function resolveClass(context: Context, input: ResolveInput): Promise<StoredClass> {
+  const { name, uid = '', generation = 0 } = input.object.metadata;
+  const { access } = input.known;
+  const pass = startPass(context, input);
+  const resolution = await resolveParts(pass, access.version);
+  const unvalidated: ResolvedClass = {
+    name,
+    uid,
+    generation,
+    deleting: false,
+    nodeClass: pass.nodeClass,
+    resolution,
+    access,
+    hash: nodeClassHash(pass.nodeClass, access.certificateAuthority),
+    resolvedAt: context.clock.now(),
+  };
+  const parts = [...resolution.conditions, await validate(pass, unvalidated)];
+  const resolved = { ...unvalidated, resolution: { ...resolution, conditions: [...parts, readyCondition(parts)] } };
+  return { resolved, readAt: pass.readAt, readOnly: pass.readOnly, revision: input.previous?.revision ?? 0 };
+}
+
+function startPass(context: Context, { nodeClass, known, previous, readOnly }: ResolveInput): Pass {
+  const isSame =
+    previous?.readOnly === readOnly &&
+    canonicalJson(previous.resolved.nodeClass.spec) === canonicalJson(nodeClass.spec);
+  const same = isSame ? previous : undefined;
+  const upgraded = same?.resolved.access.version !== known.access.version;
+  const { apiVersion, kind, metadata, spec } = nodeClass;
+  return {
+    context,
+    // The rest of the object changes with every patch of its status, and no launch reads it.
+    nodeClass: { apiVersion, kind, metadata: { name: metadata.name }, spec },
+    readOnly,
+    held: same?.resolved.resolution,
+    readAt: { ...same?.readAt, access: known.readAt, ...(upgraded && { alias: undefined, aliasImages: undefined }) },
+  };
+}
+
+async function resolveParts(pass: Pass, kubernetes: string): Promise<Resolution> {
+  const { context, nodeClass, held } = pass;
+  const { account, settings, clock } = context;
+  const { spec } = nodeClass;
+  const [images, subnets, securityGroups, profile, placementGroup, reservations] = await Promise.all([
+    settle(pass, imagesPart(pass, kubernetes)),
+    settle(pass, {
+      condition: 'SubnetsReady',
+      held: held?.subnets ?? [],
+      read: () => resolveSubnets(account, spec),
+      unread: 'SubnetResolutionFailed',
+    }),
+    settle(pass, {
+      condition: 'SecurityGroupsReady',
+      schedule: 'securityGroups',
+      held: held?.securityGroups ?? [],
+      read: () => resolveSecurityGroups(account, spec),
+      unread: 'SecurityGroupResolutionFailed',
+    }),
+    settle(pass, {
+      condition: 'InstanceProfileReady',
+      schedule: 'profile',
+      held: held?.instanceProfile,
+      read: () => resolveProfile(context, nodeClass, pass.readOnly),
+      unread: 'InstanceProfileResolutionFailed',
+    }),
+    settle(pass, {
+      condition: 'PlacementGroupReady',
+      schedule: 'placementGroup',
+      held: held?.placementGroup,
+      read: () => resolvePlacementGroup(account, spec),
+      unread: 'PlacementGroupResolutionFailed',
+    }),
+    settings.featureGates.ReservedCapacity
+      ? settle(pass, {
+          condition: 'CapacityReservationsReady',
+          held: held?.reservations ?? [],
+          read: () => resolveReservations(account, spec, clock.now()),
+          unread: 'CapacityReservationResolutionFailed',
+        })
+      : undefined,
+  ]);
+  return {
+    images: images.value,
+    subnets: subnets.value,
+    securityGroups: securityGroups.value,
+    instanceProfile: profile.value,
+    placementGroup: placementGroup.value,
+    reservations: reservations?.value ?? [],
+    conditions: [images, subnets, securityGroups, profile, placementGroup, reservations].flatMap(
+      (part) => part?.condition ?? [],
+    ),
+  };
+}
+
+function imagesPart({ context, nodeClass, held, readAt }: Pass, kubernetes: string): Part<readonly Image[]> {
+  const images = held?.images ?? [];
+  const part = { condition: 'AMIsReady', held: images, unread: 'AMIResolutionFailed' };
+  const alias = aliasOf(nodeClass);
+  if (!alias)
+    return { ...part, schedule: 'imageTerms', read: () => resolveImageTerms(context, nodeClass.spec.amiSelectorTerms) };
+
+  // A release reaches `@latest` within a day, but one that AWS has taken back is dropped within half an hour.
+  const read = async () => {
+    const isRecent = images.length > 0 && !isDue(readAt, 'alias', context.clock.now());
+    if (isRecent && !(await haveImagesLapsed(context, images))) return { value: images };
+    const finding = await resolveAlias(context, alias, kubernetes);
+    readAt.alias = context.clock.now();
+    return finding;
+  };
+  return { ...part, schedule: 'aliasImages', read };
+}
+
+async function settle<T>(
+  { context, nodeClass, held, readAt }: Pass,
+  part: Part<T>,
+): Promise<{ value: T; condition: Condition }> {
+  const { condition: type, schedule } = part;
+  const before = findCondition(held?.conditions, type);
+  const now = context.clock.now();
+  if (before?.status === 'True' && schedule && !isDue(readAt, schedule, now))
+    return { value: part.held, condition: before };
+  try {
+    const { value, fault } = await part.read();
+    if (schedule) readAt[schedule] = now;
+    return { value, condition: conditionOf(type, fault) };
+  } catch (error) {
+    const cause = describeError(error);
+    context.log.warn('failed resolving nodeclass', {
+      nodeClass: nodeClass.metadata.name,
+      condition: type,
+      error: cause,
+    });
+    const message = `AWS could not be asked (${cause}). It is tried again every minute.`;
+    const unknown: Condition = { type, status: 'Unknown', reason: part.unread, message };
+    return { value: part.held, condition: before && before.status !== 'Unknown' ? before : unknown };
+  }
+}
+
+async function validate(pass: Pass, resolved: ResolvedClass): Promise<Condition> {
+  const { context } = pass;
+  const { status, message } = readyCondition(resolved.resolution.conditions);
+  if (status !== 'True') {
+    pass.readAt.dryRun = undefined;
+    return { type: VALIDATION, status, reason: 'DependenciesNotReady', message };
+  }
+  let trial: Trial;
+  try {
+    trial = buildTrial(context, resolved);
+  } catch (error) {
+    if (error instanceof UserDataError) return conditionOf(VALIDATION, error);
+    throw error;
+  }
+  if (pass.readOnly || context.settings.disableDryRun) return conditionOf(VALIDATION, undefined);
+
+  const { condition } = await settle(pass, {
+    condition: VALIDATION,
+    schedule: 'dryRun',
+    held: undefined,
+    read: async () => ({ value: undefined, fault: await dryRun(context, resolved, trial) }),
+    unread: VALIDATION,
+  });
+  // A dry run is only an early warning. One that was throttled holds back no launch, and is tried again.
+  return isDryRunFault(condition) ? condition : conditionOf(VALIDATION, undefined);
+}

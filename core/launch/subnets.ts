@@ -1,0 +1,42 @@
+import { digest } from '../digest.ts';
+import { compareText, groupBy } from '../order.ts';
+import type { LaunchOrder } from './launch-order.ts';
+import type { ClusterAccess, Subnet } from './model.ts';
+
+/** A node takes its pods' addresses as it fills, so even the largest is not held to more than this up front. */
+const MAX_ADDRESSES_WANTED = 64;
+
+export function isIpv6({ dnsAddress, serviceCidr }: ClusterAccess): boolean {
+  return (dnsAddress ?? serviceCidr ?? '').includes(':');
+}
+
+/** The class's subnets, but for those that EC2 lately found full. */
+export function usableSubnets({ resolved, shortages }: LaunchOrder): Subnet[] {
+  const full = new Set(shortages.map(({ subnetId }) => subnetId));
+  return resolved.resolution.subnets.filter(({ id }) => !full.has(id));
+}
+
+/**
+ * A subnet ID for each of these zones that has room for a node with this many pods.
+ * If none has, each zone's emptiest is tried anyway: the counts are up to a minute old, and EC2 has the last word.
+ */
+export function chooseSubnets(order: LaunchOrder, zones: ReadonlySet<string>, pods: number): Map<string, string> {
+  const wanted = isIpv6(order.resolved.access) ? 1 : Math.min(pods, MAX_ADDRESSES_WANTED);
+  const subnets = usableSubnets(order).filter(({ zone }) => zones.has(zone));
+  const roomy = subnets.filter(({ freeAddresses }) => freeAddresses >= Math.max(1, wanted));
+  const ranked =
+    roomy.length > 0
+      ? roomy.toSorted((a, b) => lot(order.claimName, a) - lot(order.claimName, b))
+      : subnets.toSorted((a, b) => b.freeAddresses - a.freeAddresses || compareText(a.id, b.id));
+  const firstInZone = [...groupBy(ranked, ({ zone }) => zone).values()].flatMap((inZone) => inZone.slice(0, 1));
+  return new Map(firstInZone.map(({ zone, id }) => [zone, id]));
+}
+
+/**
+ * Weighted rendezvous hashing: the lowest lot wins, which a subnet does in proportion to its free addresses.
+ * Launches run side by side and cannot count each other, so "the emptiest" would send a whole burst to one subnet.
+ */
+function lot(claimName: string, { id, freeAddresses }: Subnet): number {
+  const uniform = (Number.parseInt(digest([claimName, id]).slice(0, 8), 16) + 1) / 2 ** 32;
+  return -Math.log(uniform) / freeAddresses;
+}

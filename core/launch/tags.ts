@@ -1,0 +1,28 @@
+import { TAG } from '../kubernetes/names.ts';
+import type { NodeClass } from '../manifests/node-class.ts';
+import { compareText } from '../order.ts';
+import type { Tags } from '../ports/fleet.ts';
+import type { Settings } from '../settings.ts';
+
+export type Identity = Pick<Settings, 'clusterName' | 'deploymentId'>;
+
+/** What marks a resource as this deployment's. */
+export function deploymentTags({ clusterName, deploymentId }: Identity): Tags {
+  return { [TAG.clusterName]: clusterName, [TAG.deployment]: deploymentId };
+}
+
+/** For everything that is made for a class. The user's tags come first, so that none can disown a resource. */
+export function classTags(nodeClass: NodeClass, identity: Identity): Tags {
+  return {
+    ...nodeClass.spec.tags,
+    ...deploymentTags(identity),
+    [`kubernetes.io/cluster/${identity.clusterName}`]: 'owned',
+    [TAG.nodeClass]: nodeClass.metadata.name,
+  };
+}
+
+export function toTagList(tags: Tags): { Key: string; Value: string }[] {
+  return Object.entries(tags)
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([Key, Value]) => ({ Key, Value }));
+}
