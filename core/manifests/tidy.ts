@@ -60,7 +60,8 @@ function tidyObject(schema: z.ZodObject, value: object, path: Path, findings: Fi
   const { ignored = [], misplaced = {} } = hints.get(schema) ?? {};
   const fields = Object.keys(schema.shape);
   const tidied = new Map<string, unknown>();
-  for (const [key, item] of entriesOf(value)) {
+  const written = new Map(entriesOf(value));
+  for (const [key, item] of written) {
     if (fields.includes(key)) {
       tidied.set(key, tidyValue(schema.shape[key], item, [...path, key], findings));
       continue;
@@ -74,7 +75,7 @@ function tidyObject(schema: z.ZodObject, value: object, path: Path, findings: Fi
     }
     const fix = move ?? (meant ? `did you mean "${meant}"?` : `remove it, or use one of ${fields.join(', ')}.`);
     findings.problems.push({ path: [...path, key], cause: `there is no field ${quote(key)} here.`, fix });
-    if (meant && !Object.hasOwn(value, meant)) {
+    if (meant && !written.has(meant)) {
       tidied.set(meant, item);
       findings.guessed.push([...path, meant]);
     }
