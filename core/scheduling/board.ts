@@ -1,0 +1,81 @@
+/** The state of a plan in the making. Pods are put on it one at a time, in an order that kube-scheduler could follow. */
+
+import type { Pod } from '../cluster/model.ts';
+import { type Demand, demandsOf } from './demands.ts';
+import { bar, countIn, type DomainTally } from './domains.ts';
+import { addSeat, type Draft, draftOf, type Seat, type Sizing } from './drafts.ts';
+import { attach, type Host, hostsOf } from './hosts.ts';
+import { Allowance } from './limits.ts';
+import type { Placement, PlanInput } from './model.ts';
+import type { Market, OfferSet } from './offer-sets.ts';
+import type { PodClass } from './pod-classes.ts';
+import { addTo } from './vectors.ts';
+
+export interface Board {
+  readonly input: PlanInput;
+  readonly market: Market;
+  readonly hosts: readonly Host[];
+  readonly demands: ReadonlyMap<PodClass, readonly Demand[]>;
+  readonly allowance: Allowance;
+  readonly placements: Placement[];
+  /** The pods of each class that have no place yet. */
+  readonly waiting: Map<PodClass, readonly Pod[]>;
+  drafts: Draft[];
+  /** The offers that nodes may still use. */
+  permitted: OfferSet;
+}
+
+export function boardFor(input: PlanInput, classes: readonly PodClass[], market: Market): Board {
+  const hosts = hostsOf(input, market.resources);
+  return {
+    input,
+    market,
+    hosts,
+    demands: demandsOf(input, classes, hosts, market),
+    allowance: new Allowance(input),
+    placements: [],
+    waiting: new Map(classes.map((podClass) => [podClass, podClass.pods])),
+    drafts: [],
+    permitted: market.all,
+  };
+}
+
+export function putOnHost(board: Board, host: Host, pod: Pod, demand: Demand): void {
+  addTo(host.room, demand.podClass.size, -1);
+  host.neighbours.add(demand.onHost);
+  attach(host, pod, board.input.cluster);
+  record(demand, (tally) => tally.domainOf(host));
+  board.placements.push({ pod, target: host.name, inFlight: host.inFlight !== undefined });
+}
+
+/** Without a draft, the pod opens one. */
+export function putOnDraft(board: Board, draft: Draft | undefined, sizing: Sizing, seat: Seat): void {
+  if (draft) {
+    resize(board, draft, sizing);
+    addSeat(draft, seat);
+  } else {
+    board.allowance.take(sizing.hold);
+    board.drafts.push(draftOf(sizing, [seat]));
+  }
+  record(seat.demand, ({ split }) => split.domainByRank[sizing.hold[0].rank]);
+}
+
+export function resize({ allowance }: Board, draft: Draft, sizing: Sizing): void {
+  allowance.release(draft.sizing.hold);
+  allowance.take(sizing.hold);
+  draft.sizing = sizing;
+}
+
+export function waitingCount({ waiting }: Board): number {
+  let count = 0;
+  for (const pods of waiting.values()) count += pods.length;
+  return count;
+}
+
+function record({ countedIn, rules, onHost }: Demand, domainIn: (tally: DomainTally) => string | undefined): void {
+  for (const { tally, weight } of onHost.marks) tally.total += weight;
+  for (const tally of countedIn) countIn(tally, domainIn(tally));
+  for (const rule of rules.domainRules) {
+    if (rule.kind === 'anti-affinity' && !rule.soft) bar(rule.tally, domainIn(rule.tally));
+  }
+}

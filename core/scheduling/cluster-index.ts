@@ -1,0 +1,101 @@
+/** What depends on the cluster alone. Consolidation plans many times over one cluster, and pays for this once. */
+
+import type { Cluster, Pod, StorageClass, Volume, VolumeClaim } from '../cluster/model.ts';
+import { podId } from '../cluster/pods.ts';
+import { labelValue } from '../kubernetes/selectors.ts';
+import { groupBy } from '../order.ts';
+import { memo } from './memo.ts';
+import {
+  affinitySelector,
+  labelKeysOf,
+  type PodSelector,
+  requiredAntiAffinity,
+  type Subject,
+} from './pod-selectors.ts';
+
+/** A required anti-affinity term of running pods, which keeps the pods that it selects away from them. */
+export interface Repulsion {
+  readonly selector: PodSelector;
+  readonly topologyKey: string;
+  readonly owners: Pod[];
+}
+
+/** Finds the subjects that a selector picks. */
+export class SubjectIndex<T extends Subject> {
+  readonly #subjects: readonly T[];
+  readonly #byLabel = new Map<string, Map<string | undefined, T[]>>();
+  readonly #bySelector = new Map<string, readonly T[]>();
+
+  constructor(subjects: readonly T[]) {
+    this.#subjects = subjects;
+  }
+
+  selectedBy({ id, label, selects }: PodSelector): readonly T[] {
+    return memo(this.#bySelector, id, () => (label ? this.#labelled(...label) : this.#subjects).filter(selects));
+  }
+
+  #labelled(key: string, value: string): readonly T[] {
+    const byValue = memo(this.#byLabel, key, () => groupBy(this.#subjects, ({ labels }) => labelValue(labels, key)));
+    return byValue.get(value) ?? [];
+  }
+}
+
+export interface ClusterIndex {
+  /** Unfinished pods that are bound to a node. */
+  readonly bound: SubjectIndex<Pod>;
+  /** With the pods for which kube-scheduler is making room there. */
+  readonly podsByNode: ReadonlyMap<string | undefined, readonly Pod[]>;
+  readonly repulsions: readonly Repulsion[];
+  /** The pod labels that the repulsions and the DaemonSets' anti-affinity read. */
+  readonly labelKeys: ReadonlySet<string>;
+  readonly volumeClaims: ReadonlyMap<string, VolumeClaim>;
+  readonly volumes: ReadonlyMap<string, Volume>;
+  readonly storageClasses: ReadonlyMap<string, StorageClass>;
+  readonly attachLimits: ReadonlyMap<string, Readonly<Record<string, number>>>;
+  /** By driver, the lowest attach limit that any node reports. New nodes are held to it. */
+  readonly lowestAttachLimits: ReadonlyMap<string, number>;
+}
+
+const indexes = new WeakMap<Cluster, ClusterIndex>();
+
+export function indexOf(cluster: Cluster): ClusterIndex {
+  return memo(indexes, cluster, () => {
+    const present = cluster.pods.filter((pod) => !pod.finished && (pod.nodeName || pod.nominatedNodeName));
+    const bound = present.filter((pod) => pod.nodeName);
+    const repelling = bound.filter((pod) => requiredAntiAffinity(pod).length > 0);
+    const shapes = new Set([...repelling, ...cluster.daemonSets].map(({ shape }) => shape));
+    return {
+      bound: new SubjectIndex(bound),
+      podsByNode: groupBy(present, (pod) => pod.nodeName ?? pod.nominatedNodeName),
+      repulsions: repulsionsOf(repelling, cluster),
+      labelKeys: new Set([...shapes].flatMap((shape) => requiredAntiAffinity({ shape }).flatMap(labelKeysOf))),
+      volumeClaims: new Map(cluster.volumeClaims.map((claim) => [podId(claim), claim])),
+      volumes: new Map(cluster.volumes.map((volume) => [volume.name, volume])),
+      storageClasses: new Map(cluster.storageClasses.map((storageClass) => [storageClass.name, storageClass])),
+      attachLimits: new Map(cluster.attachLimits.map(({ name, byDriver }) => [name, byDriver])),
+      lowestAttachLimits: lowestAttachLimits(cluster),
+    };
+  });
+}
+
+function repulsionsOf(pods: readonly Pod[], { namespaces }: Cluster): Repulsion[] {
+  const repulsions = new Map<string, Repulsion>();
+  for (const pod of pods) {
+    for (const term of requiredAntiAffinity(pod)) {
+      const { topologyKey } = term;
+      const selector = affinitySelector(term, pod, namespaces);
+      memo(repulsions, topologyKey + selector.id, (): Repulsion => ({ selector, topologyKey, owners: [] })).owners.push(
+        pod,
+      );
+    }
+  }
+  return [...repulsions.values()];
+}
+
+function lowestAttachLimits({ attachLimits }: Cluster): Map<string, number> {
+  const lowest = new Map<string, number>();
+  for (const [driver, limit] of attachLimits.flatMap(({ byDriver }) => Object.entries(byDriver))) {
+    lowest.set(driver, Math.min(limit, lowest.get(driver) ?? limit));
+  }
+  return lowest;
+}

@@ -1,0 +1,28 @@
+import type { Cluster, DaemonSet } from '../cluster/model.ts';
+import { LABEL } from '../kubernetes/names.ts';
+import type { Labels, Taint } from '../kubernetes/objects.ts';
+import type { Resources } from '../kubernetes/resources.ts';
+import { memo } from './memo.ts';
+import { blockingTaint, type LabelReader, meetsAny, readerOf, requiredTerms, type Terms } from './requirements.ts';
+
+const termsByDaemonSet = new WeakMap<DaemonSet, Terms>();
+
+/** The DaemonSets that would run on a node with these labels and taints. */
+export function daemonSetsFor(cluster: Cluster, labels: Labels, taints: readonly Taint[]): DaemonSet[] {
+  const read = readerOf(labels, labels[LABEL.hostname]);
+  return cluster.daemonSets.filter((daemonSet) => runsOn(daemonSet, read, taints));
+}
+
+export function runsOn(daemonSet: DaemonSet, read: LabelReader, taints: readonly Taint[]): boolean {
+  const terms = memo(termsByDaemonSet, daemonSet, () => requiredTerms(daemonSet.shape));
+  return !blockingTaint(daemonSet.shape, taints) && meetsAny(read, terms);
+}
+
+/** The requests of pods or DaemonSets, added up. */
+export function totalRequests(owners: readonly Pick<DaemonSet, 'shape'>[]): Resources {
+  const total = new Map<string, number>();
+  for (const { shape } of owners) {
+    for (const name in shape.requests) total.set(name, (total.get(name) ?? 0) + (shape.requests[name] ?? 0));
+  }
+  return Object.fromEntries(total);
+}

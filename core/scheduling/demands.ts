@@ -1,0 +1,129 @@
+/** Everything that a class of pods asks of a node, at each step of giving up its preferences. */
+
+import type { Cluster, DaemonSet } from '../cluster/model.ts';
+import type { Requirement } from '../kubernetes/objects.ts';
+import type { DomainRule, DomainTally } from './domains.ts';
+import type { Host } from './hosts.ts';
+import type { PlanInput } from './model.ts';
+import type { Conduct } from './neighbours.ts';
+import type { Market, OfferSet, Split } from './offer-sets.ts';
+import type { PodClass } from './pod-classes.ts';
+import { affinitySelector, type PodSelector, requiredAntiAffinity } from './pod-selectors.ts';
+import { relaxationsOf, type Wishes } from './preferences.ts';
+import { blockingTaint, bothOf, meetsAll, meetsAny, requiredTerms, type Terms } from './requirements.ts';
+import { Tallies } from './tallies.ts';
+import { applyRepulsions, type Rules, rulesOf } from './topology-rules.ts';
+
+export interface Demand {
+  readonly podClass: PodClass;
+  readonly choosy: boolean;
+  /** Its node selector and node affinity, with the preferred term that is in force. */
+  readonly terms: Terms;
+  readonly rules: Rules;
+  readonly countedIn: readonly DomainTally[];
+  /** A new node must be settled in one domain of each of these. */
+  readonly splits: readonly Split[];
+  readonly onHost: Conduct;
+  readonly onNewNode: Conduct;
+}
+
+/** For each class, its demands from the strictest to the loosest. */
+export function demandsOf(
+  { cluster, options }: PlanInput,
+  classes: readonly PodClass[],
+  hosts: readonly Host[],
+  market: Market,
+): Map<PodClass, Demand[]> {
+  const tallies = new Tallies(cluster, hosts, market, classes);
+  const softTaints =
+    hosts.some(({ taints }) => taints.some(({ effect }) => effect === 'PreferNoSchedule')) ||
+    !market.where('soft taints', ({ template }) => template.taints.some((it) => it.effect === 'PreferNoSchedule'))
+      .empty;
+  const drafts = classes.map((podClass) => ({
+    podClass,
+    steps: relaxationsOf(podClass.shape, options.preferencePolicy, softTaints).map((wishes) => ({
+      wishes,
+      rules: rulesOf(podClass, wishes, cluster, tallies),
+    })),
+  }));
+  applyRepulsions(cluster, tallies);
+  return new Map(
+    drafts.map(({ podClass, steps }) => [
+      podClass,
+      steps.map((it) => demandOf(podClass, it.wishes, it.rules, tallies)),
+    ]),
+  );
+}
+
+function demandOf(podClass: PodClass, wishes: Wishes, rules: Rules, tallies: Tallies): Demand {
+  const { marks, countedIn } = tallies.membershipsOf(podClass);
+  const repelled = countedIn.map(
+    (tally): DomainRule => ({ kind: 'repelled', tally, words: `another pod's anti-affinity on ${tally.topologyKey}` }),
+  );
+  const domainRules = [...rules.domainRules, ...repelled];
+  return {
+    podClass,
+    choosy: wishes.choosy,
+    terms: bothOf(requiredTerms(podClass.shape), [wishes.nodeTerms[0] ?? []]),
+    rules: { ...rules, domainRules },
+    countedIn,
+    splits: [...new Set(domainRules.map(({ tally }) => tally.split))],
+    onHost: { marks, caps: rules.caps },
+    onNewNode: { marks, caps: [...rules.caps, ...rules.newNodeCaps] },
+  };
+}
+
+/** Whether the host's labels and taints suit the pod. */
+export function suits({ podClass, terms, choosy }: Demand, { read, taints }: Host): boolean {
+  return (
+    meetsAny(read, terms) &&
+    !blockingTaint(podClass.shape, taints, choosy) &&
+    podClass.volumes.every((volume) => meetsAny(read, volume.terms))
+  );
+}
+
+/** The offers whose labels, taints and DaemonSets suit the pod, in groups, in the order in which it tries them. */
+export function offersFor(demand: Demand, market: Market, cluster: Cluster): OfferSet[] {
+  const { podClass, choosy, terms, rules } = demand;
+  const { shape, volumes } = podClass;
+  let suitable = market.where(
+    JSON.stringify(['tolerated', shape.tolerations, choosy]),
+    ({ template }) => !blockingTaint(shape, template.taints, choosy),
+  );
+  for (const volume of volumes) suitable = suitable.and(offersMeetingAny(market, volume.terms));
+  for (const key of rules.topologyKeys) suitable = suitable.and(offersMeeting(market, [{ key, operator: 'Exists' }]));
+  const unwelcome = [
+    ...rules.shunned.flatMap(({ selector }) => cluster.daemonSets.filter(selector.selects)),
+    ...daemonSetsRepelling(podClass, cluster),
+  ];
+  if (unwelcome.length > 0) suitable = suitable.without(offersRunning(market, unwelcome));
+  return terms
+    .flatMap((term) => market.tiers.map((tier) => tier.and(suitable).and(offersMeeting(market, term))))
+    .filter(({ empty }) => !empty);
+}
+
+export function offersMeeting(market: Market, term: readonly Requirement[]): OfferSet {
+  return term.length === 0 ? market.all : market.where(JSON.stringify(term), ({ read }) => meetsAll(read, term));
+}
+
+export function offersMeetingAny(market: Market, terms: Terms): OfferSet {
+  return market.where(`any of ${JSON.stringify(terms)}`, ({ read }) => meetsAny(read, terms));
+}
+
+/** The offers on which a DaemonSet pod that the selector picks will run. */
+export function offersHolding(market: Market, cluster: Cluster, selector: PodSelector): OfferSet {
+  return offersRunning(market, cluster.daemonSets.filter(selector.selects));
+}
+
+export function offersRunning(market: Market, daemonSets: readonly DaemonSet[]): OfferSet {
+  const ids = daemonSets.map(({ namespace, name }) => `${namespace}/${name}`);
+  return market.where(`running ${ids}`, ({ daemons }) =>
+    daemons.sets.some(({ namespace, name }) => ids.includes(`${namespace}/${name}`)),
+  );
+}
+
+export function daemonSetsRepelling(podClass: PodClass, { daemonSets, namespaces }: Cluster): DaemonSet[] {
+  return daemonSets.filter((daemonSet) =>
+    requiredAntiAffinity(daemonSet).some((term) => affinitySelector(term, daemonSet, namespaces).selects(podClass)),
+  );
+}

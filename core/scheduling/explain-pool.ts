@@ -1,0 +1,32 @@
+import { compareText } from '../order.ts';
+import type { Pool } from './model.ts';
+import { readerFor } from './offers.ts';
+import { formatRequirement, meetsAll } from './requirements.ts';
+import { templatesOf } from './templates.ts';
+
+const MAX_LISTED = 6;
+
+/** Why a pool can launch nothing at all. */
+export function explainEmptyPool({ manifest, instanceTypes }: Pool): string {
+  let left = templatesOf(manifest, { terms: [], topologyKeys: new Set() }).flatMap((template) =>
+    instanceTypes.flatMap((type) =>
+      type.offerings.map((offering) => ({ template, offering, read: readerFor(template, type, offering) })),
+    ),
+  );
+  if (left.length === 0) return "no instance type is offered in its EC2NodeClass's zones; check the class's subnets";
+  for (const requirement of left[0]?.template.requirements ?? []) {
+    left = left.filter(({ read }) => meetsAll(read, [requirement]));
+    if (left.length > 0) continue;
+    return `no instance type meets its requirement ${formatRequirement(requirement)} together with the others; widen its requirements`;
+  }
+  return left.some(({ offering }) => offering.available)
+    ? 'the DaemonSets alone overfill every type that it allows; allow larger types, or lower their requests'
+    : 'EC2 has lately had no capacity for any type that it allows; wait, or allow more types, zones or capacity types';
+}
+
+/** The distinct values in order, cut short if there are many. */
+export function listOf(values: readonly string[]): string {
+  const distinct = [...new Set(values)].sort(compareText);
+  const more = distinct.length - MAX_LISTED;
+  return distinct.slice(0, MAX_LISTED).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}

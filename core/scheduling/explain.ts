@@ -1,0 +1,194 @@
+/** Says, for each pool, which constraint keeps a pod off its nodes, and what would fix that. */
+
+import type { DaemonSet } from '../cluster/model.ts';
+import { LABEL } from '../kubernetes/names.ts';
+import type { Requirement } from '../kubernetes/objects.ts';
+import { formatAmount } from '../kubernetes/resources.ts';
+import { formatTaint } from '../kubernetes/taints.ts';
+import { compareText } from '../order.ts';
+import type { Board } from './board.ts';
+import {
+  type Demand,
+  daemonSetsRepelling,
+  offersHolding,
+  offersMeeting,
+  offersMeetingAny,
+  offersRunning,
+} from './demands.ts';
+import { type DomainRule, offersPassing, testOf } from './domains.ts';
+import { explainEmptyPool, listOf } from './explain-pool.ts';
+import { amountOf } from './limits.ts';
+import { MICRODOLLARS_PER_HOUR, type Pool } from './model.ts';
+import type { OfferSet } from './offer-sets.ts';
+import { faultOf, type PodClass } from './pod-classes.ts';
+import { blockingTaint, formatRequirement } from './requirements.ts';
+import { valuesIn } from './sizing.ts';
+import { fits } from './vectors.ts';
+
+/** Takes the offers that are still in question, and gives back those that pass or, if none does, the reason. */
+type Sieve = (offers: OfferSet, demand: Demand, board: Board) => OfferSet | string;
+
+const SIEVES: readonly Sieve[] = [byLabels, byVolumes, bySize, byDaemonSets, byCompany, byDomains, byLimits];
+
+export function explain(board: Board, podClass: PodClass): string {
+  const demand = board.demands.get(podClass)?.at(-1);
+  if (!demand) return `No node can help, because ${faultOf(podClass)}.`;
+  const { pools, unusablePools } = board.input;
+  const causes = [
+    ...pools.map((pool) => ({ name: pool.manifest.metadata.name, cause: causeIn(pool, demand, board) })),
+    ...unusablePools,
+  ].sort((a, b) => compareText(a.name, b.name));
+  if (causes.length === 0) return 'No node takes it and there is no NodePool; create one.';
+  return causes.map(({ name, cause }) => `NodePool ${name}: ${cause.replace(/\.$/, '')}.`).join(' ');
+}
+
+function causeIn(pool: Pool, demand: Demand, board: Board): string {
+  const { metadata, spec } = pool.manifest;
+  if (spec.replicas !== undefined) return 'it is static, so pods add no nodes to it; raise spec.replicas';
+  const taint = blockingTaint(demand.podClass.shape, spec.template.spec.taints ?? []);
+  if (taint) return `the pod does not tolerate the taint ${formatTaint(taint)}; add a toleration for it`;
+  let offers = offersMeeting(board.market, [{ key: LABEL.nodePool, operator: 'In', values: [metadata.name] }]);
+  if (offers.empty) return explainEmptyPool(pool);
+  for (const sieve of SIEVES) {
+    const result = sieve(offers, demand, board);
+    if (typeof result === 'string') return result;
+    offers = result;
+  }
+  for (const { key, count } of offers.offers[0]?.template.minValues ?? []) {
+    const found = valuesIn(offers.offers, key);
+    if (found >= count) continue;
+    return `it asks for ${count} values of ${key} (minValues), and the types left for the pod have ${found}; lower minValues, widen the requirements or set MIN_VALUES_POLICY to BestEffort`;
+  }
+  return "a new node would break the pod's topology constraints or its pool's minValues, given the other pods in the plan; loosen them";
+}
+
+function byLabels(offers: OfferSet, { terms }: Demand, board: Board): OfferSet | string {
+  const passing = offers.and(offersMeetingAny(board.market, terms));
+  if (!passing.empty) return passing;
+  if (terms.length === 0)
+    return "the pod's required node affinity has only empty terms, which match no node; fill them in";
+  const causes = new Set(terms.map((term) => firstUnmet(offers, term, board)));
+  return `the pod requires ${[...causes].join(', or else ')}; change the pod's node selector or affinity, or allow that in the pool`;
+}
+
+function byVolumes(offers: OfferSet, { podClass }: Demand, board: Board): OfferSet | string {
+  let passing = offers;
+  for (const { terms } of podClass.volumes) {
+    const next = passing.and(offersMeetingAny(board.market, terms));
+    if (next.empty) {
+      const causes = terms.map((term) => firstUnmet(passing, term, board));
+      return `a volume of the pod requires ${causes.join(', or else ')}; allow that in the pool and the pod, or move the volume`;
+    }
+    passing = next;
+  }
+  return passing;
+}
+
+function firstUnmet(offers: OfferSet, term: readonly Requirement[], { market }: Board): string {
+  let passing = offers;
+  for (const requirement of term) {
+    const next = passing.and(offersMeeting(market, [requirement]));
+    if (next.empty) {
+      const wanted = formatRequirement(requirement);
+      if (!offers.and(offersMeeting(market, [requirement])).empty)
+        return `${wanted}, which its other requirements rule out`;
+      if ([LABEL.hostname, 'metadata.name'].includes(requirement.key)) return `${wanted}, which no new node can be`;
+      const values = offers.offers.flatMap(({ read }) => read(requirement.key) ?? []);
+      return `${wanted}, but ${values.length > 0 ? `the pool has ${listOf(values)} available` : 'the pool does not set that label'}`;
+    }
+    passing = next;
+  }
+  return term.map(formatRequirement).join(' and ');
+}
+
+function bySize(offers: OfferSet, { podClass: { size } }: Demand, { market }: Board): OfferSet | string {
+  const passing = offers.offers.filter(({ room }) => fits(size, room));
+  if (passing.length > 0) return market.setOf(passing);
+  const asked = market.resources.map((name, d) => ({ name, amount: size[d] ?? 0, most: offers.ceiling[d] ?? 0 }));
+  const short = asked.find(({ amount, most }) => amount > most);
+  if (!short) {
+    const all = asked.filter(({ name, amount }) => amount > 0 && name !== 'pods');
+    return `no type has ${all.map(({ name, amount }) => `${formatAmount(name, amount)} ${name}`).join(' and ')} together; allow larger types or lower the requests`;
+  }
+  const { name, amount, most } = short;
+  const request = `the pod requests ${formatAmount(name, amount)} ${name}`;
+  if (most === 0)
+    return `${request}, which no type that suits it has; allow types that have it, or add it with a NodeOverlay`;
+  const fix = name === 'ephemeral-storage' ? "enlarge the EC2NodeClass's volume" : 'allow larger types';
+  const rounded = most > 2 ** 30 ? most - (most % 2 ** 20) : most;
+  return `${request}, and the most that a type leaves after DaemonSets is ${formatAmount(name, rounded)}; ${fix} or lower the request`;
+}
+
+function byDaemonSets(offers: OfferSet, { rules, podClass }: Demand, { market, input }: Board): OfferSet | string {
+  const clashes: { words: string; daemonSets: DaemonSet[] }[] = [
+    ...rules.shunned.map(({ selector, words }) => ({
+      words,
+      daemonSets: input.cluster.daemonSets.filter(selector.selects),
+    })),
+    { words: 'labels', daemonSets: daemonSetsRepelling(podClass, input.cluster) },
+  ];
+  let passing = offers;
+  for (const { words, daemonSets } of clashes) {
+    passing = passing.without(offersRunning(market, daemonSets));
+    if (!passing.empty) continue;
+    const names = listOf(daemonSets.map(({ namespace, name }) => `${namespace}/${name}`));
+    return `the DaemonSet ${names} runs on every new node and conflicts with the pod's ${words}; change one of them, or keep the DaemonSet off this pool`;
+  }
+  return passing;
+}
+
+function byCompany(offers: OfferSet, { rules }: Demand, { market, input }: Board): OfferSet | string {
+  for (const [rule, selector] of rules.sought) {
+    if ('kind' in rule || rule.mayStart() || !offersHolding(market, input.cluster, selector).empty) continue;
+    return rule.tally.total === 0
+      ? `the pod's ${rule.words} selects no pod that is running or planned; start such a pod, or correct the selector`
+      : `the pod's ${rule.words} needs a node that holds a selected pod, and none of those can take it; make room there, or make the affinity preferred`;
+  }
+  return offers;
+}
+
+function byDomains(offers: OfferSet, { rules }: Demand): OfferSet | string {
+  let passing = offers;
+  for (const rule of rules.domainRules) {
+    const next = offersPassing(passing, rule.tally, testOf(rule));
+    if (next.empty) return explainRule(rule, passing);
+    passing = next;
+  }
+  return passing;
+}
+
+function explainRule(rule: DomainRule, { offers }: OfferSet): string {
+  const { topologyKey, split, counts } = rule.tally;
+  const reachable = offers.flatMap(({ rank }) => split.domainByRank[rank] ?? []);
+  if (reachable.length === 0) {
+    return `the pod's ${rule.words} needs the label ${topologyKey}, which the pool does not set; add it to the pool`;
+  }
+  const where = `${listOf(reachable)}, where the pool could launch it`;
+  switch (rule.kind) {
+    case 'spread': {
+      const now = listOf([...counts].map(([domain, count]) => `${domain} has ${count}`));
+      const few = counts.size < rule.minDomains ? `, fewer domains than minDomains ${rule.minDomains}` : '';
+      return `the pod's ${rule.words} rules out ${where} (${now}${few}); allow more domains, raise maxSkew or use ScheduleAnyway`;
+    }
+    case 'affinity':
+      return `the pod's ${rule.words} finds no selected pod in ${where}; start one there, or make the affinity preferred`;
+    default:
+      return `${rule.kind === 'repelled' ? '' : "the pod's "}${rule.words} rules out ${where}; allow more domains, or make the anti-affinity preferred`;
+  }
+}
+
+function byLimits(offers: OfferSet, _: Demand, { market, allowance }: Board): OfferSet | string {
+  const passing = offers.offers.filter((offer) => allowance.allows(offer));
+  if (passing.length > 0) return market.setOf(passing);
+  for (const offer of offers.offers) {
+    const limit = allowance.brokenBy(offer);
+    if (!limit) continue;
+    const { resource, left, pool } = limit;
+    const money = resource === MICRODOLLARS_PER_HOUR;
+    const show = (amount: number) => (money ? `$${(amount / 1e6).toFixed(3)}` : formatAmount(resource, amount));
+    const name = money ? 'dollarsPerHour' : resource;
+    const fix = pool === undefined ? `raise ${name} in CLUSTER_LIMITS` : `raise spec.limits.${name}`;
+    return `${pool === undefined ? "the cluster's" : 'its'} limit on ${name} leaves ${show(Math.max(0, left))}, and the cheapest node for the pod (${offer.type.name}) takes ${show(amountOf(offer, resource))}; ${fix}`;
+  }
+  return 'its capacity reservations are full; reserve more, or allow on-demand or spot capacity';
+}

@@ -1,0 +1,170 @@
+/** Gives each pod the first place that takes it. The result is valid but pays no heed to price: repacking does that. */
+
+import type { Pod } from '../cluster/model.ts';
+import { type Board, putOnDraft, putOnHost } from './board.ts';
+import { type Demand, offersFor, offersHolding, suits } from './demands.ts';
+import { type DomainRule, offersPassing, testOf } from './domains.ts';
+import type { Draft } from './drafts.ts';
+import { canAttach, type Host } from './hosts.ts';
+import { memo } from './memo.ts';
+import { Neighbours } from './neighbours.ts';
+import { type OfferSet, peersOf } from './offer-sets.ts';
+import type { PodClass } from './pod-classes.ts';
+import { isVersatile, sizeNode } from './sizing.ts';
+import type { Company } from './topology-rules.ts';
+import { addTo, bulkOf, fits, fitsBeside } from './vectors.ts';
+
+export interface Manner {
+  /** Spot nodes may grow until few types hold them. */
+  readonly crowd?: boolean;
+  /** Each pod tries a new node of its own first, which leaves room beside it for the pods that seek it. */
+  readonly apart?: boolean;
+  /** If given, the pods try these offers first. */
+  readonly favoured?: OfferSet;
+}
+
+const NOBODY = new Neighbours();
+
+/** Places what it can of the class's waiting pods, and says how many that was. */
+export function placeClass(board: Board, podClass: PodClass, manner: Manner = {}): number {
+  const pods = board.waiting.get(podClass) ?? [];
+  if (pods.length === 0) return 0;
+  const searches = (board.demands.get(podClass) ?? []).map((demand) => new Search(board, demand, manner));
+  const left: Pod[] = [];
+  for (const pod of pods) {
+    // Where one pod has failed, the next can do better only through volumes that a node already has.
+    const hopeless = left.length > 0 && pod.volumeClaims.length === 0;
+    if (hopeless || !searches.some((search) => search.place(pod))) left.push(pod);
+  }
+  board.waiting.set(podClass, left);
+  return pods.length - left.length;
+}
+
+/** The search for one demand. It remembers the nodes that have refused, since they only ever fill up. */
+class Search {
+  readonly #board: Board;
+  readonly #demand: Demand;
+  readonly #manner: Manner;
+  readonly #nextDraft = new Map<OfferSet, number>();
+  readonly #versatile = new Map<OfferSet, boolean>();
+  #hosts: Set<Host> | undefined;
+  #offerGroups: readonly OfferSet[] | undefined;
+
+  constructor(board: Board, demand: Demand, manner: Manner) {
+    this.#board = board;
+    this.#demand = demand;
+    this.#manner = manner;
+  }
+
+  place(pod: Pod): boolean {
+    const { apart, favoured } = this.#manner;
+    const { permitted } = this.#board;
+    if ((apart || favoured) && this.#onNewNode(pod, permitted.and(favoured ?? permitted), apart)) return true;
+    return this.#onHost(pod) || this.#onNewNode(pod, permitted);
+  }
+
+  #onHost(pod: Pod): boolean {
+    const { podClass, onHost, rules } = this.#demand;
+    this.#hosts ??= this.#tightestHosts();
+    if (this.#hosts.size === 0) return false;
+    const tests = rules.domainRules.map((rule) => ({ tally: rule.tally, test: testOf(rule) }));
+    for (const host of this.#hosts) {
+      if (!fits(podClass.size, host.room) || !host.neighbours.admits(onHost)) {
+        this.#hosts.delete(host);
+      } else if (
+        tests.every(({ tally, test }) => test(tally.domainOf(host))) &&
+        rules.company.every((rule) => hasCompany(rule, host.neighbours)) &&
+        canAttach(host, pod, this.#board.input.cluster)
+      ) {
+        putOnHost(this.#board, host, pod, this.#demand);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Nodes that are running come before those in flight. */
+  #tightestHosts(): Set<Host> {
+    const demand = this.#demand;
+    const able = this.#board.hosts.filter((it) => it.open && fits(demand.podClass.size, it.room) && suits(demand, it));
+    return new Set(able.sort((a, b) => Number(!b.inFlight) - Number(!a.inFlight) || bulkOf(a.room) - bulkOf(b.room)));
+  }
+
+  #onNewNode(pod: Pod, within: OfferSet, alone = false): boolean {
+    const board = this.#board;
+    this.#offerGroups ??= offersFor(this.#demand, board.market, board.input.cluster);
+    for (const group of this.#offerGroups) {
+      let suitable = group.and(within);
+      let open = suitable;
+      for (const rule of this.#demand.rules.domainRules) {
+        const passing = offersPassing(open, rule.tally, testOf(rule));
+        const byDaemon = passing.empty ? this.#withDaemon(rule) : undefined;
+        if (byDaemon) suitable = suitable.and(byDaemon);
+        open = byDaemon ? open.and(byDaemon) : passing;
+      }
+      if (open.empty) continue;
+      if ((!alone && this.#join(pod, suitable, open)) || this.#seat(pod, undefined, suitable, open)) return true;
+    }
+    return false;
+  }
+
+  #join(pod: Pod, suitable: OfferSet, open: OfferSet): boolean {
+    const { drafts } = this.#board;
+    const start = this.#nextDraft.get(open) ?? 0;
+    // Pods that seek others take turns among the nodes, which keeps the groups that must stay together small.
+    const takesTurns = this.#demand.rules.company.length > 0;
+    const end = takesTurns ? start + drafts.length : drafts.length;
+    for (let position = start; position < end; position++) {
+      if (this.#seat(pod, drafts[position % drafts.length], suitable, open)) {
+        this.#nextDraft.set(open, takesTurns ? position + 1 : position);
+        return true;
+      }
+    }
+    this.#nextDraft.set(open, end);
+    return false;
+  }
+
+  /** Puts the pod on the draft or, without one, on a node of its own. */
+  #seat(pod: Pod, draft: Draft | undefined, suitable: OfferSet, open: OfferSet): boolean {
+    const { market, allowance, input } = this.#board;
+    const demand = this.#demand;
+    const { size } = demand.podClass;
+    if (draft && !fitsBeside(size, draft.load, draft.sizing.offers.ceiling)) return false;
+    const neighbours = draft?.neighbours ?? NOBODY;
+    if (!neighbours.admits(demand.onNewNode)) return false;
+    let own = suitable;
+    for (const rule of demand.rules.company) {
+      if (!hasCompany(rule, neighbours)) own = own.and(this.#withDaemon(rule) ?? own.without(own));
+    }
+    const offers = own.and(open).and(draft?.sizing.offers ?? open);
+    if (offers.empty) return false;
+    const request = {
+      offers,
+      load: draft ? addTo(draft.load.slice(), size) : size,
+      splits: demand.splits,
+      versatile: !this.#manner.crowd && draft?.versatile === true && this.#isVersatile(own),
+      bestEffort: input.options.minValuesPolicy === 'BestEffort',
+      current: draft?.sizing,
+    };
+    const sizing = sizeNode(request, market, allowance);
+    if (!sizing) return false;
+    const pinned = demand.splits.reduce((all, split) => all.and(peersOf(split, sizing.hold[0])), own);
+    const versatile = !this.#manner.crowd && this.#isVersatile(pinned);
+    putOnDraft(this.#board, draft, sizing, { pod, demand, offers: pinned, versatile });
+    return true;
+  }
+
+  #isVersatile(offers: OfferSet): boolean {
+    return memo(this.#versatile, offers, () => isVersatile(this.#board.market, offers, this.#demand.podClass.size));
+  }
+
+  /** The offers on which a DaemonSet pod meets an affinity rule. */
+  #withDaemon(rule: Company | DomainRule): OfferSet | undefined {
+    const selector = this.#demand.rules.sought.get(rule);
+    return selector && offersHolding(this.#board.market, this.#board.input.cluster, selector);
+  }
+}
+
+function hasCompany({ tally, mayStart }: Company, neighbours: Neighbours): boolean {
+  return neighbours.count(tally) > 0 || mayStart();
+}

@@ -1,0 +1,85 @@
+import type { Resources } from '../kubernetes/resources.ts';
+import { memo } from './memo.ts';
+import { MICRODOLLARS_PER_HOUR, NODE_COUNT, type PlanInput } from './model.ts';
+import type { Offer } from './offers.ts';
+
+/** The offers that a node must keep open, all of one pool. The first is the one that it is priced at. */
+export type Hold = readonly [Offer, ...Offer[]];
+
+export interface Limit {
+  /** Undefined for a limit on the whole cluster. */
+  readonly pool: string | undefined;
+  readonly resource: string;
+  left: number;
+}
+
+export function amountOf({ type, price }: Offer, resource: string): number {
+  if (resource === NODE_COUNT) return 1;
+  return resource === MICRODOLLARS_PER_HOUR ? Math.round(price * 1e6) : (type.capacity[resource] ?? 0);
+}
+
+/** What the limits and the capacity reservations still allow, as nodes are planned. */
+export class Allowance {
+  readonly #clusterLimits: readonly Limit[];
+  readonly #limitsByPool: ReadonlyMap<string, readonly Limit[]>;
+  readonly #reserved = new Map<string, { used: number }>();
+
+  constructor({ pools, headroom }: Pick<PlanInput, 'pools' | 'headroom'>) {
+    const limitsOf = (amounts: Resources, pool?: string) =>
+      Object.entries(amounts).map(([resource, left]) => ({ pool, resource, left }));
+    this.#clusterLimits = limitsOf(headroom);
+    this.#limitsByPool = new Map(
+      pools.map(({ manifest: { metadata }, headroom: own }) => [
+        metadata.name,
+        [...limitsOf(own, metadata.name), ...this.#clusterLimits],
+      ]),
+    );
+  }
+
+  /** Whether a node could use the offer, after giving up what it holds now. */
+  allows(offer: Offer, instead?: Hold): boolean {
+    const { reservation } = offer.offering;
+    if (reservation && reservation.id !== instead?.[0].offering.reservation?.id) {
+      if (this.#slots(reservation.id).used >= reservation.freeCount) return false;
+    }
+    return this.brokenBy(offer, instead) === undefined;
+  }
+
+  /** A limit that is overdrawn already stops only the offers that would add to it. */
+  brokenBy(offer: Offer, instead?: Hold): Limit | undefined {
+    for (const limit of this.#limitsOn(offer)) {
+      const refunds = instead && (limit.pool === undefined || limit.pool === instead[0].template.pool);
+      const amount = amountOf(offer, limit.resource);
+      if (amount > 0 && amount > limit.left + (refunds ? mostOf(instead, limit.resource) : 0)) return limit;
+    }
+    return undefined;
+  }
+
+  take(hold: Hold): void {
+    this.#charge(hold, 1);
+  }
+
+  release(hold: Hold): void {
+    this.#charge(hold, -1);
+  }
+
+  #charge(hold: Hold, sign: number): void {
+    for (const limit of this.#limitsOn(hold[0])) limit.left -= sign * mostOf(hold, limit.resource);
+    const { reservation } = hold[0].offering;
+    if (reservation) this.#slots(reservation.id).used += sign;
+  }
+
+  #limitsOn({ template }: Offer): readonly Limit[] {
+    return this.#limitsByPool.get(template.pool) ?? this.#clusterLimits;
+  }
+
+  #slots(reservationId: string): { used: number } {
+    return memo(this.#reserved, reservationId, () => ({ used: 0 }));
+  }
+}
+
+export function mostOf(offers: readonly Offer[], resource: string): number {
+  let most = 0;
+  for (const offer of offers) most = Math.max(most, amountOf(offer, resource));
+  return most;
+}

@@ -1,0 +1,35 @@
+/** Building the market is most of the work for a few pods, and its inputs seldom change from one plan to the next. */
+
+import type { InstanceType } from '../capacity/model.ts';
+import type { DaemonSet } from '../cluster/model.ts';
+import { memo } from './memo.ts';
+import { Market } from './offer-sets.ts';
+import { buildOffers, type Source } from './offers.ts';
+
+const MAX_MARKETS = 8;
+/** A market that has remembered more sets than this is built anew. */
+const MAX_MARKET_SIZE = 4000;
+
+const markets = new WeakMap<readonly InstanceType[], Map<string, Market>>();
+const typeListIds = new WeakMap<readonly InstanceType[], number>();
+let typeListCount = 0;
+
+export function marketFor(
+  sources: readonly Source[],
+  daemonSets: readonly DaemonSet[],
+  resources: readonly string[],
+): Market {
+  const recent = memo(markets, sources[0]?.instanceTypes ?? [], () => new Map<string, Market>());
+  const key = JSON.stringify([
+    sources.map(({ template, instanceTypes }) => [template, memo(typeListIds, instanceTypes, () => typeListCount++)]),
+    daemonSets.map(({ namespace, name, labels, shape }) => [namespace, name, labels, shape.id]),
+    resources,
+  ]);
+  const known = recent.get(key);
+  const market =
+    known && known.size <= MAX_MARKET_SIZE ? known : new Market(buildOffers(sources, daemonSets, resources), resources);
+  recent.delete(key);
+  recent.set(key, market);
+  for (const oldest of [...recent.keys()].slice(0, -MAX_MARKETS)) recent.delete(oldest);
+  return market;
+}

@@ -1,0 +1,83 @@
+/** Pods that no constraint tells apart are planned as one class, so that work grows with classes and not with pods. */
+
+import type { Pod, PodShape } from '../cluster/model.ts';
+import { LABEL } from '../kubernetes/names.ts';
+import type { PodAffinityTerm } from '../kubernetes/objects.ts';
+import { labelValue } from '../kubernetes/selectors.ts';
+import { compareText, groupBy } from '../order.ts';
+import type { ClusterIndex } from './cluster-index.ts';
+import { labelKeysOf, type Subject } from './pod-selectors.ts';
+import { requiredTerms } from './requirements.ts';
+import { BASIC_RESOURCES, toVector, type Vector } from './vectors.ts';
+import { type PodVolume, volumesOf } from './volumes.ts';
+
+export interface PodClass extends Subject {
+  /** Oldest first. */
+  readonly pods: readonly Pod[];
+  readonly size: Vector;
+  /** Those of its first pod. The others' have the same drivers and topology. */
+  readonly volumes: readonly PodVolume[];
+}
+
+export function shapesOf(pods: readonly Pod[]): PodShape[] {
+  const shapes = new Map<string, PodShape>();
+  for (const { shape } of pods) shapes.set(shape.id, shape);
+  return [...shapes.values()].sort((a, b) => compareText(a.id, b.id));
+}
+
+export function resourcesOf(shapes: readonly PodShape[]): string[] {
+  const asked = shapes.flatMap(({ requests }) => Object.keys(requests).filter((name) => requests[name]));
+  return [...new Set([...BASIC_RESOURCES, ...asked.sort(compareText)])];
+}
+
+/** Its spreads and its affinity and anti-affinity terms, required or preferred. */
+export function topologyTermsOf({ affinity, spread }: PodShape): PodAffinityTerm[] {
+  const terms = [affinity?.podAffinity, affinity?.podAntiAffinity].flatMap((side) => [
+    ...(side?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
+    ...(side?.preferredDuringSchedulingIgnoredDuringExecution ?? []).map(({ podAffinityTerm }) => podAffinityTerm),
+  ]);
+  return [...terms, ...spread];
+}
+
+/** The classes come in an order that does not depend on that of the pods. */
+export function classify(pods: readonly Pod[], resources: readonly string[], index: ClusterIndex): PodClass[] {
+  const read = shapesOf(pods).flatMap(topologyTermsOf).flatMap(labelKeysOf);
+  const labelKeys = [...new Set([...read, ...index.labelKeys])].sort(compareText);
+  const keyOf = (pod: Pod) => {
+    let key = `${pod.shape.id} ${pod.namespace}`;
+    for (const name of labelKeys) key += ` ${labelValue(pod.labels, name) ?? '?'}`;
+    if (pod.volumeClaims.length === 0) return key;
+    return key + JSON.stringify(volumesOf(pod, index).map(({ driver, terms, fault }) => [driver, terms, fault]));
+  };
+  const groups = [...groupBy(pods, keyOf)].sort(([a], [b]) => compareText(a, b));
+  return groups.flatMap(([, members]) =>
+    members
+      .sort((a, b) => a.createdAt - b.createdAt || a.name.length - b.name.length || compareText(a.name, b.name))
+      .slice(0, 1)
+      .map((first) => ({
+        namespace: first.namespace,
+        labels: first.labels,
+        shape: first.shape,
+        pods: members,
+        size: toVector(first.shape.requests, resources),
+        volumes: volumesOf(first, index),
+      })),
+  );
+}
+
+/** Why the class cannot be planned for at all, whatever the nodes and pools. */
+export function faultOf({ shape, volumes }: PodClass): string | undefined {
+  if (shape.usesDra) {
+    return 'it has DRA resource claims, which tenon does not support; request the device as an extended resource, such as nvidia.com/gpu';
+  }
+  return volumes.find(({ fault }) => fault)?.fault;
+}
+
+/** It asks for a node that belongs to no pool. */
+export function optsOut({ shape }: PodClass): boolean {
+  const terms = requiredTerms(shape);
+  return (
+    terms.length > 0 &&
+    terms.every((term) => term.some(({ key, operator }) => key === LABEL.nodePool && operator === 'DoesNotExist'))
+  );
+}

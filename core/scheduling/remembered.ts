@@ -1,0 +1,83 @@
+/** Nodes in flight take back the pods that they were planned for. Packed afresh, those might need more nodes. */
+
+import type { Pod } from '../cluster/model.ts';
+import { groupBy } from '../order.ts';
+import { type Board, putOnHost } from './board.ts';
+import { type Demand, suits } from './demands.ts';
+import { canAttach, type Host } from './hosts.ts';
+import { groupKey, groupOf } from './pod-groups.ts';
+import { fits } from './vectors.ts';
+
+interface Candidate {
+  readonly pod: Pod;
+  readonly demand: Demand;
+}
+
+export function placeRemembered(board: Board): void {
+  const { closed } = board.input;
+  const hosts = board.hosts.filter(
+    ({ inFlight, name, nodeName = name }) => inFlight?.planned.length && !closed?.has(name) && !closed?.has(nodeName),
+  );
+  if (hosts.length === 0) return;
+  const all = [...board.waiting].flatMap(([podClass, pods]) => {
+    const demand = board.demands.get(podClass)?.at(-1);
+    return demand ? pods.map((pod) => ({ pod, demand })) : [];
+  });
+  const places = new Map(hosts.map((host) => [host, placesOn(host)]));
+  const placed = new Set<Pod>();
+  const take = (host: Host, key: string, { pod, demand }: Candidate) => {
+    const left = places.get(host)?.get(key) ?? 0;
+    if (left <= 0 || !stillHolds(board, host, pod, demand)) return false;
+    places.get(host)?.set(key, left - 1);
+    putOnHost(board, host, pod, demand);
+    placed.add(pod);
+    return true;
+  };
+
+  // A pod that tolerates a node's reservation goes there, before its siblings can use up the places.
+  const hostByClaim = new Map(hosts.map((host) => [host.name, host]));
+  for (const candidate of all) {
+    const reserved = candidate.pod.reservedFor?.flatMap((name) => hostByClaim.get(name) ?? []);
+    reserved?.some((host) => take(host, keyOf(candidate.pod), candidate));
+  }
+  const queues = groupBy(all.filter(({ pod }) => !placed.has(pod)).reverse(), ({ pod }) => keyOf(pod));
+  for (const [host, left] of places) {
+    for (const key of left.keys()) {
+      const queue = queues.get(key) ?? [];
+      for (let next = queue.at(-1); next && take(host, key, next); next = queue.at(-1)) queue.pop();
+    }
+  }
+  for (const [podClass, pods] of board.waiting) {
+    board.waiting.set(
+      podClass,
+      pods.filter((pod) => !placed.has(pod)),
+    );
+  }
+}
+
+function keyOf(pod: Pod): string {
+  return groupKey(groupOf(pod));
+}
+
+/** By group, the places that its bound pods have not taken. */
+function placesOn({ inFlight, pods }: Host): Map<string, number> {
+  const bound = groupBy(pods, keyOf);
+  const planned = [...groupBy(inFlight?.planned ?? [], groupKey)];
+  return new Map(
+    planned.map(([key, groups]) => [
+      key,
+      groups.reduce((sum, { count }) => sum + count, 0) - (bound.get(key)?.length ?? 0),
+    ]),
+  );
+}
+
+/** Domain rules are not asked again: they held for the earlier plan as a whole, in an order that is not kept. */
+function stillHolds(board: Board, host: Host, pod: Pod, demand: Demand): boolean {
+  if (!host.inFlight?.launched) return true;
+  return (
+    fits(demand.podClass.size, host.room) &&
+    suits(demand, host) &&
+    host.neighbours.admits(demand.onHost) &&
+    canAttach(host, pod, board.input.cluster)
+  );
+}

@@ -1,0 +1,108 @@
+/** Makes each tally once, and starts it from the pods that are already on nodes. */
+
+import type { Cluster, Pod } from '../cluster/model.ts';
+import { podId } from '../cluster/pods.ts';
+import type { Taint } from '../kubernetes/objects.ts';
+import { indexOf, SubjectIndex } from './cluster-index.ts';
+import { countIn, type DomainTally } from './domains.ts';
+import type { Host } from './hosts.ts';
+import { memo } from './memo.ts';
+import type { HostTally, Mark } from './neighbours.ts';
+import type { Market } from './offer-sets.ts';
+import type { PodClass } from './pod-classes.ts';
+import type { PodSelector } from './pod-selectors.ts';
+import type { LabelReader } from './requirements.ts';
+
+/** The nodes that a spread takes into account. */
+export interface NodeFilter {
+  readonly id: string;
+  readonly passes: (read: LabelReader, taints: readonly Taint[]) => boolean;
+}
+
+/** The tallies that count a class. They are complete once every class has asked for those of its own rules. */
+export interface Memberships {
+  readonly marks: Mark[];
+  readonly countedIn: DomainTally[];
+}
+
+export class Tallies {
+  readonly #cluster: Cluster;
+  readonly #hosts: readonly Host[];
+  readonly #market: Market;
+  readonly #classes: SubjectIndex<PodClass>;
+  readonly #hostByNode: ReadonlyMap<string | undefined, Host>;
+  readonly #moving: ReadonlySet<string>;
+  readonly #onHosts = new Map<string, HostTally>();
+  readonly #inDomains = new Map<string, DomainTally>();
+  readonly #hostDomains = new Map<string, Map<Host, string | undefined>>();
+  readonly #memberships = new Map<PodClass, Memberships>();
+
+  constructor(cluster: Cluster, hosts: readonly Host[], market: Market, classes: readonly PodClass[]) {
+    this.#cluster = cluster;
+    this.#hosts = hosts;
+    this.#market = market;
+    this.#classes = new SubjectIndex(classes);
+    this.#hostByNode = new Map(hosts.map((host) => [host.nodeName, host]));
+    this.#moving = new Set(classes.flatMap(({ pods }) => pods.filter((pod) => pod.nodeName).map(podId)));
+  }
+
+  membershipsOf(podClass: PodClass): Memberships {
+    return memo(this.#memberships, podClass, () => ({ marks: [], countedIn: [] }));
+  }
+
+  classesSelectedBy(selector: PodSelector): readonly PodClass[] {
+    return this.#classes.selectedBy(selector);
+  }
+
+  /** The host of each of these bound pods that stays where it is. */
+  hostsOf(pods: readonly Pod[]): Host[] {
+    const staying = this.#moving.size === 0 ? pods : pods.filter((pod) => !this.#moving.has(podId(pod)));
+    return staying.flatMap((pod) => this.#hostByNode.get(pod.nodeName) ?? []);
+  }
+
+  /** A tally that starts empty, for something other than pods. */
+  named(name: string): HostTally {
+    return memo(this.#onHosts, name, () => ({ id: this.#onHosts.size, total: 0 }));
+  }
+
+  onHosts(selector: PodSelector): HostTally {
+    const known = this.#onHosts.get(selector.id);
+    if (known) return known;
+    const tally = this.named(selector.id);
+    for (const host of this.#hostsHolding(selector)) {
+      host.neighbours.mark(tally, 1);
+      tally.total++;
+    }
+    for (const member of this.classesSelectedBy(selector)) this.membershipsOf(member).marks.push({ tally, weight: 1 });
+    return tally;
+  }
+
+  /** With a filter it is a spread's, and knows every domain in which a node passes or could be launched. */
+  inDomains(selector: PodSelector, topologyKey: string, filter?: NodeFilter): DomainTally {
+    const name = `${topologyKey} ${filter?.id}`;
+    return memo(this.#inDomains, name + selector.id, () => {
+      const domainOn = (read: LabelReader, taints: readonly Taint[]) =>
+        !filter || filter.passes(read, taints) ? read(topologyKey) : undefined;
+      const split = this.#market.split(name, ({ read, template }) => domainOn(read, template.taints));
+      const byHost = memo(this.#hostDomains, name, () => {
+        return new Map(this.#hosts.map((host) => [host, domainOn(host.read, host.taints)]));
+      });
+      const domainOf = (host: Host) => byHost.get(host);
+      const tally: DomainTally = { topologyKey, split, domainOf, counts: new Map(), barred: new Set() };
+      for (const domain of filter ? new Set([...split.setByDomain.keys(), ...byHost.values()]) : []) {
+        if (domain !== undefined) tally.counts.set(domain, 0);
+      }
+      for (const host of this.#hostsHolding(selector)) countIn(tally, domainOf(host));
+      for (const member of this.classesSelectedBy(selector)) this.membershipsOf(member).countedIn.push(tally);
+      return tally;
+    });
+  }
+
+  /** A host once for each selected pod that it has, or that a DaemonSet is about to give it. */
+  #hostsHolding(selector: PodSelector): Host[] {
+    const awaiting = this.#cluster.daemonSets
+      .filter(selector.selects)
+      .flatMap((daemonSet) => this.#hosts.filter(({ awaited }) => awaited.includes(daemonSet)));
+    return [...this.hostsOf(indexOf(this.#cluster).bound.selectedBy(selector)), ...awaiting];
+  }
+}

@@ -1,0 +1,82 @@
+/** A pool may leave the value of a custom label open. Each choice of values that the pods call for is a template. */
+
+import { LABEL, WELL_KNOWN_LABELS } from '../kubernetes/names.ts';
+import type { Labels, Requirement, Taint } from '../kubernetes/objects.ts';
+import { allowsValue, parseInteger } from '../kubernetes/selectors.ts';
+import type { NodePool } from '../manifests/node-pool.ts';
+import { groupBy } from '../order.ts';
+import { canonicalKey, requirementsOf, type Terms } from './requirements.ts';
+
+/** Pods that call for yet other values wait for a later pass. */
+const MAX_TEMPLATES_PER_POOL = 256;
+
+export interface Template {
+  readonly pool: string;
+  readonly weight: number;
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
+  /** The pool's requirements, and one for each label. */
+  readonly requirements: readonly Requirement[];
+  readonly minValues: readonly { readonly key: string; readonly count: number }[];
+}
+
+/** What the pods say about node labels. */
+export interface LabelDemand {
+  readonly terms: Terms;
+  readonly topologyKeys: ReadonlySet<string>;
+}
+
+export function templatesOf({ metadata, spec }: NodePool, demand: LabelDemand): Template[] {
+  const { requirements, taints = [], nodeClassRef } = spec.template.spec;
+  const fixed = {
+    ...spec.template.metadata?.labels,
+    [LABEL.nodePool]: metadata.name,
+    [LABEL.nodeClass]: nodeClassRef.name,
+  };
+  const open = requirements.filter(({ key }) => isCustom(key) && !Object.hasOwn(fixed, key));
+  const minValues = requirements.flatMap(({ key, minValues: count }) => (count ? [{ key, count }] : []));
+  return choicesOf(open, demand).map((chosen) => {
+    const labels = { ...fixed, ...chosen };
+    return {
+      pool: metadata.name,
+      weight: spec.weight ?? 0,
+      labels,
+      taints,
+      requirements: [...requirements, ...requirementsOf(labels)],
+      minValues,
+    };
+  });
+}
+
+function isCustom(key: string): boolean {
+  return !WELL_KNOWN_LABELS.has(canonicalKey(key));
+}
+
+function choicesOf(open: readonly Requirement[], demand: LabelDemand): Labels[] {
+  if (open.length === 0) return [{}];
+  const byKey = groupBy(open, ({ key }) => key);
+  const choices = new Map<string, Labels>();
+  for (const term of [[], ...demand.terms]) {
+    let partial: Labels[] = [{}];
+    for (const [key, own] of byKey) {
+      const wanted = valuesMeeting([...own, ...term.filter((requirement) => requirement.key === key)]);
+      const values = wanted.length > 0 ? wanted : valuesMeeting(own);
+      const used = demand.topologyKeys.has(key) ? values : values.slice(0, 1);
+      if (used.length === 0) continue;
+      partial = partial.flatMap((labels) => used.map((value) => ({ ...labels, [key]: value })));
+      partial = partial.slice(0, MAX_TEMPLATES_PER_POOL);
+    }
+    for (const labels of partial) choices.set(JSON.stringify(labels), labels);
+  }
+  return [...choices.values()].slice(0, MAX_TEMPLATES_PER_POOL);
+}
+
+/** The listed values that meet all the requirements or, where none lists any, the lowest integer that does. */
+function valuesMeeting(requirements: readonly Requirement[]): string[] {
+  const meets = (value: string) => requirements.every((requirement) => allowsValue(requirement, value));
+  const listed = requirements.find(({ operator }) => operator === 'In');
+  if (listed) return (listed.values ?? []).filter(meets);
+  const named = requirements.flatMap(({ values = [] }) => values.map(parseInteger)).filter(Number.isFinite);
+  const integers = [0, ...named.flatMap((value) => [value, value + 1])].sort((a, b) => a - b);
+  return integers.map(String).filter(meets).slice(0, 1);
+}
