@@ -45,7 +45,7 @@ type Sections = Omit<Cluster, 'pods'> & {
 export function* encodeSnapshot({ cluster, checkpoint }: SnapshotContents): Generator<string> {
   const { pods, ...lists } = cluster;
   yield `${JSON.stringify({ format: FORMAT, checkpoint })}\n`;
-  for (const [name, items] of Object.entries(lists)) yield* linesOf(name, items);
+  for (const [name, items] of Object.entries(lists)) yield* linesOf<unknown>(name, items);
 
   const shapes = new Dictionary<PodShape>();
   const labelSets = new Dictionary<Labels>();

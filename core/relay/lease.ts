@@ -82,11 +82,13 @@ export class HeldLease {
   }
 
   async #write(changes: Partial<Lease>): Promise<boolean> {
-    if (await this.#put(changes, this.#lease.revision)) return true;
-    // An earlier write that seemed to fail may have gone through, or the table was restored to an earlier one.
+    const { term, holder, revision } = this.#lease;
+    if (await this.#put(changes, revision).catch(() => false)) return true;
+    // A write that seemed to fail may have gone through, so the item says whose it is. A second failure is thrown.
     const stored = await readLease(this.#context.tables);
-    const isOwn = stored?.term === this.#lease.term && stored.holder === this.#lease.holder;
-    return isOwn && this.#put(changes, stored.revision);
+    const storedRevision = stored?.revision ?? 0;
+    const isOwn = stored?.term === term && stored.holder === holder;
+    return (isOwn || storedRevision === revision) && this.#put(changes, storedRevision);
   }
 
   async #put(changes: Partial<Lease>, ifRevision: number): Promise<boolean> {

@@ -30,7 +30,7 @@ export class Term {
   #resumed = false;
   /** Every kind has been listed, or caught up with. */
   #ready = false;
-  /** Runs from the first snapshot on. */
+  /** Starts after the first attempt to publish, which settles whose cluster this is. */
   #sending: Promise<void> | undefined;
   #wasStale = false;
   #renewAt: number;
@@ -109,13 +109,11 @@ export class Term {
 
   async #publishDue(now: number): Promise<boolean> {
     for (const wake of this.#batches.takeDue(now)) this.#owed.add(wake);
-    if (await this.#attempt('failed publishing a snapshot', () => this.#publish())) {
-      this.#sending ??= this.#inBackground(this.#outbox.run(this.#stop.signal));
-      return true;
-    }
+    const published = await this.#attempt('failed publishing a snapshot', () => this.#publish());
+    this.#sending ??= this.#inBackground(this.#outbox.run(this.#stop.signal));
     // The bucket's failure is no reason to lose the lease. The snapshot that it names just grows older.
-    await this.#renewOnly();
-    return false;
+    if (!published) await this.#renewOnly();
+    return published;
   }
 
   async #publish(options?: { checkpoint: boolean }): Promise<void> {

@@ -73,7 +73,7 @@ export class Transport {
       const access = await this.#currentAccess();
       const response = await this.#send(access, request, signal);
       const isBusy = response.statusCode === 429 && !request.answersWith429;
-      const mayRenew = response.statusCode === 401 && !renewed;
+      const mayRenew: boolean = response.statusCode === 401 && !renewed;
       if (attempt === MAX_ATTEMPTS || !(isBusy || mayRenew)) return response;
       response.resume();
       if (isBusy) await sleep(retryAfterMs(response), undefined, { signal });
