@@ -1,0 +1,82 @@
+import { type _InstanceType, CreateFleetCommand, type EC2Client, RunInstancesCommand } from '@aws-sdk/client-ec2';
+import { DescribeClusterCommand, type EKSClient } from '@aws-sdk/client-eks';
+import type { IAMClient } from '@aws-sdk/client-iam';
+import { GetParameterCommand, type SSMClient } from '@aws-sdk/client-ssm';
+import type { Account, ClusterRecord, Refusal } from '../../core/ports/account.ts';
+import type { FleetRequest } from '../../core/ports/fleet.ts';
+import { ServiceError } from '../../core/ports/runtime.ts';
+import { fleetInput, isRefusal, tagSpecifications } from './create-fleet.ts';
+import { within } from './deadline.ts';
+import { ec2Resources } from './ec2-resources.ts';
+import { allowing } from './expected-errors.ts';
+import { instanceProfiles } from './instance-profiles.ts';
+
+const TIME_LIMIT_MS = 10_000;
+const NO_SUCH_PARAMETER = ['ParameterNotFound', 'ParameterVersionNotFound'];
+
+export interface AccountClients {
+  readonly ec2: EC2Client;
+  readonly ssm: SSMClient;
+  readonly iam: IAMClient;
+  readonly eks: EKSClient;
+}
+
+export function awsAccount({ ec2, ssm, iam, eks }: AccountClients): Account {
+  return {
+    ...ec2Resources(ec2),
+    ...instanceProfiles(iam),
+    describeCluster: (name) => describeCluster(eks, name),
+    dryRun: (action, request) => dryRun(ec2, action, request),
+
+    async getParameter(Name) {
+      const call = within(TIME_LIMIT_MS, (options) => ssm.send(new GetParameterCommand({ Name }), options));
+      return (await allowing(NO_SUCH_PARAMETER, call))?.Parameter?.Value;
+    },
+  };
+}
+
+async function describeCluster(eks: EKSClient, name: string): Promise<ClusterRecord> {
+  const { cluster = {} } = await within(TIME_LIMIT_MS, (options) =>
+    eks.send(new DescribeClusterCommand({ name }), options),
+  );
+  const { endpoint, version, kubernetesNetworkConfig: network } = cluster;
+  const certificateAuthority = cluster.certificateAuthority?.data;
+  if (!endpoint || !certificateAuthority || !version) {
+    throw new ServiceError('ClusterNotReady', `cluster ${name} is ${cluster.status}, and has no endpoint yet`);
+  }
+  return { endpoint, certificateAuthority, version, serviceCidr: network?.serviceIpv4Cidr || network?.serviceIpv6Cidr };
+}
+
+/** EC2 reports a dry run that would have worked as the error `DryRunOperation`. */
+async function dryRun(
+  ec2: EC2Client,
+  action: 'CreateFleet' | 'RunInstances',
+  request: FleetRequest,
+): Promise<Refusal | undefined> {
+  const call = within<unknown>(TIME_LIMIT_MS, (options) =>
+    action === 'CreateFleet'
+      ? ec2.send(new CreateFleetCommand({ ...fleetInput(request), DryRun: true }), options)
+      : ec2.send(dryRunInstances(request), options),
+  );
+  try {
+    await allowing(['DryRunOperation'], call);
+    return undefined;
+  } catch (error) {
+    if (isRefusal(error) && error.code !== 'RequestLimitExceeded') return { code: error.code, message: error.message };
+    throw error;
+  }
+}
+
+function dryRunInstances({ templates: [template], tags }: FleetRequest): RunInstancesCommand {
+  const override = template?.overrides[0];
+  return new RunInstancesCommand({
+    DryRun: true,
+    MinCount: 1,
+    MaxCount: 1,
+    LaunchTemplate: { LaunchTemplateName: template?.name, Version: '$Latest' },
+    InstanceType: override?.instanceType as _InstanceType,
+    // The template has a network interface, and EC2 takes no subnet beside one, only within it.
+    NetworkInterfaces: [{ DeviceIndex: 0, SubnetId: override?.subnetId }],
+    TagSpecifications: tagSpecifications(['instance', 'volume', 'network-interface'], tags),
+  });
+}

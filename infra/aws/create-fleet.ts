@@ -1,0 +1,104 @@
+/** The CreateFleet call: its input from a stored request, and its reply. */
+
+import {
+  type _InstanceType,
+  CreateFleetCommand,
+  type CreateFleetCommandInput,
+  type CreateFleetCommandOutput,
+  type EC2Client,
+  EC2ServiceException,
+  type ResourceType,
+  type TagSpecification,
+} from '@aws-sdk/client-ec2';
+import { toTagList } from '../../core/launch/tags.ts';
+import type { FleetInstance, FleetReply, FleetRequest, Tags } from '../../core/ports/fleet.ts';
+import { ServiceError } from '../../core/ports/runtime.ts';
+import { within } from './deadline.ts';
+
+const TIME_LIMIT_MS = 25_000;
+const REQUEST_TIMEOUT_STATUS = 408;
+/** EC2 sends these with a 5xx status, though they are as definite as any 4xx. */
+const DEFINITE_SERVER_ERRORS = ['RequestLimitExceeded', 'InsufficientInstanceCapacity'];
+
+export async function createFleet(ec2: EC2Client, request: FleetRequest): Promise<FleetReply> {
+  const command = new CreateFleetCommand(fleetInput(request));
+  // Takes the place of the client's retries. After a hidden retry, a refusal would not mean that nothing was launched.
+  command.middlewareStack.add((next) => next, {
+    name: 'retryMiddleware',
+    step: 'finalizeRequest',
+    priority: 'high',
+    override: true,
+  });
+  try {
+    return toReply(await within(TIME_LIMIT_MS, (options) => ec2.send(command, options)));
+  } catch (error) {
+    if (isRefusal(error)) return { kind: 'refused', code: error.code, message: error.message };
+    throw error;
+  }
+}
+
+/** Whether EC2 itself answered, and said that it did nothing. */
+export function isRefusal(error: unknown): error is ServiceError {
+  if (!(error instanceof ServiceError && error.cause instanceof EC2ServiceException)) return false;
+  const status = error.cause.$metadata.httpStatusCode ?? 0;
+  return (
+    (status >= 400 && status < 500 && status !== REQUEST_TIMEOUT_STATUS) || DEFINITE_SERVER_ERRORS.includes(error.code)
+  );
+}
+
+export function fleetInput(request: FleetRequest): CreateFleetCommandInput {
+  return {
+    Type: 'instant',
+    ClientToken: request.clientToken,
+    Context: request.context,
+    TargetCapacitySpecification: { TotalTargetCapacity: 1, DefaultTargetCapacityType: request.market },
+    ...marketOptions(request),
+    LaunchTemplateConfigs: request.templates.map(({ name, overrides }) => ({
+      LaunchTemplateSpecification: { LaunchTemplateName: name, Version: '$Latest' },
+      Overrides: overrides.map(({ instanceType, zone, subnetId, imageId, priority }) => ({
+        // EC2 sells types that are newer than the SDK's list.
+        InstanceType: instanceType as _InstanceType,
+        AvailabilityZone: zone,
+        SubnetId: subnetId,
+        ImageId: imageId,
+        Priority: priority,
+      })),
+    })),
+    TagSpecifications: tagSpecifications(['instance', 'volume', 'fleet'], request.tags),
+  };
+}
+
+export function tagSpecifications(types: readonly ResourceType[], tags: Tags): TagSpecification[] {
+  return types.map((ResourceType) => ({ ResourceType, Tags: toTagList(tags) }));
+}
+
+function marketOptions({ market, strategy }: FleetRequest): Partial<CreateFleetCommandInput> {
+  if (market === 'reserved-capacity') {
+    return { ReservedCapacityOptions: { ReservationTypes: ['interruptible-capacity-reservation'] } };
+  }
+  if (strategy === 'lowest-price' || strategy === 'prioritized')
+    return { OnDemandOptions: { AllocationStrategy: strategy } };
+  return strategy ? { SpotOptions: { AllocationStrategy: strategy } } : {};
+}
+
+function toReply({ Instances = [], Errors = [] }: CreateFleetCommandOutput): FleetReply {
+  const [instance] = Instances.flatMap((entry) => {
+    const override = entry.LaunchTemplateAndOverrides?.Overrides;
+    return (entry.InstanceIds ?? []).map(
+      (id): FleetInstance => ({
+        id,
+        instanceType: entry.InstanceType ?? override?.InstanceType ?? '',
+        zone: entry.AvailabilityZone ?? override?.AvailabilityZone,
+        subnetId: entry.SubnetId ?? override?.SubnetId,
+      }),
+    );
+  });
+  const errors = Errors.map(({ ErrorCode = '', ErrorMessage = '', LaunchTemplateAndOverrides }) => ({
+    code: ErrorCode,
+    message: ErrorMessage,
+    instanceType: LaunchTemplateAndOverrides?.Overrides?.InstanceType,
+    zone: LaunchTemplateAndOverrides?.Overrides?.AvailabilityZone,
+    subnetId: LaunchTemplateAndOverrides?.Overrides?.SubnetId,
+  }));
+  return { kind: 'answered', instance, errors };
+}

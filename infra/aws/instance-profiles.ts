@@ -1,0 +1,93 @@
+import {
+  AddRoleToInstanceProfileCommand,
+  CreateInstanceProfileCommand,
+  DeleteInstanceProfileCommand,
+  GetInstanceProfileCommand,
+  type IAMClient,
+  type InstanceProfile as IamProfile,
+  ListInstanceProfilesCommand,
+  RemoveRoleFromInstanceProfileCommand,
+} from '@aws-sdk/client-iam';
+import { toTagList } from '../../core/launch/tags.ts';
+import type { Account, InstanceProfile } from '../../core/ports/account.ts';
+import { ServiceError } from '../../core/ports/runtime.ts';
+import { within } from './deadline.ts';
+import { allowing } from './expected-errors.ts';
+import { readPages } from './pages.ts';
+
+const TIME_LIMIT_MS = 10_000;
+const MISSING = ['NoSuchEntity'];
+
+export function instanceProfiles(iam: IAMClient): Pick<Account, Extract<keyof Account, `${string}Profile${string}`>> {
+  return {
+    async getInstanceProfile(InstanceProfileName) {
+      const command = new GetInstanceProfileCommand({ InstanceProfileName });
+      const reply = await allowing(
+        MISSING,
+        callIam((options) => iam.send(command, options)),
+      );
+      return reply?.InstanceProfile && toProfile(reply.InstanceProfile);
+    },
+
+    listInstanceProfiles: (PathPrefix) =>
+      readPages(
+        async (Marker, options) => {
+          const page = await iam.send(new ListInstanceProfilesCommand({ PathPrefix, Marker }), options);
+          return { ...page, NextToken: page.IsTruncated ? page.Marker : undefined };
+        },
+        ({ InstanceProfiles = [] }) => InstanceProfiles.map(toProfile),
+      ),
+
+    async createInstanceProfile({ name, path, tags }) {
+      const command = new CreateInstanceProfileCommand({
+        InstanceProfileName: name,
+        Path: path,
+        Tags: toTagList(tags),
+      });
+      await allowing(
+        ['EntityAlreadyExists'],
+        callIam((options) => iam.send(command, options)),
+      );
+    },
+
+    async addRoleToInstanceProfile(InstanceProfileName, RoleName) {
+      await callIam((options) =>
+        iam.send(new AddRoleToInstanceProfileCommand({ InstanceProfileName, RoleName }), options),
+      );
+    },
+
+    async deleteInstanceProfile({ name: InstanceProfileName, role: RoleName }) {
+      if (RoleName) {
+        const removal = new RemoveRoleFromInstanceProfileCommand({ InstanceProfileName, RoleName });
+        await allowing(
+          MISSING,
+          callIam((options) => iam.send(removal, options)),
+        );
+      }
+      const deletion = new DeleteInstanceProfileCommand({ InstanceProfileName });
+      await allowing(
+        MISSING,
+        callIam((options) => iam.send(deletion, options)),
+      );
+    },
+  };
+}
+
+/** The SDK adds `Exception` to the codes that IAM sends and documents. */
+async function callIam<T>(call: (options: { abortSignal: AbortSignal }) => Promise<T>): Promise<T> {
+  try {
+    return await within(TIME_LIMIT_MS, call);
+  } catch (error) {
+    if (!(error instanceof ServiceError)) throw error;
+    throw new ServiceError(error.code.replace(/Exception$/, ''), error.message, { cause: error.cause });
+  }
+}
+
+function toProfile({
+  InstanceProfileName: name = '',
+  Path: path = '/',
+  Roles,
+  CreateDate,
+}: IamProfile): InstanceProfile {
+  return { name, path, role: Roles?.[0]?.RoleName, createdAt: CreateDate?.getTime() ?? Date.now() };
+}
