@@ -41,6 +41,15 @@ export function readStackOptions(command: Command): { pairs: string[]; parameter
   }
 }
 
+/** For commands that change an account, where neither the cluster nor the region is ever guessed. */
+export function readTarget(command: Command): { region: string; pairs: string[]; parameters: Parameters } {
+  const { region } = command.opts<StackOptions>();
+  const { pairs, parameters } = readStackOptions(command);
+  if (region && pairs.some((pair) => /^clusterName=\S/.test(pair))) return { region, pairs, parameters };
+  const example = `${command.name()} --cluster prod --region eu-west-1`;
+  return command.error(`error: name the cluster and its region, as in: ${example}`, { exitCode: REFUSED_INPUT });
+}
+
 function pairsIn(path: string): string[] {
   const result = parameterFile.safeParse(readYaml(path));
   if (!result.success)

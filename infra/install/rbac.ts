@@ -1,5 +1,6 @@
 /** What the functions may do in the cluster. No rule names Secrets, ConfigMaps or a wildcard. */
 
+import { WATCHED_KINDS } from '../../core/cluster/watched.ts';
 import { KINDS, type Kind } from '../../core/kubernetes/kinds.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { GROUPS } from './groups.ts';
@@ -13,31 +14,9 @@ interface Rule {
   readonly resourceNames?: readonly string[];
 }
 
-const READ_KINDS: readonly Kind[] = [
-  'NodePool',
-  'NodeClaim',
-  'NodeOverlay',
-  'EC2NodeClass',
-  'Node',
-  'Pod',
-  'Namespace',
-  'LimitRange',
-  'PersistentVolume',
-  'PersistentVolumeClaim',
-  'DaemonSet',
-  'Deployment',
-  'ReplicaSet',
-  'PodDisruptionBudget',
-  'StorageClass',
-  'CSINode',
-  'VolumeAttachment',
-  'Lease',
-  'CustomResourceDefinition',
-];
-
 const RULES: Readonly<Record<string, readonly Rule[]>> = {
   [GROUPS.read]: [
-    ...READ_KINDS.map((kind) => rule(['get', 'list', 'watch'], kind)),
+    ...WATCHED_KINDS.map((kind) => rule(['get', 'list', 'watch'], kind)),
     { ...rule(['get'], 'Service'), resourceNames: ['kube-dns'] },
   ],
   [GROUPS.report]: [rule(['create', 'patch'], 'Event')],

@@ -80,7 +80,7 @@ export function manageInstances(parameters: Parameters): Statement[] {
 
 export function readMarket(): Statement[] {
   return [
-    describe(['AvailabilityZones', 'InstanceTypes', 'InstanceTypeOfferings', 'SpotPriceHistory']),
+    describe(['InstanceTypes', 'InstanceTypeOfferings', 'SpotPriceHistory']),
     allow(['pricing:GetProducts'], ['*']),
   ];
 }

@@ -7,6 +7,8 @@ import { stackNameOf } from './names.ts';
 /** Lets `npm run package` run with no settings. `npm run deploy` always asks for the name. */
 const PLACEHOLDER_CLUSTER = 'my-cluster';
 const MAX_ROLE_NAME_LENGTH = 64;
+/** What is left of a function's 4 KB of environment once the stack has named its queues, tables and bucket. */
+const MAX_SETTINGS_BYTES = 2600;
 const LOG_RETENTION_CHOICES = [
   1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
 ];
@@ -27,6 +29,10 @@ const shapeSchema = z.object({
     .string()
     .regex(/^[0-9A-Za-z][\w-]{0,99}$/, "must be an EKS cluster's name, not its ARN")
     .default(PLACEHOLDER_CLUSTER),
+  ssmPrefix: z
+    .string()
+    .regex(/^(\/[\w.-]+)+$/, 'must start with a slash and not end with one')
+    .optional(),
   nodeRoles: listOf(/^[\w+=.@*-]{1,64}$/, 'NodeRole,GpuNodeRole (names, not ARNs)'),
   createNodeRole: z.stringbool({ error: 'must be true or false' }).default(false),
   imageParameters: listOf(/^\/[\w./*-]+$/, '/images/eks/*,/golden/ami'),
@@ -79,7 +85,16 @@ export function readParameters(pairs: readonly string[]): Parameters {
   const values = SETTABLE.map((name) => [variableOf(name), given.get(name) || defaults.get(name)] as const);
   const variables = Object.fromEntries(values.flatMap(([name, value]) => (value ? [[name, value]] : [])));
   const settings = readSettings({ ...variables, AWS_REGION: 'set-by-lambda' });
+  checkSize(variables);
   return { ...result.data, nodeRoles: nodeRolesOf(result.data), stackName, settings, variables };
+}
+
+function checkSize(variables: Readonly<Record<string, string>>): void {
+  const bytes = Buffer.byteLength(JSON.stringify(variables));
+  if (bytes <= MAX_SETTINGS_BYTES) return;
+  throw new SettingsError(
+    `invalid parameters: the settings take ${bytes} bytes, and Lambda allows them ${MAX_SETTINGS_BYTES}`,
+  );
 }
 
 function splitPair(pair: string): [string, string] {

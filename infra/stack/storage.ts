@@ -14,9 +14,6 @@ import {
   type Value,
 } from './template.ts';
 
-/** Every refresh writes the catalog again, so this removes only what has long been left behind. */
-const CATALOG_RETENTION_DAYS = 90;
-
 /** The stack's own table, unless a parameter names another, such as one restored from a backup. */
 export function tableNameOf(parameters: Parameters, table: TableName): Value {
   return table === 'state'
@@ -66,11 +63,8 @@ function table(indexes: Readonly<Record<string, string>>): Resource {
 }
 
 function bucket({ snapshotRetentionDays, decisionRetentionDays }: Parameters): Resource {
-  const retention = {
-    snapshots: snapshotRetentionDays,
-    decisions: decisionRetentionDays,
-    catalog: CATALOG_RETENTION_DAYS,
-  };
+  // `catalog/` has no rule: it holds two fixed keys, and the last good prices must outlast any outage.
+  const retention = { snapshots: snapshotRetentionDays, decisions: decisionRetentionDays };
   const expiries = Object.entries(retention).map(([folder, days]) => ({
     Id: folder,
     Status: 'Enabled',

@@ -1,0 +1,60 @@
+/** Puts tenon's CRDs, RBAC and admission policy in a cluster. Safe to repeat. */
+
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import type { Kube } from '../../core/ports/kube.ts';
+import type { Clock } from '../../core/ports/runtime.ts';
+import { buildAdmissionPolicy } from './admission.ts';
+import { buildCrds } from './crds.ts';
+import { buildRbac, type Installable } from './rbac.ts';
+
+const ESTABLISH_CHECKS = 60;
+const ESTABLISH_PAUSE_MS = 500;
+
+export interface Change {
+  /** As kubectl writes it, such as `clusterrole/tenon:read`. */
+  readonly object: string;
+  readonly outcome: string;
+}
+
+export function nameOf({ kind, metadata }: KubeObject): string {
+  return `${kind.toLowerCase()}/${metadata.name}`;
+}
+
+/** The policy comes first, so the right to patch pods never exists without its limit. */
+export function buildAccess(): Installable[] {
+  return [...buildAdmissionPolicy(), ...buildRbac()];
+}
+
+export async function* install(kube: Kube, clock: Clock): AsyncGenerator<Change> {
+  const crds = buildCrds().map((crd) => ({ ...crd, kind: 'CustomResourceDefinition' as const }));
+  for (const crd of crds) {
+    // One that exists may be Karpenter's, and in use.
+    const existed = (await kube.create(crd)) === 'conflict';
+    yield { object: nameOf(crd), outcome: existed ? 'kept, as it was already installed' : 'created' };
+  }
+  for (const object of buildAccess()) yield { object: nameOf(object), outcome: await apply(kube, object) };
+  for (const crd of crds) await waitUntilServed(kube, clock, crd.metadata.name);
+}
+
+async function apply(kube: Kube, object: Installable): Promise<string> {
+  const created = await kube.create(object);
+  if (created === 'missing')
+    throw new Error(`this cluster has no ${object.kind} API; tenon needs Kubernetes 1.30 or later`);
+  if (created !== 'conflict') return 'created';
+  const ref = { kind: object.kind, name: object.metadata.name };
+  const before = await kube.get(ref);
+  const after = await kube.patch(ref, object);
+  if (typeof after === 'string') throw new Error(`${nameOf(object)} changed during the installation; run it again`);
+  return after.metadata.resourceVersion === before?.metadata.resourceVersion ? 'unchanged' : 'updated';
+}
+
+/** Without this, a `kubectl apply` straight after the installation may be told that there is no such kind. */
+async function waitUntilServed(kube: Kube, clock: Clock, name: string): Promise<void> {
+  for (let check = 0; check < ESTABLISH_CHECKS; check++) {
+    const crd = await kube.get({ kind: 'CustomResourceDefinition', name });
+    const status = crd?.status as { conditions?: { type: string; status: string }[] | null } | undefined;
+    if (status?.conditions?.some(({ type, status }) => type === 'Established' && status === 'True')) return;
+    await clock.sleep(ESTABLISH_PAUSE_MS);
+  }
+  throw new Error(`the API server does not serve ${name} yet; see kubectl describe crd ${name}`);
+}

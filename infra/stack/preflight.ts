@@ -1,0 +1,100 @@
+/** Finds what would stop a deployment from working, before anything is created. It only reads. */
+
+import { type Cluster, DescribeClusterCommand, type EKSClient } from '@aws-sdk/client-eks';
+import { GetRoleCommand, type IAMClient } from '@aws-sdk/client-iam';
+import type { Parameters } from './parameters.ts';
+
+/** The first release in which ValidatingAdmissionPolicy is generally available. */
+const OLDEST_MINOR_VERSION = 30;
+const SPOT_ROLE = 'AWSServiceRoleForEC2Spot';
+
+export interface Obstacle {
+  readonly problem: string;
+  readonly fix: string;
+}
+
+interface Clients {
+  readonly eks: EKSClient;
+  readonly iam: IAMClient;
+}
+
+export async function findObstacles({ eks, iam }: Clients, parameters: Parameters): Promise<Obstacle[]> {
+  const { clusterName } = parameters;
+  const region = await eks.config.region();
+  const described = await unlessMissing(eks.send(new DescribeClusterCommand({ name: clusterName })));
+  if (!described?.cluster) {
+    const fix = `check the name, the region and the account with: aws eks list-clusters --region ${region}`;
+    return [{ problem: `there is no EKS cluster ${clusterName} in ${region}`, fix }];
+  }
+  const update = `aws eks update-cluster-config --region ${region} --name ${clusterName}`;
+  const obstacles = [
+    checkVersion(described.cluster),
+    checkAccessEntries(described.cluster, update),
+    checkEndpoint(described.cluster, parameters, update),
+    await checkSpotRole(iam),
+    ...(await checkNodeRoles(iam, parameters)),
+  ];
+  return obstacles.filter((obstacle) => obstacle !== undefined);
+}
+
+function checkVersion({ version }: Cluster): Obstacle | undefined {
+  if (Number(version?.split('.')[1]) >= OLDEST_MINOR_VERSION) return undefined;
+  return { problem: `the cluster runs Kubernetes ${version}`, fix: `upgrade it to 1.${OLDEST_MINOR_VERSION} or later` };
+}
+
+function checkAccessEntries({ accessConfig }: Cluster, update: string): Obstacle | undefined {
+  if (accessConfig?.authenticationMode?.startsWith('API')) return undefined;
+  return {
+    problem: 'the cluster does not accept access entries, which the functions sign in with',
+    fix: `${update} --access-config authenticationMode=API_AND_CONFIG_MAP`,
+  };
+}
+
+function checkEndpoint(
+  { resourcesVpcConfig: vpc = {} }: Cluster,
+  { subnetIds }: Parameters,
+  update: string,
+): Obstacle | undefined {
+  // From a VPC, the functions reach the private endpoint, or else come from a NAT address that can be on the list.
+  if (subnetIds.length > 0) return undefined;
+  if (vpc.endpointPublicAccess && (vpc.publicAccessCidrs ?? ['0.0.0.0/0']).includes('0.0.0.0/0')) return undefined;
+  const enable = vpc.endpointPrivateAccess ? '' : `${update} --resources-vpc-config endpointPrivateAccess=true, then `;
+  return {
+    problem: vpc.endpointPublicAccess
+      ? `the public endpoint admits only ${vpc.publicAccessCidrs?.join(', ')}, and Lambda has no fixed address`
+      : 'the cluster has no public endpoint, and the functions would run outside its VPC',
+    fix: `${enable}add --param subnetIds=<private subnets of ${vpc.vpcId}> --param securityGroupIds=${vpc.clusterSecurityGroupId}`,
+  };
+}
+
+async function checkSpotRole(iam: IAMClient): Promise<Obstacle | undefined> {
+  if (await hasRole(iam, SPOT_ROLE)) return undefined;
+  return {
+    problem: `the account has no ${SPOT_ROLE}, so every spot launch would fail`,
+    fix: 'aws iam create-service-linked-role --aws-service-name spot.amazonaws.com',
+  };
+}
+
+function checkNodeRoles(iam: IAMClient, { nodeRoles, createNodeRole }: Parameters): Promise<(Obstacle | undefined)[]> {
+  const expected = nodeRoles.slice(createNodeRole ? 1 : 0).filter((name) => !name.includes('*'));
+  const fix = 'name the roles that your nodes use with --param nodeRoles=NAME, or add --param createNodeRole=true';
+  return Promise.all(
+    expected.map(async (name) =>
+      (await hasRole(iam, name)) ? undefined : { problem: `there is no node role ${name}`, fix },
+    ),
+  );
+}
+
+async function hasRole(iam: IAMClient, RoleName: string): Promise<boolean> {
+  return (await unlessMissing(iam.send(new GetRoleCommand({ RoleName })))) !== undefined;
+}
+
+async function unlessMissing<T>(reply: Promise<T>): Promise<T | undefined> {
+  try {
+    return await reply;
+  } catch (error) {
+    if (error instanceof Error && ['ResourceNotFoundException', 'NoSuchEntityException'].includes(error.name))
+      return undefined;
+    throw error;
+  }
+}
