@@ -7,7 +7,7 @@ import { isNot, matching, withRules } from './rules.ts';
 
 const LABEL_NAME = '[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?';
 export const DNS_NAME = '[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*';
-const QUANTITY = /^[+-]?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
+export const UNSIGNED_QUANTITY = /(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?/.source;
 
 export const labelKey = matching(
   new RegExp(`^(${DNS_NAME}/)?${LABEL_NAME}$`),
@@ -31,7 +31,7 @@ export const quantity = z
     (amount) => parseQuantity(amount) !== undefined,
     isNot('a Kubernetes quantity', 'write a number with an optional suffix, such as 100, 500m or 64Gi (not 64GB).'),
   )
-  .meta({ 'x-kubernetes-int-or-string': true, pattern: QUANTITY.source });
+  .meta({ 'x-kubernetes-int-or-string': true, pattern: `^[+-]?${UNSIGNED_QUANTITY}$` });
 
 export const resourceList = z.record(z.string(), quantity);
 

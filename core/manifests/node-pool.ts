@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { disruption } from './disruption.ts';
 import { conditions, manifestOf } from './envelope.ts';
 import { boundedMap, labelValue, resourceList, textMap } from './fields.ts';
-import { POOL_KEYS, restrictionsOn, validKeys } from './label-keys.ts';
+import { POOL_KEYS, poolLabelKeys } from './label-keys.ts';
 import { distinctTaints, nodeSpecFields } from './node-spec.ts';
 import { readManifest } from './read.ts';
 import type { Reading } from './reading.ts';
@@ -12,7 +12,7 @@ import { hints } from './tidy.ts';
 const template = z.object({
   metadata: z
     .object({
-      labels: withRules(boundedMap(labelValue, 100), [validKeys((key) => restrictionsOn(key, POOL_KEYS))])
+      labels: withRules(boundedMap(labelValue, 100), [poolLabelKeys])
         .optional()
         .describe('Labels for every node of the pool.'),
       annotations: textMap.optional().describe('Annotations for every node of the pool.'),

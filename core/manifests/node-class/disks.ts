@@ -1,16 +1,25 @@
 import * as z from 'zod';
 import { countSet } from '../fields.ts';
-import { isNot, matching, must, withRules } from '../rules.ts';
+import { matching, must, withRules } from '../rules.ts';
 
 const MAX_SIZE: Readonly<Record<string, number>> = { Gi: 59_000, G: 64_000, Ti: 58, T: 64 };
 const SIZE = /^([1-9]\d{0,4})([GT]i?)$/;
 
-const volumeSize = matching(SIZE, 'a volume size', 'write a whole number of Gi, G, Ti or T, such as 100Gi.').refine(
-  (size) => {
-    const [, count = 0, unit = ''] = SIZE.exec(size) ?? [];
-    return Number(count) <= (MAX_SIZE[unit] ?? 0);
-  },
-  isNot('a size that EBS offers', 'use at most 59000Gi, 64000G, 58Ti or 64T.'),
+const volumeSize = withRules(
+  matching(SIZE, 'a volume size', 'write a whole number of Gi, G, Ti or T, such as 100Gi.').meta({ maxLength: 7 }),
+  [
+    must({
+      holds: (size) => {
+        const [, count = 0, unit = ''] = SIZE.exec(size) ?? [];
+        return Number(count) <= (MAX_SIZE[unit] ?? 0);
+      },
+      cel: Object.entries(MAX_SIZE)
+        .map(([unit, most]) => `(!self.endsWith('${unit}') || int(self.find('[0-9]+')) <= ${most})`)
+        .join(' && '),
+      cause: 'EBS has no volume this large.',
+      fix: 'use at most 59000Gi, 64000G, 58Ti or 64T.',
+    }),
+  ],
 );
 
 const ebs = withRules(
@@ -56,8 +65,6 @@ const mapping = z.object({
   rootVolume: z.boolean().optional().describe("Marks the volume that holds the kubelet's directory."),
   ebs: ebs.optional(),
 });
-
-export type BlockDeviceMapping = z.output<typeof mapping>;
 
 export const blockDeviceMappings = withRules(z.array(mapping).max(50), [
   must({

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { parseDuration } from '../../kubernetes/duration.ts';
 import { parseQuantity } from '../../kubernetes/quantity.ts';
+import { UNSIGNED_QUANTITY } from '../fields.ts';
 import type { Problem } from '../reading.ts';
 import { isNot, must, type Rule, withRules } from '../rules.ts';
 import { closestWord, quote } from '../spelling.ts';
@@ -32,16 +33,19 @@ function mapOf(keys: readonly string[], value: z.ZodString) {
   ]).optional();
 }
 
-const isAmount = (text: string) => (parseQuantity(text) ?? -1) >= 0;
-const isPercentage = (text: string) => /^(\d\d?(\.\d+)?|100(\.0+)?)%$/.test(text);
+function amountMatching(form: string, what: string, fix: string): z.ZodString {
+  const pattern = new RegExp(`^(${form})$`);
+  const isReadable = (text: string) => pattern.test(text) && parseQuantity(text.replace('%', '')) !== undefined;
+  return z.string().refine(isReadable, isNot(what, fix)).meta({ pattern: pattern.source });
+}
 
-const amount = z
-  .string()
-  .refine(isAmount, isNot('a quantity of 0 or more', 'write one such as 100m or 1Gi.'))
-  .register(hints, { unquoted: Number.isFinite });
-const threshold = z
-  .string()
-  .refine((text) => isAmount(text) || isPercentage(text), isNot('a threshold', 'write one such as 500Mi or 10%.'));
+const AMOUNT = `[+]?${UNSIGNED_QUANTITY}`;
+const PERCENTAGE = /(\d\d?(\.\d+)?|100(\.0+)?)%/.source;
+
+const amount = amountMatching(AMOUNT, 'a quantity of 0 or more', 'write one such as 100m or 1Gi.').register(hints, {
+  unquoted: Number.isFinite,
+});
+const threshold = amountMatching(`${AMOUNT}|${PERCENTAGE}`, 'a threshold', 'write one such as 500Mi or 10%.');
 const gracePeriod = z
   .string()
   .refine((text) => (parseDuration(text) ?? -1) >= 0, isNot('a duration', 'write one such as 30s or 1m30s.'));
