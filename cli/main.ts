@@ -2,7 +2,9 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { register as catalog } from './commands/catalog.ts';
+import { register as install } from './commands/install.ts';
 import { register as plan } from './commands/plan.ts';
+import { register as uninstall } from './commands/uninstall.ts';
 import { printDiagnostics } from './diagnostics.ts';
 import { EXIT, messageOf, RefusedInput } from './errors.ts';
 import { examples } from './options.ts';
@@ -12,6 +14,8 @@ import { printLines } from './terminal.ts';
 const COMMANDS: readonly ((program: Command) => void)[] = [
   plan, // in the order that the help lists them
   catalog,
+  install,
+  uninstall,
 ];
 
 function buildProgram(): Command {

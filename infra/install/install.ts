@@ -4,7 +4,6 @@ import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import type { Kube } from '../../core/ports/kube.ts';
 import type { Clock } from '../../core/ports/runtime.ts';
 import { buildAdmissionPolicy } from './admission.ts';
-import { buildCrds } from './crds.ts';
 import { buildRbac, type Installable } from './rbac.ts';
 
 const ESTABLISH_CHECKS = 60;
@@ -25,11 +24,10 @@ export function buildAccess(): Installable[] {
   return [...buildAdmissionPolicy(), ...buildRbac()];
 }
 
-export async function* install(kube: Kube, clock: Clock): AsyncGenerator<Change> {
-  const crds = buildCrds().map((crd) => ({ ...crd, kind: 'CustomResourceDefinition' as const }));
+export async function* install(kube: Kube, clock: Clock, crds: readonly KubeObject[]): AsyncGenerator<Change> {
   for (const crd of crds) {
     // One that exists may be Karpenter's, and in use.
-    const existed = (await kube.create(crd)) === 'conflict';
+    const existed = (await kube.create({ ...crd, kind: 'CustomResourceDefinition' })) === 'conflict';
     yield { object: nameOf(crd), outcome: existed ? 'kept, as it was already installed' : 'created' };
   }
   for (const object of buildAccess()) yield { object: nameOf(object), outcome: await apply(kube, object) };

@@ -1,5 +1,6 @@
 /** What the functions may do in the cluster. No rule names Secrets, ConfigMaps or a wildcard. */
 
+import { KARPENTER_LEASE } from '../../core/cluster/reduce-karpenter.ts';
 import { WATCHED_KINDS } from '../../core/cluster/watched.ts';
 import { KINDS, type Kind } from '../../core/kubernetes/kinds.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
@@ -14,9 +15,12 @@ interface Rule {
   readonly resourceNames?: readonly string[];
 }
 
+const READ = ['get', 'list', 'watch'];
+
 const RULES: Readonly<Record<string, readonly Rule[]>> = {
   [GROUPS.read]: [
-    ...WATCHED_KINDS.map((kind) => rule(['get', 'list', 'watch'], kind)),
+    ...WATCHED_KINDS.filter((kind) => kind !== 'Lease').map((kind) => rule(READ, kind)),
+    { ...rule(READ, 'Lease'), resourceNames: [KARPENTER_LEASE] },
     { ...rule(['get'], 'Service'), resourceNames: ['kube-dns'] },
   ],
   [GROUPS.report]: [rule(['create', 'patch'], 'Event')],

@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import type { InstallFlags } from '../install/run.ts';
+import { contextOption, examples } from '../options.ts';
+
+export function register(program: Command): void {
+  program
+    .command('install')
+    .summary("add tenon's CRDs and RBAC to a cluster")
+    .description(
+      "Add tenon's CRDs, RBAC and admission policy to a cluster. CRDs that are already there are kept as they are.",
+    )
+    .addOption(contextOption().conflicts('print'))
+    .option('--print', 'write the manifests to standard output, and touch no cluster')
+    .option('--no-crds', "leave the CRDs out, as for a cluster that has Karpenter's")
+    .addHelpText(
+      'after',
+      examples(
+        ['Install into the current kubeconfig context', 'tenon install'],
+        [
+          "Write manifests for a GitOps repository that already has Karpenter's CRDs",
+          'tenon install --print --no-crds > tenon.yaml',
+        ],
+      ),
+    )
+    .action(async (flags: InstallFlags) => {
+      const { runInstall } = await import('../install/run.ts');
+      await runInstall(flags);
+    });
+}

@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import { type AccessOptions, contextOption, examples } from '../options.ts';
+
+export function register(program: Command): void {
+  program
+    .command('uninstall')
+    .summary('let go of a cluster, leaving its nodes running')
+    .description(
+      "Remove tenon's RBAC, finalizers and taints from a cluster. Nodes keep running; CRDs and manifests stay.",
+    )
+    .addOption(contextOption())
+    .addHelpText(
+      'after',
+      examples(['Release a cluster whose stack has been removed', 'tenon uninstall --context staging']),
+    )
+    .action(async (flags: AccessOptions) => {
+      const { runUninstall } = await import('../install/run.ts');
+      await runUninstall(flags);
+    });
+}
