@@ -1,0 +1,80 @@
+import { assumedResolution } from '../../core/capacity/assumed.ts';
+import { instanceTypesFor } from '../../core/capacity/instance-types.ts';
+import type { InstanceType } from '../../core/capacity/model.ts';
+import { applyOverlays } from '../../core/capacity/overlays.ts';
+import { TAG } from '../../core/kubernetes/names.ts';
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { readNodeClass } from '../../core/manifests/node-class.ts';
+import { readNodeOverlay } from '../../core/manifests/node-overlay.ts';
+import { readNodePool } from '../../core/manifests/node-pool.ts';
+import type { Reading } from '../../core/manifests/reading.ts';
+import type { Tags } from '../../core/ports/fleet.ts';
+import type { Settings } from '../../core/settings.ts';
+import type { FakeMarket } from '../cloud/market.ts';
+import { obtain } from '../maps.ts';
+import type { ApiServer } from './api-server.ts';
+
+/** Stands in for a class that is missing or invalid. */
+const PLAIN_CLASS: KubeObject = {
+  apiVersion: 'karpenter.k8s.aws/v1',
+  kind: 'EC2NodeClass',
+  metadata: { name: 'plain' },
+  spec: {
+    role: 'node',
+    amiSelectorTerms: [{ alias: 'al2023@latest' }],
+    subnetSelectorTerms: [{ tags: { any: '*' } }],
+    securityGroupSelectorTerms: [{ tags: { any: '*' } }],
+  },
+};
+
+/** How large a machine is. This is tenon's own estimate, so only `Kubelets.allocatable` can make the two differ. */
+export class Hardware {
+  readonly #api: ApiServer;
+  readonly #market: FakeMarket;
+  readonly #settings: Settings;
+  readonly #known = new Map<string, InstanceType | undefined>();
+
+  constructor(api: ApiServer, market: FakeMarket, settings: Settings) {
+    this.#api = api;
+    this.#market = market;
+    this.#settings = settings;
+    for (const kind of ['EC2NodeClass', 'NodeOverlay']) {
+      api.onChange(kind, ({ before, after }) => before?.spec !== after?.spec && this.#known.clear());
+    }
+  }
+
+  /** Undefined if the catalog lacks the type. */
+  of(instanceType: string, tags: Tags): InstanceType | undefined {
+    const { [TAG.nodeClass]: className = '', [TAG.nodePool]: poolName = '' } = tags;
+    return obtain(this.#known, `${instanceType} ${className} ${poolName}`, () =>
+      this.#workOut(instanceType, className, poolName),
+    );
+  }
+
+  #workOut(instanceType: string, className: string, poolName: string): InstanceType | undefined {
+    const record = this.#market.recordOf(instanceType);
+    const [nodeClass] = [this.#api.get('EC2NodeClass', className), PLAIN_CLASS].flatMap((raw) =>
+      valid(readNodeClass(raw)),
+    );
+    if (!record || !nodeClass) return undefined;
+    const offerings = this.#market.catalog.offerings.filter((offering) => offering.instanceType === instanceType);
+    const catalog = { ...this.#market.catalog, instanceTypes: [record], offerings };
+    const resolution = assumedResolution(catalog, nodeClass);
+    const types = instanceTypesFor({
+      catalog,
+      nodeClass,
+      resolution,
+      shortages: [],
+      learned: [],
+      settings: this.#settings,
+    });
+    // Whatever resource an overlay promises, some device plugin is taken to provide.
+    const overlays = this.#api.all('NodeOverlay').flatMap((raw) => valid(readNodeOverlay(raw)));
+    const [pool] = overlays.length > 0 ? valid(readNodePool(this.#api.get('NodePool', poolName))) : [];
+    return (pool ? applyOverlays(types, overlays, pool) : types)[0];
+  }
+}
+
+function valid<T>(reading: Reading<T>): T[] {
+  return reading.ok ? [reading.value] : [];
+}

@@ -1,0 +1,69 @@
+import type { Context } from '../../core/context.ts';
+import type { Clock, Log, LogFields, Random } from '../../core/ports/runtime.ts';
+import type { Settings } from '../../core/settings.ts';
+import type { VirtualClock } from '../clock.ts';
+import type { Caller, Gate, Ports } from './gate.ts';
+import { gatedPorts } from './gated-ports.ts';
+import type { FunctionName } from './meter.ts';
+
+export interface LogLine {
+  readonly at: number;
+  readonly functionName: FunctionName;
+  readonly level: keyof Log;
+  readonly message: string;
+  readonly fields: LogFields;
+}
+
+export interface Surroundings {
+  readonly clock: VirtualClock;
+  readonly gate: Gate;
+  readonly ports: Ports;
+  readonly settings: Settings;
+  readonly logs: LogLine[];
+}
+
+const LEVELS: readonly (keyof Log)[] = ['debug', 'info', 'warn', 'error'];
+
+/** One of Lambda's execution environments. It keeps its context, and so its caches, until it dies. */
+export class Environment implements Caller {
+  readonly functionName: FunctionName;
+  readonly context: Context;
+  invocation = 0;
+  isDead = false;
+  onKilled: () => void = () => {};
+
+  constructor(functionName: FunctionName, surroundings: Surroundings, random: Random, skewMs: number) {
+    const { clock, gate, ports, settings } = surroundings;
+    this.functionName = functionName;
+    this.context = {
+      settings,
+      random,
+      clock: this.#ownClock(clock, skewMs),
+      log: this.#ownLog(surroundings),
+      ...gatedPorts(gate, this, ports),
+    };
+  }
+
+  kill(): void {
+    if (this.isDead) return;
+    this.isDead = true;
+    this.onKilled();
+  }
+
+  #ownClock(clock: VirtualClock, skewMs: number): Clock {
+    return {
+      now: () => clock.now() + skewMs,
+      sleep: (ms, signal) => new Promise((resolve) => clock.sleep(ms, signal).then(() => this.isDead || resolve())),
+    };
+  }
+
+  #ownLog({ clock, settings, logs }: Surroundings): Log {
+    const writer = (level: keyof Log): Log['info'] => {
+      if (LEVELS.indexOf(level) < LEVELS.indexOf(settings.logLevel)) return () => {};
+      return (message, fields = {}) => {
+        if (!this.isDead) logs.push({ at: clock.now(), functionName: this.functionName, level, message, fields });
+      };
+    };
+    return { debug: writer('debug'), info: writer('info'), warn: writer('warn'), error: writer('error') };
+  }
+}

@@ -1,0 +1,59 @@
+import type { Kube } from '../../core/ports/kube.ts';
+import type { Bucket } from '../../core/ports/runtime.ts';
+import type { Tables } from '../../core/ports/tables.ts';
+import { obtain } from '../maps.ts';
+import type { Caller, Gate, PortName, Ports } from './gate.ts';
+
+/** The ports as one execution environment sees them. */
+export function gatedPorts(gate: Gate, caller: Caller, ports: Ports): Ports {
+  /** Sends every method through the gate, but for those in `special`. */
+  function gated<Name extends PortName>(name: Name, special: Partial<Ports[Name]> = {}): Ports[Name] {
+    const methods = new Map<string | symbol, unknown>(Object.entries(special));
+    const wrap = (port: object, method: string | symbol): unknown => {
+      const perform: unknown = Reflect.get(port, method);
+      if (typeof perform !== 'function') return undefined;
+      const operation = `${name}.${String(method)}`;
+      return (...args: unknown[]) => gate.pass(caller, name, operation, args, () => Reflect.apply(perform, port, args));
+    };
+    return new Proxy(ports[name], { get: (port, method) => obtain(methods, method, () => wrap(port, method)) });
+  }
+
+  const query: Tables['query'] = async function* (asked) {
+    const pages = ports.tables.query(asked)[Symbol.asyncIterator]();
+    const nextPage = async () => (await pages.next()).value;
+    // Whether a page is the last comes with it, so the look ahead is no call of its own.
+    let page = await gate.pass(caller, 'tables', 'tables.query', [asked], nextPage);
+    while (page) {
+      yield page;
+      const following = await nextPage();
+      page = following && (await gate.pass(caller, 'tables', 'tables.query', [asked], async () => following));
+    }
+  };
+
+  const put: Bucket['put'] = (key, text) => {
+    const pieces = [...text];
+    return gate.pass(caller, 'bucket', 'bucket.put', [key, pieces], () => ports.bucket.put(key, pieces));
+  };
+
+  // A dead environment hears no more. Its watches stay open until the server's timeout, as real ones may.
+  const watch: Kube['watch'] = (selection, options) =>
+    gate.pass(caller, 'kube', 'kube.watch', [selection, options], () =>
+      ports.kube.watch(selection, {
+        ...options,
+        onOpen: () => caller.isDead || options.onOpen(),
+        onEvent: (event) => caller.isDead || options.onEvent(event),
+      }),
+    );
+
+  return {
+    kube: gated('kube', { watch }),
+    tables: gated('tables', { query }),
+    bucket: gated('bucket', { put }),
+    fleet: gated('fleet'),
+    account: gated('account'),
+    market: gated('market'),
+    queues: gated('queues'),
+    bus: gated('bus'),
+    relay: gated('relay'),
+  };
+}

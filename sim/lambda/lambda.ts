@@ -1,0 +1,212 @@
+import type { Context as Invocation, SQSEvent } from 'aws-lambda';
+import { MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
+import { describeError, type Random } from '../../core/ports/runtime.ts';
+import type { QueueName } from '../../events/messages.ts';
+import {
+  disruptHandler,
+  interruptionHandler,
+  lifecycleHandler,
+  provisionHandler,
+  relayHandler,
+  sweepHandler,
+} from '../../functions/handlers.ts';
+import { RELAY, WORKERS } from '../../functions/wiring.ts';
+import type { FakeQueues, QueuedMessage } from '../cloud/queues.ts';
+import { obtain } from '../maps.ts';
+import { between, type Range, seededRandom } from '../random.ts';
+import { Environment, type Surroundings } from './environment.ts';
+import type { FunctionName } from './meter.ts';
+
+const WORKER_HANDLERS = {
+  provision: provisionHandler,
+  lifecycle: lifecycleHandler,
+  interruption: interruptionHandler,
+  disrupt: disruptHandler,
+  sweep: sweepHandler,
+};
+const POLL_MS: Range = [10, 40];
+const COLD_START_MS: Range = [300, 700];
+/** Lambda tries a failed asynchronous invocation twice more. */
+const ASYNC_RETRY_MS = [MINUTE_MS, 2 * MINUTE_MS];
+
+export interface Failure {
+  readonly at: number;
+  readonly functionName: FunctionName;
+  readonly message: string;
+}
+
+/** Runs the real handlers as the stack does: from their queues, from the minute tick, and within their limits. */
+export class Lambda {
+  /** Invocations that threw or ran out of time, and messages that a handler gave back. */
+  readonly failures: Failure[] = [];
+  /** How far off the clock of each new execution environment is. */
+  clockSkewMs: Range = [0, 0];
+
+  readonly #surroundings: Surroundings;
+  readonly #queues: FakeQueues;
+  readonly #seed: number;
+  readonly #random: Random;
+  readonly #idle = new Map<FunctionName, Environment[]>();
+  readonly #busy = new Map<FunctionName, Set<Environment>>();
+  readonly #polling = new Set<QueueName>();
+  readonly #paused = new Set<FunctionName>();
+  #invocationCount = 0;
+
+  constructor(surroundings: Surroundings, queues: FakeQueues, seed: number) {
+    this.#surroundings = surroundings;
+    this.#queues = queues;
+    this.#seed = seed;
+    this.#random = seededRandom(seed, 'lambda');
+    queues.onVisible = (queue) => this.#pollSoon(queue);
+  }
+
+  /** Ticks now, and then every minute. */
+  startTicking(): void {
+    const { clock } = this.#surroundings;
+    const tick = (): void => {
+      this.startRelay();
+      this.#queues.enqueue('sweep', JSON.stringify({ type: 'SweepRequested' }));
+    };
+    clock.after(0, tick);
+    clock.every(MINUTE_MS, tick);
+  }
+
+  startRelay(retriesMs: readonly number[] = ASYNC_RETRY_MS): void {
+    if (this.#paused.has('relay')) return;
+    const [retryMs, ...laterRetries] = retriesMs;
+    const run = async ({ context }: Environment, invocation: Invocation): Promise<true> => {
+      await relayHandler(() => context)({}, invocation);
+      return true;
+    };
+    this.#invoke('relay', RELAY.timeoutSeconds, run, (succeeded) => {
+      if (!succeeded && retryMs !== undefined)
+        this.#surroundings.clock.after(retryMs, () => this.startRelay(laterRetries));
+    });
+  }
+
+  /** Kills what is running and drops every warm environment: of the functions named, or of all. */
+  restart(...functionNames: readonly FunctionName[]): void {
+    for (const name of functionNames.length > 0 ? functionNames : [...this.#busy.keys()]) {
+      for (const environment of [...(this.#idle.get(name)?.splice(0) ?? []), ...this.#busyOf(name)]) environment.kill();
+    }
+  }
+
+  /** Starts no more invocations of the function until `resume`. Its messages wait. */
+  pause(functionName: FunctionName): void {
+    this.#paused.add(functionName);
+  }
+
+  resume(functionName: FunctionName): void {
+    this.#paused.delete(functionName);
+    if (functionName !== 'relay') this.#pollSoon(functionName);
+  }
+
+  #pollSoon(queue: QueueName): void {
+    if (this.#polling.has(queue) || this.#queues.visible(queue).length === 0) return;
+    this.#polling.add(queue);
+    this.#surroundings.clock.after(between(this.#random, POLL_MS), () => {
+      this.#polling.delete(queue);
+      const { batchSize, maximumConcurrency } = WORKERS[queue];
+      if (this.#paused.has(queue) || this.#busyOf(queue).size >= maximumConcurrency) return;
+      this.#deliver(queue, this.#queues.receive(queue, batchSize));
+      this.#pollSoon(queue);
+    });
+  }
+
+  #deliver(queue: QueueName, batch: readonly QueuedMessage[]): void {
+    const run = ({ context }: Environment, invocation: Invocation) =>
+      WORKER_HANDLERS[queue](() => context)(eventOf(batch), invocation);
+    this.#invoke(queue, WORKERS[queue].timeoutSeconds, run, (response) => {
+      for (const message of response ? batch : []) {
+        const failed = response?.batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === message.id);
+        if (failed) this.#noteFailure(queue, `failed on ${message.body.slice(0, 200)}: ${this.#lastErrorOf(queue)}`);
+        else this.#queues.delete(message);
+      }
+      this.#pollSoon(queue);
+    });
+  }
+
+  /** `onEnd` gets undefined if the invocation threw or was killed. */
+  #invoke<T>(
+    name: FunctionName,
+    timeoutSeconds: number,
+    run: (environment: Environment, invocation: Invocation) => Promise<T>,
+    onEnd: (result: T | undefined) => void,
+  ): void {
+    const { clock, gate } = this.#surroundings;
+    const usage = gate.meter.of(name);
+    const number = ++this.#invocationCount;
+    const warm = this.#idle.get(name)?.pop();
+    const environment = warm ?? this.#newEnvironment(name, number);
+    const askedAt = clock.now();
+    const startupMs = warm ? 0 : between(this.#random, COLD_START_MS);
+    const deadline = askedAt + startupMs + timeoutSeconds * SECOND_MS;
+    usage.invocations++;
+    environment.invocation = number;
+    this.#busyOf(name).add(environment);
+
+    const cancelTimeout = clock.after(deadline - askedAt, () => {
+      this.#noteFailure(name, `timed out after ${timeoutSeconds} s`);
+      environment.kill();
+    });
+    const end = (result?: T): void => {
+      if (environment.invocation !== number || !this.#busyOf(name).delete(environment)) return;
+      cancelTimeout();
+      usage.durationMs += clock.now() - askedAt;
+      if (!environment.isDead) obtain(this.#idle, name, () => []).push(environment);
+      onEnd(result);
+    };
+    environment.onKilled = end;
+    clock.after(startupMs, () => {
+      if (environment.isDead) return;
+      const invocation = {
+        awsRequestId: `request-${number}`,
+        functionName: name,
+        getRemainingTimeInMillis: () => deadline - clock.now(),
+      };
+      run(environment, invocation as Invocation).then(end, (error: unknown) => {
+        this.#noteFailure(name, `threw ${describeError(error)}`);
+        end();
+      });
+    });
+  }
+
+  #newEnvironment(name: FunctionName, number: number): Environment {
+    this.#surroundings.gate.meter.of(name).coldStarts++;
+    const random = seededRandom(this.#seed, `environment ${number}`);
+    return new Environment(name, this.#surroundings, random, between(this.#random, this.clockSkewMs));
+  }
+
+  #busyOf(name: FunctionName): Set<Environment> {
+    return obtain(this.#busy, name, () => new Set());
+  }
+
+  #lastErrorOf(name: FunctionName): unknown {
+    return this.#surroundings.logs.findLast(({ functionName, level }) => functionName === name && level === 'error')
+      ?.fields.error;
+  }
+
+  #noteFailure(functionName: FunctionName, message: string): void {
+    this.failures.push({ at: this.#surroundings.clock.now(), functionName, message });
+  }
+}
+
+function eventOf(batch: readonly QueuedMessage[]): SQSEvent {
+  const Records = batch.map(({ id, queue, body, sentAt, receiveCount }) => ({
+    messageId: id,
+    receiptHandle: `${id}/${receiveCount}`,
+    body,
+    attributes: {
+      ApproximateReceiveCount: String(receiveCount),
+      SentTimestamp: String(sentAt),
+      ApproximateFirstReceiveTimestamp: String(sentAt),
+      SenderId: 'simulated',
+    },
+    messageAttributes: {},
+    md5OfBody: '',
+    eventSource: 'aws:sqs',
+    eventSourceARN: queue,
+    awsRegion: '',
+  }));
+  return { Records };
+}
