@@ -1,0 +1,5 @@
+import { contextOf } from './context.ts';
+import { disruptHandler } from './handlers.ts';
+import { bucketPort, busPort } from './ports.ts';
+
+export const handler = disruptHandler(contextOf('disrupt', [bucketPort, busPort]));

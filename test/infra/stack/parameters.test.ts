@@ -1,0 +1,52 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { readSettings } from '../../../core/settings.ts';
+import { stackNameOf } from '../../../infra/stack/names.ts';
+import { PARAMETER_NAMES, readParameters } from '../../../infra/stack/parameters.ts';
+
+test('a setting given as a parameter reaches the functions', () => {
+  const { variables } = readParameters(['clusterName=prod', 'batchIdleDuration=250ms', 'featureGates=NodeRepair=true']);
+  expect(variables).not.toHaveProperty('AWS_REGION');
+  expect(readSettings({ ...variables, AWS_REGION: 'eu-west-1' })).toMatchObject({
+    clusterName: 'prod',
+    deploymentId: 'tenon-prod',
+    batchIdleDuration: 250,
+    featureGates: { NodeRepair: true },
+  });
+});
+
+test('the deployment ID does not depend on the tables', () => {
+  const restored = readParameters(['clusterName=prod', 'stateTableName=restored']);
+  expect(restored.settings.deploymentId).toBe(readParameters(['clusterName=prod']).settings.deploymentId);
+});
+
+test('the last value wins, and an empty one restores the default', () => {
+  expect(readParameters(['logRetentionDays=7', 'logRetentionDays=14']).logRetentionDays).toBe(14);
+  expect(readParameters(['logRetentionDays=7', 'logRetentionDays=']).logRetentionDays).toBe(30);
+});
+
+test.each([
+  ['BATCH_IDLE_DURATION=1s', /no such parameter \(write batchIdleDuration\)/],
+  ['steering', /as name=value/],
+  ['batchIdleDuration=soon', /must be a duration/],
+  ['featureGates=CapacityBuffer=true', /CapacityBuffer/],
+  ['clusterName=arn:aws:eks:us-east-1:1:cluster/prod', /not its ARN/],
+  ['nodeRoles=arn:aws:iam::1:role/Node', /names, not ARNs/],
+  ['subnetIds=subnet-0a', /both or neither/],
+  ['logRetentionDays=10', /one of 1, 3, 5/],
+  ['ssmPrefix=mirror/', /ssmPrefix: must start/],
+  [`clusterCaBundle=${'A'.repeat(3600)}`, /Lambda allows/],
+])('%.40s is refused', (pair, message) => {
+  expect(() => readParameters([pair])).toThrow(message);
+});
+
+test('every cluster gets a stack of its own, with names that Lambda accepts', () => {
+  const names = ['a-b', 'a_b', 'x'.repeat(99), 'x'.repeat(100), 'x'.repeat(40)].map(stackNameOf);
+  expect(new Set(names).size).toBe(names.length);
+  for (const name of names) expect(`${name}-interruption`).toMatch(/^[A-Za-z0-9-]{1,64}$/);
+});
+
+test('the manual lists every parameter', () => {
+  const manual = readFileSync('docs/deploying.md', 'utf8');
+  expect(PARAMETER_NAMES.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
+});

@@ -1,0 +1,74 @@
+/** Answers to the calls that moto lacks, or answers with nonsense. */
+
+import { bundledCatalog } from '../../../core/capacity/bundled.ts';
+import { type ControlPlane, SERVICE_CIDR } from '../cluster/control-plane.ts';
+import type { Runtime } from '../lambda/runtime.ts';
+import { ZONES } from './account.ts';
+import type { Answer, Reply } from './gateway.ts';
+import { imageAt } from './images.ts';
+import { CLUSTER_NAME } from './template.ts';
+
+export function motoGaps(cluster: ControlPlane, runtime: Runtime): Record<string, Answer> {
+  return {
+    'eks:DescribeCluster': () => describeCluster(cluster),
+    'ssm:GetParameter': ({ input: { Name } }) => {
+      const Value = imageAt(Name);
+      return Value ? { body: { Parameter: { Name, Value, Type: 'String' } } } : undefined;
+    },
+    'pricing:GetProducts': onDemandPrices,
+    'ec2:DescribeSpotPriceHistory': spotPrices,
+    'lambda:InvokeFunction': ({ path }) => {
+      // It can only be refused because the lab is stopping.
+      runtime.invoke(path.split('/').at(-2) ?? '', {}).catch(() => {});
+      return { status: 202, body: '' };
+    },
+  };
+}
+
+function describeCluster({ endpoint, certificateAuthority, version }: ControlPlane): Reply {
+  const cluster = {
+    name: CLUSTER_NAME,
+    status: 'ACTIVE',
+    endpoint,
+    version,
+    certificateAuthority: { data: certificateAuthority },
+    kubernetesNetworkConfig: { ipFamily: 'ipv4', serviceIpv4Cidr: SERVICE_CIDR },
+  };
+  return { body: { cluster } };
+}
+
+function listPrices(wanted: 'spot' | 'on-demand'): [string, number][] {
+  const offerings = bundledCatalog().offerings.filter(({ capacityType }) => capacityType === wanted);
+  return [...new Map(offerings.flatMap(({ instanceType, price }) => (price ? [[instanceType, price] as const] : [])))];
+}
+
+function onDemandPrices(): Reply {
+  const PriceList = listPrices('on-demand').map(([instanceType, price]) => {
+    const priceDimensions = { hourly: { unit: 'Hrs', pricePerUnit: { USD: String(price) } } };
+    return JSON.stringify({
+      product: { attributes: { instanceType } },
+      terms: { OnDemand: { term: { priceDimensions } } },
+    });
+  });
+  return { body: { FormatVersion: 'aws_v1', PriceList } };
+}
+
+function spotPrices(): Reply {
+  const items = listPrices('spot').flatMap(([instanceType, spotPrice]) =>
+    ZONES.map((availabilityZone) => {
+      const fields = {
+        instanceType,
+        spotPrice,
+        availabilityZone,
+        productDescription: 'Linux/UNIX',
+        timestamp: new Date().toISOString(),
+      };
+      return `<item>${Object.entries(fields)
+        .map(([name, value]) => `<${name}>${value}</${name}>`)
+        .join('')}</item>`;
+    }),
+  );
+  return {
+    body: `<DescribeSpotPriceHistoryResponse><spotPriceHistorySet>${items.join('')}</spotPriceHistorySet></DescribeSpotPriceHistoryResponse>`,
+  };
+}

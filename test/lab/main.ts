@@ -1,0 +1,98 @@
+/** `npm run lab`. See docs/lab.md. */
+
+import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { Command } from 'commander';
+import { buildCli } from '../../scripts/bundles.ts';
+import { faultsOf } from './faults.ts';
+import type { Lab } from './lab.ts';
+import type { Scenario } from './scenario.ts';
+import { startLab } from './start.ts';
+import { Supervisor } from './supervisor.ts';
+import { ensureTools, ROOT, tool } from './tools.ts';
+
+const DEFAULT_SCENARIO = 'example';
+const PLAYGROUND: Scenario = { summary: 'an empty cluster with tenon installed', run: async () => {} };
+
+const command = new Command('npm run lab --')
+  .description('Runs the packaged stack against a real Kubernetes control plane and moto, on loopback.')
+  .argument('[scenarios...]', `which to run (default: ${DEFAULT_SCENARIO})`)
+  .option('--all', 'run every scenario')
+  .option('--list', 'list the scenarios')
+  .option('--stay', 'stay up until Ctrl-C: after each scenario named, or else with an empty cluster')
+  .parse();
+const flags = command.opts<{ all?: boolean; list?: boolean; stay?: boolean }>();
+const known = readdirSync(join(ROOT, 'test/lab/scenarios')).map((file) => basename(file, '.ts'));
+
+async function load(name: string): Promise<[string, Scenario]> {
+  if (!known.includes(name))
+    command.error(`error: no scenario "${name}"; there are: ${known.join(', ')}`, { exitCode: 2 });
+  return [name, (await import(`./scenarios/${name}.ts`)).default];
+}
+
+async function chosen(): Promise<[string, Scenario][]> {
+  if (flags.all || flags.list) return Promise.all(known.map(load));
+  if (command.args.length > 0) return Promise.all(command.args.map(load));
+  return [flags.stay ? ['playground', PLAYGROUND] : await load(DEFAULT_SCENARIO)];
+}
+
+async function play(name: string, scenario: Scenario): Promise<'passed' | 'failed' | 'skipped'> {
+  console.log(`\n${name}: ${scenario.summary}`);
+  if (scenario.skip) {
+    console.log(`  skipped: ${scenario.skip}`);
+    return 'skipped';
+  }
+  const supervisor = new Supervisor(join(ROOT, '.lab/runs', name));
+  const faults: unknown[] = [];
+  try {
+    const lab = await startLab(supervisor, scenario);
+    await scenario.run(lab).catch((error) => faults.push(error));
+    faults.push(...(await faultsOf(lab)));
+    if (flags.stay) await stay(lab, faults);
+  } catch (error) {
+    faults.push(supervisor.signal.reason ?? error);
+  } finally {
+    await supervisor.stop();
+  }
+  report(faults);
+  console.log(faults.length === 0 ? '  passed' : `  failed; logs are in ${supervisor.folder}`);
+  return faults.length === 0 ? 'passed' : 'failed';
+}
+
+function report(faults: readonly unknown[]): void {
+  for (const fault of faults) console.log(`  fault: ${fault instanceof Error ? fault.message : fault}`);
+}
+
+async function stay({ environment, parts: { supervisor } }: Lab, faults: readonly unknown[]): Promise<void> {
+  report(faults);
+  const exports = Object.entries(environment).map(([name, value]) => `export ${name}='${value}'`);
+  const file = supervisor.write('env.sh', `${exports.join('\n')}\nalias kubectl='${tool('kubectl')}'\n`);
+  console.log(`\nThe lab is up until Ctrl-C. Its logs are in ${dirname(file)}.\n`);
+  console.log(`  kubeconfig:            ${environment.KUBECONFIG}\n  in another terminal:   source ${file}\n`);
+  await once(supervisor.signal, 'abort');
+  throw supervisor.signal.reason;
+}
+
+// Exiting, unlike dying of the signal, lets each supervisor end its processes.
+for (const [signal, status] of Object.entries({ SIGHUP: 129, SIGINT: 130, SIGTERM: 143 })) {
+  process.on(signal, () => process.exit(status));
+}
+
+const scenarios = await chosen();
+if (flags.list) {
+  for (const [name, { summary }] of scenarios) console.log(`${name.padEnd(22)} ${summary}`);
+} else {
+  try {
+    ensureTools();
+  } catch (error) {
+    command.error(`error: ${error instanceof Error ? error.message : error}`);
+  }
+  await buildCli('.lab/cli');
+  const tally = { passed: 0, failed: 0, skipped: 0 };
+  for (const [name, scenario] of scenarios) tally[await play(name, scenario)]++;
+  console.log(
+    `\n${tally.passed} passed, ${tally.failed} failed${tally.skipped > 0 ? `, ${tally.skipped} skipped` : ''}`,
+  );
+  process.exit(tally.failed > 0 ? 1 : 0);
+}

@@ -1,0 +1,17 @@
+import type { Lab } from './lab.ts';
+
+export interface Setup {
+  /** Stack parameters, as `npm run deploy` takes them. */
+  readonly parameters?: Readonly<Record<string, string>>;
+  /** Runs before `tenon install` and the first tick, to set up what a cluster already had. */
+  readonly beforeInstall?: (lab: Lab) => Promise<unknown>;
+}
+
+/** The default export of each file in `scenarios/`. The file's name is the scenario's. */
+export interface Scenario extends Setup {
+  readonly summary: string;
+  /** Why it cannot run on this machine, if it cannot. */
+  readonly skip?: string | false;
+  /** Gets a lab of its own, and throws to fail. */
+  run(lab: Lab): Promise<void>;
+}

@@ -1,0 +1,49 @@
+import assert from 'node:assert/strict';
+import { TAINT } from '../../../core/kubernetes/names.ts';
+import { GROUPS } from '../../../infra/install/groups.ts';
+import type { Scenario } from '../scenario.ts';
+
+const reservation = { ...TAINT.reserved, value: 'claim-1' };
+const add = (path: string, value: unknown) => ({ op: 'add', path, value });
+
+const REFUSED_PATCHES = {
+  'another toleration': [add('/spec/tolerations/-', { key: 'dedicated', operator: 'Exists' })],
+  'a toleration of everything': [add('/spec/tolerations/-', { operator: 'Exists' })],
+  'a change to an existing toleration': [add('/spec/tolerations/0/tolerationSeconds', 1)],
+  'an image, beside the reservation': [
+    add('/spec/tolerations/-', { ...reservation, value: 'claim-2' }),
+    add('/spec/containers/0/image', 'other'),
+  ],
+  'a label': [add('/metadata/labels/role', 'other')],
+  'the removal of labels': [{ op: 'remove', path: '/metadata/labels' }],
+  'a deadline': [add('/spec/activeDeadlineSeconds', 1)],
+};
+
+export default {
+  summary: 'the shipped RBAC and admission policy keep Secrets closed and pod patches narrow',
+  async run(lab) {
+    const asTenon = ['--as=access-check', ...Object.values(GROUPS).map((group) => `--as-group=${group}`)];
+    const patch = (operations: object[], ...as: string[]) =>
+      lab.kubectl('patch', 'pod/web', '--type=json', `--patch=${JSON.stringify(operations)}`, ...as);
+    await lab.kubectl('run', 'web', '--image=web');
+
+    await lab.until('the policy is in force', () =>
+      assert.rejects(patch(REFUSED_PATCHES['a label'], '--dry-run=server', ...asTenon), /may change a pod only/),
+    );
+    await patch([add('/spec/tolerations/-', reservation)], ...asTenon);
+    lab.say('accepted: the reservation toleration');
+    for (const [change, operations] of Object.entries(REFUSED_PATCHES)) {
+      await assert.rejects(patch(operations, ...asTenon), /may change a pod only/, change);
+      lab.say(`refused: ${change}`);
+    }
+    await patch(REFUSED_PATCHES['a label']);
+    lab.say("accepted: someone else's label");
+
+    await assert.rejects(lab.kubectl('get', 'secrets', '--all-namespaces', ...asTenon), /Forbidden/);
+    lab.say('refused: reading Secrets');
+
+    assert.doesNotMatch(await lab.tenon('install'), /created|updated/);
+    await lab.apply(await lab.tenon('install', '--print'));
+    lab.say('installing again changes nothing, and kubectl accepts what --print writes');
+  },
+} satisfies Scenario;

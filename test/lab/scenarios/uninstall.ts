@@ -1,0 +1,31 @@
+import assert from 'node:assert/strict';
+import { TAINT } from '../../../core/kubernetes/names.ts';
+import { deployment, generalPool } from '../manifests.ts';
+import type { Scenario } from '../scenario.ts';
+import { expectReadyClaims, expectRunning } from '../steps.ts';
+import { pause } from '../waiting.ts';
+
+const GARBAGE_COLLECTION_MS = 5000;
+
+export default {
+  summary: 'after tenon uninstall, even deleting the CRDs leaves nodes and pods running',
+  async run(lab) {
+    await lab.apply(generalPool());
+    await lab.apply(deployment('web', 2, { cpu: '1' }));
+    await expectRunning(lab, 2);
+    const claims = await expectReadyClaims(lab);
+
+    lab.parts.runtime.removeAll();
+    await lab.kubectl('taint', 'nodes', '--all', '--overwrite', `${TAINT.reserved.key}=left-over:NoSchedule`);
+    lab.say(await lab.tenon('uninstall'));
+    await lab.kubectl('delete', 'customresourcedefinitions', '--all', '--timeout=30s');
+    await pause(GARBAGE_COLLECTION_MS, lab.parts.supervisor.signal);
+
+    const nodes = await lab.list('Node');
+    assert.equal(nodes.length, claims.length);
+    for (const { metadata, spec } of nodes)
+      assert.doesNotMatch(JSON.stringify([metadata.finalizers, metadata.ownerReferences, spec]), /tenon|karpenter/);
+    assert.equal((await lab.runningInstances()).length, claims.length);
+    await expectRunning(lab, 2);
+  },
+} satisfies Scenario;

@@ -1,0 +1,46 @@
+/** The lab's programs, from conda-forge. */
+
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const PREFIX = join(ROOT, '.lab/tools');
+
+const PACKAGES = [
+  'kubernetes-server=1.34',
+  'kubernetes-client=1.34',
+  'etcd',
+  'moto=5.1',
+  'flask',
+  'flask-cors',
+  'jsonpath-ng',
+];
+const PROGRAMS = [
+  'etcd',
+  'kube-apiserver',
+  'kube-scheduler',
+  'kube-controller-manager',
+  'kubectl',
+  'moto_server',
+  'python',
+] as const;
+
+export function tool(name: (typeof PROGRAMS)[number]): string {
+  return join(PREFIX, 'bin', name);
+}
+
+export function ensureTools(): void {
+  if (PROGRAMS.every((name) => existsSync(tool(name)))) return;
+  console.error(`Installing the lab's programs from conda-forge into ${PREFIX}...`);
+  const args = ['create', '--yes', '--quiet', '--prefix', PREFIX, '--override-channels', '--channel', 'conda-forge'];
+  const { error, status } = spawnSync('micromamba', [...args, ...PACKAGES], { stdio: ['ignore', 2, 2] });
+  if (error) {
+    throw new Error(
+      'the lab installs its programs with micromamba, which is not on your PATH. Install micromamba, or run:\n' +
+        `  conda ${[...args, ...PACKAGES].join(' ')}`,
+    );
+  }
+  if (status !== 0) throw new Error('micromamba could not install the programs; its reason is above');
+}
