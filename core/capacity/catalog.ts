@@ -47,7 +47,8 @@ const catalogSchema = z.object({
 });
 
 export function readCatalog(raw: unknown): Reading<Catalog> {
-  const parsed = catalogSchema.safeParse(raw);
+  // Every cold start reads thousands of entries, which repays compiling the schema.
+  const parsed = z.compile(catalogSchema).safeParse(raw);
   const problems = parsed.success
     ? inconsistencies(parsed.data)
     : parsed.error.issues.map(({ path, message }) => problemAt(path, `${message}.`));

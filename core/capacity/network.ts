@@ -37,6 +37,9 @@ const ALL_INTERFACES = [
 /** Interfaces for pods with security groups of their own. No EC2 API gives the number. */
 export function estimateBranchInterfaces(record: InstanceRecord): number {
   const trunks = (record.Hypervisor === 'nitro' || record.BareMetal) && !record.BurstablePerformanceSupported;
-  const step = ALL_INTERFACES.find(({ vcpus }) => record.VCpuInfo.DefaultVCpus >= vcpus);
+  const size = record.VCpuInfo.DefaultVCpus;
+  // The smaller flex types have the interfaces of a type half their size.
+  const countsAs = record.InstanceType.includes('-flex') && size <= 16 ? size / 2 : size;
+  const step = ALL_INTERFACES.find(({ vcpus }) => countsAs >= vcpus);
   return trunks && step ? Math.max(0, step.interfaces - record.NetworkInfo.MaximumNetworkInterfaces) : 0;
 }

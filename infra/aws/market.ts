@@ -4,14 +4,12 @@ import {
   DescribeSpotPriceHistoryCommand,
   type EC2Client,
 } from '@aws-sdk/client-ec2';
-import { GetProductsCommand, type GetProductsCommandOutput, type PricingClient } from '@aws-sdk/client-pricing';
+import { GetProductsCommand, type PricingClient } from '@aws-sdk/client-pricing';
 import * as z from 'zod';
 import { instanceRecordSchema } from '../../core/capacity/instance-record.ts';
 import type { Market, SpotPrice } from '../../core/ports/market.ts';
 import { ServiceError } from '../../core/ports/runtime.ts';
-import { within } from './deadline.ts';
-
-const PAGE_TIME_LIMIT_MS = 20_000;
+import { readPages } from './pages.ts';
 
 const TYPE_FILTERS = [
   { Name: 'supported-virtualization-type', Values: ['hvm'] },
@@ -104,8 +102,7 @@ async function readListPrices(pricing: PricingClient, regionCode: string, family
   const prices = await readPages(
     (NextToken, options) =>
       pricing.send(new GetProductsCommand({ ServiceCode: 'AmazonEC2', Filters, MaxResults: 100, NextToken }), options),
-    ({ PriceList = [] }: GetProductsCommandOutput) =>
-      PriceList.flatMap((product) => listPriceOf(String(product), currency)),
+    ({ PriceList = [] }) => (PriceList as unknown[]).flatMap((product) => listPriceOf(String(product), currency)),
   );
   // A few regions sell no bare metal, but every one sells ordinary instances.
   if (prices.length === 0 && family.tenancy === 'Shared') {
@@ -121,19 +118,4 @@ function listPriceOf(json: string, currency: string): [string, number][] {
     .map(({ pricePerUnit }) => Number(pricePerUnit[currency]))
     .find((amount) => amount > 0);
   return data && price ? [[data.product.attributes.instanceType, price]] : [];
-}
-
-/** Keeps only what `reduce` takes from each page, since a region's price list is tens of megabytes. */
-async function readPages<Page extends { NextToken?: string }, T>(
-  fetchPage: (token: string | undefined, options: { abortSignal: AbortSignal }) => Promise<Page>,
-  reduce: (page: Page) => readonly T[],
-): Promise<T[]> {
-  const kept: (readonly T[])[] = [];
-  let token: string | undefined;
-  do {
-    const page = await within(PAGE_TIME_LIMIT_MS, (options) => fetchPage(token, options));
-    kept.push(reduce(page));
-    token = page.NextToken;
-  } while (token);
-  return kept.flat();
 }

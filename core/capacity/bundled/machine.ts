@@ -55,7 +55,9 @@ export function recordOf(machine: Machine): InstanceRecord {
       EncryptionInTransitSupported: machine.encrypts,
       ...(efaInterfaces ? { EfaInfo: { MaximumEfaInterfaces: efaInterfaces } } : {}),
     },
-    PlacementGroupInfo: { SupportedStrategies: [...(burstable ? [] : ['cluster']), 'partition', 'spread'] },
+    PlacementGroupInfo: {
+      SupportedStrategies: [...(burstable || machine.name.includes('-flex') ? [] : ['cluster']), 'partition', 'spread'],
+    },
     ...(diskGigabytes ? { InstanceStorageInfo: { TotalSizeInGB: diskGigabytes, NvmeSupport: 'required' } } : {}),
     ...(devices && deviceInfo(devices.kind, devices.count)),
   };
