@@ -62,7 +62,7 @@ export function indexOf(cluster: Cluster): ClusterIndex {
   return memo(indexes, cluster, () => {
     const present = cluster.pods.filter((pod) => !pod.finished && (pod.nodeName || pod.nominatedNodeName));
     const bound = present.filter((pod) => pod.nodeName);
-    const repelling = bound.filter((pod) => requiredAntiAffinity(pod).length > 0);
+    const repelling = bound.filter((pod) => pod.deletedAt === undefined && requiredAntiAffinity(pod).length > 0);
     const shapes = new Set([...repelling, ...cluster.daemonSets].map(({ shape }) => shape));
     return {
       bound: new SubjectIndex(bound),

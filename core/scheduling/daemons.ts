@@ -15,7 +15,8 @@ export function daemonSetsFor(cluster: Cluster, labels: Labels, taints: readonly
 
 export function runsOn(daemonSet: DaemonSet, read: LabelReader, taints: readonly Taint[]): boolean {
   const terms = memo(termsByDaemonSet, daemonSet, () => requiredTerms(daemonSet.shape));
-  return !blockingTaint(daemonSet.shape, taints) && meetsAny(read, terms);
+  // Whether a node has the devices of a DRA claim is not known. As in Karpenter, such a DaemonSet is not counted.
+  return !daemonSet.shape.usesDra && !blockingTaint(daemonSet.shape, taints) && meetsAny(read, terms);
 }
 
 /** The requests of pods or DaemonSets, added up. */

@@ -7,6 +7,7 @@ import { formatAmount } from '../kubernetes/resources.ts';
 import { formatTaint } from '../kubernetes/taints.ts';
 import { compareText } from '../order.ts';
 import type { Board } from './board.ts';
+import { Variety } from './choice.ts';
 import {
   type Demand,
   daemonSetsRepelling,
@@ -22,7 +23,6 @@ import { MICRODOLLARS_PER_HOUR, type Pool } from './model.ts';
 import type { OfferSet } from './offer-sets.ts';
 import { faultOf, type PodClass } from './pod-classes.ts';
 import { blockingTaint, formatRequirement } from './requirements.ts';
-import { valuesIn } from './sizing.ts';
 import { fits } from './vectors.ts';
 
 /** Takes the offers that are still in question, and gives back those that pass or, if none does, the reason. */
@@ -54,8 +54,8 @@ function causeIn(pool: Pool, demand: Demand, board: Board): string {
     if (typeof result === 'string') return result;
     offers = result;
   }
-  for (const { key, count } of offers.offers[0]?.template.minValues ?? []) {
-    const found = valuesIn(offers.offers, key);
+  const [cheapest] = offers.offers;
+  for (const { key, count: found, asked: count } of cheapest ? new Variety(cheapest, offers.offers).reached : []) {
     if (found >= count) continue;
     return `it asks for ${count} values of ${key} (minValues), and the types left for the pod have ${found}; lower minValues, widen the requirements or set MIN_VALUES_POLICY to BestEffort`;
   }

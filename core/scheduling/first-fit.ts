@@ -2,6 +2,7 @@
 
 import type { Pod } from '../cluster/model.ts';
 import { type Board, putOnDraft, putOnHost } from './board.ts';
+import { isVersatile } from './choice.ts';
 import { type Demand, offersFor, offersHolding, suits } from './demands.ts';
 import { type DomainRule, offersPassing, testOf } from './domains.ts';
 import type { Draft } from './drafts.ts';
@@ -10,7 +11,7 @@ import { memo } from './memo.ts';
 import { Neighbours } from './neighbours.ts';
 import { type OfferSet, peersOf } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
-import { isVersatile, sizeNode } from './sizing.ts';
+import { sizeNode } from './sizing.ts';
 import type { Company } from './topology-rules.ts';
 import { addTo, bulkOf, fits, fitsBeside } from './vectors.ts';
 

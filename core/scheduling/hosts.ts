@@ -90,7 +90,7 @@ function survey(
   const awaited = due.filter(
     ({ namespace, name }) => !running.some((pod) => pod.namespace === namespace && pod.owner?.name === name),
   );
-  const daemons = maxResources(totalRequests(due), addResources(totalRequests(running), totalRequests(awaited)));
+  const daemons = maxResources(totalRequests(due), totalRequests(running));
   const others = totalRequests(pods.filter(({ owner }) => owner?.kind !== 'DaemonSet'));
   return { read, taints, pods, awaited, free: subtractResources(allocatable, addResources(daemons, others)) };
 }

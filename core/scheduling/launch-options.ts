@@ -6,15 +6,33 @@ import type { Requirement } from '../kubernetes/objects.ts';
 import { addResources, type Resources } from '../kubernetes/resources.ts';
 import { compareText, groupBy } from '../order.ts';
 import { type Board, resize } from './board.ts';
+import { MAX_OPTIONS, templateOffers, Variety } from './choice.ts';
 import { totalRequests } from './daemons.ts';
 import type { Draft } from './drafts.ts';
 import { type Hold, mostOf } from './limits.ts';
-import { type LaunchOption, MICRODOLLARS_PER_HOUR, NODE_COUNT, type PlannedNode } from './model.ts';
-import type { Offer } from './offers.ts';
-import { MAX_OPTIONS, templateOffers, valuesIn } from './sizing.ts';
+import {
+  type LaunchOption,
+  MICRODOLLARS_PER_HOUR,
+  NODE_COUNT,
+  type OfferingChoice,
+  type PlannedNode,
+} from './model.ts';
 import { fits } from './vectors.ts';
 
-const FALLBACK_ORDER: readonly CapacityType[] = ['reserved', 'spot', 'on-demand'];
+/** The launch prefers spot, so a node that is cheapest on demand lists none. */
+const FALLBACKS: Readonly<Record<CapacityType, readonly CapacityType[]>> = {
+  reserved: [],
+  spot: ['spot', 'on-demand'],
+  'on-demand': ['on-demand'],
+};
+/** The claim's requirements name the values of these that its options have. */
+const NARROWED_KEYS: readonly string[] = [
+  LABEL.instanceType,
+  LABEL.zone,
+  LABEL.capacityType,
+  LABEL.reservationId,
+  LABEL.placementGroupPartition,
+];
 
 export function finishNode(board: Board, draft: Draft): PlannedNode {
   const hold = alternativesFor(board, draft);
@@ -29,44 +47,43 @@ export function finishNode(board: Board, draft: Draft): PlannedNode {
     requirements: requirementsOf(hold),
     requests: addResources(totalRequests(pods), daemons.requests),
     charge: chargeOf(hold),
-    minValuesRelaxed: template.minValues.some(({ key, count }) => valuesIn(hold, key) < count),
+    minValuesRelaxed: !new Variety(hold[0], hold).enough,
     daemonSets: daemons.sets.map(({ namespace, name }) => `${namespace}/${name}`),
   };
 }
 
-/** Those that `minValues` needs are kept whatever they cost. */
+/** Those that `minValues` needs are kept whatever they cost. A reserved node has no fallback but a later pass. */
 function alternativesFor({ market, allowance, input }: Board, { sizing, load }: Draft): Hold {
-  const [first] = sizing.hold;
-  const fallbacks = FALLBACK_ORDER.slice(Math.max(1, FALLBACK_ORDER.indexOf(first.offering.capacityType)));
-  // A reserved node's own offers are all reserved, so what it falls back to is found from its pods' other offers.
-  const { offers } = sizing.offers.and(templateOffers(market, first));
+  const [first, ...needed] = sizing.hold;
+  const { alternativePriceCap } = input.options;
+  const siblings = sizing.offers.and(templateOffers(market, first));
   const types = new Set<InstanceType>(sizing.hold.map(({ type }) => type));
-  const ceilings = new Map<CapacityType, number>();
-  const others: Offer[] = [];
-  for (const offer of offers) {
-    const { capacityType } = offer.offering;
-    if (offer.rank <= first.rank) continue;
-    if (!sizing.hold.includes(offer)) {
-      if (!fallbacks.includes(capacityType) || offer.price > (ceilings.get(capacityType) ?? offer.price)) continue;
+  const others = new Set(needed);
+  for (const capacityType of FALLBACKS[first.offering.capacityType]) {
+    const some = siblings.and(market.where(capacityType, ({ offering }) => offering.capacityType === capacityType));
+    let ceiling = capacityType === first.offering.capacityType ? first.price * alternativePriceCap : undefined;
+    for (const offer of some.offers.slice(some.positionOf(first.rank + 1))) {
+      if (ceiling !== undefined && offer.price > ceiling) break;
       if (!fits(load, offer.room) || !allowance.allows(offer, sizing.hold)) continue;
+      ceiling ??= offer.price * alternativePriceCap;
       if (types.size >= MAX_OPTIONS && !types.has(offer.type)) continue;
+      types.add(offer.type);
+      others.add(offer);
     }
-    const cheapest = capacityType === first.offering.capacityType ? first : offer;
-    if (!ceilings.has(capacityType)) ceilings.set(capacityType, cheapest.price * input.options.alternativePriceCap);
-    if (!sizing.hold.includes(offer) && offer.price > (ceilings.get(capacityType) ?? 0)) continue;
-    types.add(offer.type);
-    others.push(offer);
   }
-  return [first, ...others];
+  return [first, ...[...others].sort((a, b) => a.rank - b.rank)];
 }
 
+/** A partition placement group repeats an offering for each partition, and it is listed once. */
 function optionsOf(hold: Hold): LaunchOption[] {
-  return [...groupBy(hold, ({ type }) => type.name)].map(([instanceType, offers]) => ({
-    instanceType,
-    offerings: offers.map(({ offering: { zone, capacityType, price, reservation } }) =>
-      reservation ? { zone, capacityType, price, reservationId: reservation.id } : { zone, capacityType, price },
-    ),
-  }));
+  return [...groupBy(hold, ({ type }) => type.name)].map(([instanceType, offers]) => {
+    const choices = new Map<string, OfferingChoice>();
+    for (const { zone, capacityType, price, reservation } of offers.map(({ offering }) => offering)) {
+      const choice = { zone, capacityType, price };
+      choices.set(zone + capacityType, reservation ? { ...choice, reservationId: reservation.id } : choice);
+    }
+    return { instanceType, offerings: [...choices.values()] };
+  });
 }
 
 function chargeOf(hold: Hold): Resources {
@@ -82,17 +99,16 @@ function chargeOf(hold: Hold): Resources {
 }
 
 function requirementsOf(hold: Hold): Requirement[] {
-  const { requirements, minValues } = hold[0].template;
-  const narrowed = Object.entries({
-    [LABEL.instanceType]: hold.map(({ type }) => type.name),
-    [LABEL.zone]: hold.map(({ offering }) => offering.zone),
-    [LABEL.capacityType]: hold.map(({ offering }) => offering.capacityType),
-  }).map(([key, values]): Requirement => ({ key, operator: 'In', values: [...new Set(values)].sort(compareText) }));
-  const kept = requirements.filter(({ key }) => !narrowed.some((requirement) => requirement.key === key));
+  const [first] = hold;
+  const narrowed = NARROWED_KEYS.filter((key) => first.read(key) !== undefined).map((key): Requirement => {
+    const values = new Set(hold.map(({ read }) => read(key) ?? ''));
+    return { key, operator: 'In', values: [...values].sort(compareText) };
+  });
+  const kept = first.template.requirements.filter(({ key }) => !narrowed.some((other) => other.key === key));
+  const { reached } = new Variety(first, hold);
   return [...kept, ...narrowed].map(({ minValues: _, ...requirement }) => {
-    const counts = minValues.filter(({ key }) => key === requirement.key).map(({ count }) => count);
-    const reached = counts.length > 0 ? Math.min(Math.max(...counts), valuesIn(hold, requirement.key)) : 0;
-    const listed = requirement.operator === 'In' ? (requirement.values?.length ?? 0) : reached;
-    return reached > 0 && listed >= reached ? { ...requirement, minValues: reached } : requirement;
+    const minValues = Math.max(0, ...reached.filter(({ key }) => key === requirement.key).map(({ count }) => count));
+    const listed = requirement.operator === 'In' ? (requirement.values?.length ?? 0) : minValues;
+    return minValues > 0 && listed >= minValues ? { ...requirement, minValues } : requirement;
   });
 }

@@ -3,7 +3,7 @@
 import { groupBy } from '../order.ts';
 import { memo } from './memo.ts';
 import type { Offer } from './offers.ts';
-import type { Vector } from './vectors.ts';
+import { fits, type Vector } from './vectors.ts';
 
 /** The offers, divided by the topology domain that each would be in. `undefined` stands for none. */
 export interface Split {
@@ -18,6 +18,7 @@ export class OfferSet {
   readonly #bits: Uint32Array;
   readonly #ands = new Map<OfferSet, OfferSet>();
   #offers: readonly Offer[] | undefined;
+  #frontier: readonly Offer[] | undefined;
   #ceiling: Vector | undefined;
   #complement: OfferSet | undefined;
 
@@ -32,6 +33,16 @@ export class OfferSet {
   get offers(): readonly Offer[] {
     this.#offers ??= this.#market.offers.filter((offer) => this.has(offer));
     return this.#offers;
+  }
+
+  /** The offers for which no cheaper one has as much room. */
+  get frontier(): readonly Offer[] {
+    if (!this.#frontier) {
+      const kept: Offer[] = [];
+      for (const offer of this.offers) if (!kept.findLast(({ room }) => fits(offer.room, room))) kept.push(offer);
+      this.#frontier = kept;
+    }
+    return this.#frontier;
   }
 
   /** The most room of each resource that any of the offers has. */

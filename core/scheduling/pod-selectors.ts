@@ -18,6 +18,7 @@ export interface PodSelector {
 const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
 const ANY_ADDRESS: readonly string[] = ['', '0.0.0.0', '::'];
 
+/** A terminating pod is not selected: it will be gone before a node could start. */
 export function affinitySelector(term: PodAffinityTerm, owner: Subject, known: readonly Namespace[]): PodSelector {
   const selector = narrowed(term.labelSelector, [
     ...ownValues(owner, term.matchLabelKeys, 'In'),
@@ -31,7 +32,8 @@ export function affinitySelector(term: PodAffinityTerm, owner: Subject, known: r
   return {
     id: JSON.stringify([listed, namespaceSelector, selector]),
     label: Object.entries(selector?.matchLabels ?? {})[0],
-    selects: ({ namespace, labels }) => matchesSelector(selector, labels) && covers(namespace),
+    selects: ({ namespace, labels, deletedAt }) =>
+      deletedAt === undefined && matchesSelector(selector, labels) && covers(namespace),
   };
 }
 
@@ -44,7 +46,7 @@ export function allOf(selectors: readonly PodSelector[]): PodSelector {
   };
 }
 
-/** Unlike affinity, a spread leaves out terminating pods, and counts nothing for an empty selector. */
+/** Unlike affinity, a spread counts nothing for an empty selector. */
 export function spreadSelector(spread: TopologySpreadConstraint, owner: Subject): PodSelector {
   const selector = narrowed(spread.labelSelector, ownValues(owner, spread.matchLabelKeys, 'In'));
   const label = Object.entries(selector?.matchLabels ?? {})[0];

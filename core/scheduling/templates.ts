@@ -9,6 +9,8 @@ import { canonicalKey, requirementsOf, type Terms } from './requirements.ts';
 
 /** Pods that call for yet other values wait for a later pass. */
 const MAX_TEMPLATES_PER_POOL = 256;
+/** Every type is offered with both, so tenancy is chosen like a custom label. */
+const TENANCIES: Requirement = { key: LABEL.tenancy, operator: 'In', values: ['default', 'dedicated'] };
 
 export interface Template {
   readonly pool: string;
@@ -33,7 +35,7 @@ export function templatesOf({ metadata, spec }: NodePool, demand: LabelDemand): 
     [LABEL.nodePool]: metadata.name,
     [LABEL.nodeClass]: nodeClassRef.name,
   };
-  const open = requirements.filter(({ key }) => isCustom(key) && !Object.hasOwn(fixed, key));
+  const open = [TENANCIES, ...requirements].filter(({ key }) => isOpen(key) && !Object.hasOwn(fixed, key));
   const minValues = requirements.flatMap(({ key, minValues: count }) => (count ? [{ key, count }] : []));
   return choicesOf(open, demand).map((chosen) => {
     const labels = { ...fixed, ...chosen };
@@ -48,15 +50,14 @@ export function templatesOf({ metadata, spec }: NodePool, demand: LabelDemand): 
   });
 }
 
-function isCustom(key: string): boolean {
-  return !WELL_KNOWN_LABELS.has(canonicalKey(key));
+function isOpen(key: string): boolean {
+  return key === LABEL.tenancy || !WELL_KNOWN_LABELS.has(canonicalKey(key));
 }
 
 function choicesOf(open: readonly Requirement[], demand: LabelDemand): Labels[] {
-  if (open.length === 0) return [{}];
   const byKey = groupBy(open, ({ key }) => key);
   const choices = new Map<string, Labels>();
-  for (const term of [[], ...demand.terms]) {
+  for (const term of [[], ...demand.terms.filter((some) => some.some(({ key }) => byKey.has(key)))]) {
     let partial: Labels[] = [{}];
     for (const [key, own] of byKey) {
       const wanted = valuesMeeting([...own, ...term.filter((requirement) => requirement.key === key)]);
