@@ -16,8 +16,8 @@ import { SUPPLIED_CATALOG_KEY } from '../../core/capacity/files.ts';
 const [ec2, pricing, s3] = [EC2Client, PricingClient, S3Client].map((client) => mockClient(client));
 const region = 'eu-west-1';
 const terms = { OnDemand: { term: { priceDimensions: { rate: { pricePerUnit: { USD: '0.5' } } } } } };
-let file;
-let printed;
+let file = '';
+let printed = '';
 
 beforeEach(() => {
   file = join(mkdtempSync(join(tmpdir(), 'tenon-')), 'catalog.json');

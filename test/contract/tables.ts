@@ -1,11 +1,12 @@
 import { beforeEach, expect, test } from 'vitest';
+import type { Tables } from '../../core/ports/tables.ts';
 
 const key = { pk: 'P', sk: 'one' };
 const other = { pk: 'P', sk: 'two' };
 const put = (item, ifRevision?) => ({ table: 'state', kind: 'put', item, ifRevision });
 
 export function tablesContract(create) {
-  let tables;
+  let tables: Tables;
   beforeEach(async () => {
     tables = await create();
   });
