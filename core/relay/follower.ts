@@ -32,6 +32,7 @@ export class Follower {
   readonly #context: Context;
   readonly #store: ClusterStore;
   readonly #listener: FollowerListener;
+  readonly #stopping = new AbortController();
   /** The last time at which the copy was known to be current, before the present watch. */
   #knownAt: number | undefined;
   /** From this time on the present watch keeps the copy current. */
@@ -54,9 +55,15 @@ export class Follower {
     return now >= this.#liveFrom ? now : (this.#knownAt ?? 0);
   }
 
-  async run(signal: AbortSignal): Promise<void> {
+  /** From here on it leaves the store alone, and `currentAt` stands still. */
+  stop(): void {
+    this.#endLiveSpell('in-order');
+    this.#stopping.abort();
+  }
+
+  async run(): Promise<void> {
     const { clock, log, random } = this.#context;
-    signal.addEventListener('abort', () => this.#endLiveSpell('in-order'), { once: true });
+    const { signal } = this.#stopping;
     while (!signal.aborted) {
       try {
         if (this.resourceVersion === undefined) await this.#list(signal);

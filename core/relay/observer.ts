@@ -51,7 +51,10 @@ export class Observer {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    await Promise.all(this.#followers.map((follower) => follower.run(signal)));
+    signal.addEventListener('abort', () => {
+      for (const follower of this.#followers) follower.stop();
+    });
+    await Promise.all(this.#followers.map((follower) => follower.run()));
   }
 
   contents(): SnapshotContents {
