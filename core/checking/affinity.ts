@@ -5,6 +5,9 @@ import type { PodAffinity, PodAffinityTerm } from '../kubernetes/objects.ts';
 import { groupBy } from '../order.ts';
 import { type Census, type Occupant, type Scope, settledDomain, withOwnLabels } from './census.ts';
 import type { Host } from './hosts.ts';
+import { remembered } from './memo.ts';
+
+type PlacesOf = (occupant: Occupant) => readonly string[];
 
 interface Term extends Scope {
   readonly key: string;
@@ -45,23 +48,36 @@ export function* checkAntiAffinity(census: Census): Generator<string> {
     (pod) => termsOf(census, pod, pod.shape.affinity?.podAntiAffinity),
   );
   for (const { rule, owners } of groups) {
-    const shunning = byDomain(census, owners, rule.key);
-    for (const [domain, shunned] of byDomain(census, census.matching(rule), rule.key)) {
-      const here = shunning.get(domain) ?? [];
-      const pair = arrivalBeside(here, shunned) ?? arrivalBeside(shunned, here);
-      if (pair)
-        yield `${pair.map(({ pod }) => podId(pod)).join(' and ')} may share ${rule.key}=${domain}, against anti-affinity`;
+    const matches = census.matching(rule);
+    const domains = (host: Host): string[] =>
+      [...census.domainsOf(host, rule.key)].filter((domain) => domain !== undefined);
+    // Nodes join in no set order, so the only DaemonSet pods that an arrival is sure to meet are those of its own.
+    yield* clashes(owners, matches, ({ role, host }) =>
+      role === 'daemon' ? [] : domains(host).map((domain) => `${rule.key}=${domain}`),
+    );
+    if (owners.some(isDaemon) || matches.some(isDaemon)) {
+      yield* clashes(owners, matches, ({ host }) => (domains(host).length > 0 ? [host.name] : []));
     }
   }
 }
 
-function byDomain(census: Census, occupants: readonly Occupant[], key: string): Map<string, Occupant[]> {
+function isDaemon({ role }: Occupant): boolean {
+  return role === 'daemon';
+}
+
+function* clashes(owners: readonly Occupant[], matches: readonly Occupant[], placesOf: PlacesOf): Generator<string> {
+  const shunning = byPlace(owners, placesOf);
+  for (const [place, shunned] of byPlace(matches, placesOf)) {
+    const here = shunning.get(place) ?? [];
+    const pair = arrivalBeside(here, shunned) ?? arrivalBeside(shunned, here);
+    if (pair) yield `${pair.map(({ pod }) => podId(pod)).join(' and ')} may share ${place}, against anti-affinity`;
+  }
+}
+
+function byPlace(occupants: readonly Occupant[], placesOf: PlacesOf): Map<string, Occupant[]> {
   const groups = new Map<string, Occupant[]>();
   for (const occupant of occupants.filter(({ terminating }) => !terminating)) {
-    for (const domain of census.domainsOf(occupant.host, key)) {
-      if (domain === undefined) continue;
-      if (!groups.get(domain)?.push(occupant)) groups.set(domain, [occupant]);
-    }
+    for (const place of placesOf(occupant)) remembered(groups, place, () => []).push(occupant);
   }
   return groups;
 }

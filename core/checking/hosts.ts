@@ -63,7 +63,9 @@ export function existingHosts(input: PlanInput, { placements }: Plan, faults: st
   const hosts = [
     ...cluster.nodes
       .filter(({ name }) => !leaving.has(name) && !standIns.has(name))
-      .map((node) => nodeHost(node, bound.get(node.name) ?? [], take(`node ${node.name}`, node.name))),
+      .map((node) =>
+        nodeHost(node, bound.get(node.name) ?? [], take(`node ${node.name}`, node.name), cluster.daemonSets),
+      ),
     ...inFlight
       .filter(({ nodeName }) => nodeName === undefined || !leaving.has(nodeName))
       .map((claim) => {
@@ -80,25 +82,26 @@ export function existingHosts(input: PlanInput, { placements }: Plan, faults: st
   return hosts;
 }
 
-function nodeHost(node: Node, residents: readonly Pod[], arrivals: readonly Pod[]): Host {
-  const { name, labels, taints, cordoned, allocatable } = node;
+function nodeHost(
+  node: Node,
+  residents: readonly Pod[],
+  arrivals: readonly Pod[],
+  daemonSets: readonly DaemonSet[],
+): Host {
+  const { name, allocatable } = node;
+  const identity = { name, labels: withAliases(node.labels) };
+  const taints = node.cordoned ? [...node.taints, CORDON] : node.taints;
   const free = subtractResources(allocatable, totalRequests(residents));
-  const machine = {
-    name,
-    labels: withAliases(labels),
-    description: '',
-    free,
-    takenPorts: portsOf(residents),
-    daemons: [],
-  };
-  return {
-    name,
-    taints: cordoned ? [...taints, CORDON] : taints,
-    machines: [machine],
-    residents,
-    arrivals,
-    unbound: arrivals,
-  };
+  const daemons = stillToCome(daemonsOn(daemonSets, identity, taints), residents);
+  const machine = { ...identity, description: '', free, takenPorts: portsOf(residents), daemons };
+  return { name, taints, machines: [machine], residents, arrivals, unbound: arrivals };
+}
+
+function stillToCome(daemons: readonly DaemonSet[], bound: readonly Pod[]): DaemonSet[] {
+  const present = new Set(
+    bound.flatMap(({ namespace, owner }) => (owner?.kind === 'DaemonSet' ? `${namespace}/${owner.name}` : [])),
+  );
+  return daemons.filter((daemon) => !present.has(podId(daemon)));
 }
 
 function claimHost(
@@ -114,7 +117,13 @@ function claimHost(
   const daemonShare = maxResources(totalRequests(daemons), totalRequests(bound.filter(isDaemon)));
   const used = addResources(daemonShare, totalRequests(bound.filter((pod) => !isDaemon(pod))));
   const free = subtractResources(claim.allocatable, used);
-  const machine = { ...identity, description: '', free, takenPorts: portsOf([...bound, ...daemons]), daemons };
+  const machine = {
+    ...identity,
+    description: '',
+    free,
+    takenPorts: portsOf([...bound, ...daemons]),
+    daemons: stillToCome(daemons, bound),
+  };
   const { expected, arrivals } = splitRemembered(claim, pods);
   const residents = [...bound, ...expected];
   return { name, taints: claim.taints, machines: [machine], residents, arrivals, unbound: claim.launched ? pods : [] };
