@@ -12,7 +12,7 @@ import { between, type Range } from '../random.ts';
 import type { ApiServer } from './api-server.ts';
 import type { Hardware } from './hardware.ts';
 import type { NodeObject } from './objects.ts';
-import { fieldOf } from './patches.ts';
+import { fieldAt } from './patches.ts';
 import { NOT_READY } from './pod-defaults.ts';
 import type { PodRunner } from './pod-runner.ts';
 import { type KubeletSetup, readUserData } from './user-data.ts';
@@ -140,7 +140,7 @@ export class Kubelets {
       });
     }
     const pool = api.get('NodePool', machine.tags[TAG.nodePool] ?? '');
-    const startupTaints = ['spec', 'template', 'spec', 'startupTaints'].reduce<unknown>(fieldOf, pool);
+    const startupTaints = fieldAt(pool, 'spec.template.spec.startupTaints');
     if (!Array.isArray(startupTaints) || !this.removesStartupTaints) return;
     api.clock.after(STARTUP_AGENT_MS, () => {
       const taints = api.get('Node', name)?.spec?.taints?.filter((taint: Taint) => !hasTaint(startupTaints, taint));

@@ -14,6 +14,11 @@ export function fieldOf(value: unknown, name: string): unknown {
     : undefined;
 }
 
+/** Follows a path such as `spec.disruption.consolidateAfter`. */
+export function fieldAt(value: unknown, path: string): unknown {
+  return path.split('.').reduce(fieldOf, value);
+}
+
 /** RFC 7386. Whatever the patch leaves as it was stays the same object, so `===` tells what changed. */
 export function applyMergePatch(target: unknown, patch: unknown): unknown {
   if (!isFields(patch)) return target === patch || isDeepStrictEqual(target, patch) ? target : patch;

@@ -1,0 +1,77 @@
+/** An in-process cluster and cloud, with tenon's real handlers running against them. See docs/simulation.md. */
+
+import { bundledCatalog } from '../core/capacity/bundled.ts';
+import type { Catalog } from '../core/capacity/catalog.ts';
+import { refreshCatalog } from '../core/capacity/store.ts';
+import { MINUTE_MS } from '../core/kubernetes/duration.ts';
+import type { KubeObject } from '../core/kubernetes/objects.ts';
+import { refreshNodeClasses } from '../core/launch/class-refresh.ts';
+import { loadResolvedClasses } from '../core/launch/class-store.ts';
+import { readSettings, type Settings, variableOf } from '../core/settings.ts';
+import { fieldAt } from './cluster/patches.ts';
+import { controlsOf, longestConsolidateAfter } from './world/controls.ts';
+import { completeNode, isManagedNode } from './world/given-nodes.ts';
+import { assembleParts, type Parts } from './world/parts.ts';
+
+export interface WorldOptions {
+  readonly seed?: number;
+  /** The cluster at the start. */
+  readonly objects?: readonly (KubeObject | readonly KubeObject[])[];
+  readonly catalog?: Catalog;
+  /** As they would be written for the stack, such as `{ featureGates: 'NodeRepair=true', reservedEnis: 1 }`. */
+  readonly settings?: Readonly<Partial<Record<keyof Settings, string | number | boolean>>>;
+  /** Milliseconds since the epoch. */
+  readonly start?: number;
+}
+
+export type World = Parts & ReturnType<typeof controlsOf>;
+
+/** How long before the start the given nodes and pods came, beyond the longest `consolidateAfter`. */
+const GIVEN_AGE_MS = 30 * MINUTE_MS;
+
+const KUBE_DNS: KubeObject = {
+  apiVersion: 'v1',
+  kind: 'Service',
+  metadata: { namespace: 'kube-system', name: 'kube-dns' },
+  spec: { clusterIP: '10.100.0.10' },
+};
+
+/** No time passes, and no handler runs, until the world is told to run. */
+export async function createWorld(options: WorldOptions = {}): Promise<World> {
+  const { seed = 1, catalog = bundledCatalog(), start } = options;
+  const objects = options.objects?.flat() ?? [];
+  const parts = assembleParts(seed, catalog, settingsFor(catalog, options.settings), start);
+  parts.account.cluster = { ...parts.account.cluster, version: kubernetesVersionFor(objects) };
+  // As in a stack that has been up for a minute. Otherwise the first plan might be made from the bundled table.
+  await refreshCatalog(parts.context);
+  await populate(parts, objects);
+  parts.lambda.startTicking();
+  return { ...parts, ...controlsOf(parts) };
+}
+
+function settingsFor({ region }: Catalog, given: WorldOptions['settings']): Settings {
+  const all = { clusterName: 'simulated', deploymentId: 'simulated', awsRegion: region, ...given };
+  return readSettings(
+    Object.fromEntries(Object.entries(all).map(([name, value]) => [variableOf(name), String(value)])),
+  );
+}
+
+/** One for which AWS publishes the images that the classes ask for. */
+function kubernetesVersionFor(objects: readonly KubeObject[]): string {
+  const aliases = objects.map((object) => String(fieldAt(object, 'spec.amiSelectorTerms.0.alias')));
+  if (aliases.some((alias) => alias.startsWith('al2@'))) return '1.32';
+  return aliases.some((alias) => alias.startsWith('windows2025@')) ? '1.35' : '1.34';
+}
+
+async function populate(parts: Parts, objects: readonly KubeObject[]): Promise<void> {
+  const { api, clock, context, given } = parts;
+  const since = clock.now() - longestConsolidateAfter(objects) - GIVEN_AGE_MS;
+  given.apply([KUBE_DNS, ...objects.filter(({ kind }) => kind !== 'Node' && kind !== 'Pod')], since);
+  // The given instances must have the images and subnets that their classes resolve to, or they would have drifted.
+  if (objects.some(isManagedNode)) {
+    await refreshNodeClasses(context, { nodeClasses: api.all('EC2NodeClass') }, { classesInUse: new Set() });
+  }
+  const site = { ...parts, since, classes: await loadResolvedClasses(context) };
+  const nodes = objects.filter(({ kind }) => kind === 'Node').map((node) => completeNode(node, site));
+  given.apply([...nodes, ...objects.filter(({ kind }) => kind === 'Pod')], since);
+}

@@ -1,0 +1,116 @@
+import { durationOrNever, HOUR_MS, MINUTE_MS, parseDuration } from '../../core/kubernetes/duration.ts';
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { isAlive } from '../cloud/machines.ts';
+import { instanceIdOf } from '../cluster/kubelets.ts';
+import { keyOf } from '../cluster/objects.ts';
+import { fieldAt } from '../cluster/patches.ts';
+import type { Call, Fault } from '../lambda/gate.ts';
+import type { Parts } from './parts.ts';
+
+/** Milliseconds, or a Go duration such as `90s`. */
+export type Span = number | string;
+
+/** Longer than tenon remembers a shortage, so that a launch that is to be tried again has been. */
+const QUIET_MS = 5 * MINUTE_MS;
+const MAX_AWAITED_CONSOLIDATION_MS = HOUR_MS;
+const SCALABLE_KINDS = ['Deployment', 'StatefulSet', 'ReplicaSet'];
+
+export function millisecondsOf(span: Span): number {
+  const ms = typeof span === 'number' ? span : parseDuration(span);
+  if (ms === undefined) throw new Error(`"${span}" is not a duration such as 90s or 1h30m`);
+  return ms;
+}
+
+/** The longest `consolidateAfter`, `Never` aside. */
+export function longestConsolidateAfter(objects: readonly KubeObject[]): number {
+  const waits = objects
+    .filter(({ kind }) => kind === 'NodePool')
+    .map((pool) => durationOrNever(String(fieldAt(pool, 'spec.disruption.consolidateAfter'))));
+  return Math.max(0, ...waits.filter(Number.isFinite));
+}
+
+/** What a test or a scenario does to a world. An object is named `name`, or `namespace/name` outside `default`. */
+export function controlsOf(parts: Parts) {
+  const { api, clock, machines, history, gate } = parts;
+  const find = (kind: string, name: string) =>
+    api.get(kind, name) ?? api.get(kind, keyOf({ namespace: 'default', name }));
+  const mustFind = (kinds: readonly string[], name: string): KubeObject => {
+    const object = kinds.map((kind) => find(kind, name)).find(Boolean);
+    if (!object) throw new Error(`there is no ${kinds.join(' or ')} named ${name}`);
+    return object;
+  };
+  const isInTransit = (): boolean =>
+    machines
+      .all()
+      .some((machine) => machine.state === 'shutting-down' || (isAlive(machine) && !parts.kubelets.nodeOf(machine.id)));
+
+  return {
+    find,
+    /** Creates each object, or replaces its spec. */
+    apply: (...objects: readonly (KubeObject | readonly KubeObject[])[]): void => parts.given.apply(objects.flat()),
+    /** A JSON merge patch. */
+    patch: (kind: string, name: string, patch: object): void => void api.merge(mustFind([kind], name), patch),
+    delete: (kind: string, name: string): void => api.delete(mustFind([kind], name)),
+    scale: (name: string, replicas: number): void =>
+      void api.merge(mustFind(SCALABLE_KINDS, name), { spec: { replicas } }),
+
+    /** Sends a spot warning for an instance ID or a node's name. EC2 takes the instance two minutes later. */
+    interrupt(target: string): void {
+      const node = api.get('Node', target);
+      const machine = machines.get((node && instanceIdOf(node)) ?? target);
+      if (!machine) throw new Error(`there is no instance or managed node named ${target}`);
+      parts.notices.reclaimSpot(machine.id);
+    },
+    restart: parts.lambda.restart.bind(parts.lambda),
+    /** Strikes the next call of an operation, such as `fleet.createFleet`, that `applies` to. */
+    faultOnce(operation: string, fault: Fault, applies: (call: Call) => boolean = () => true): void {
+      const remove = gate.intercept((call) => {
+        if (call.operation !== operation || !applies(call)) return undefined;
+        remove();
+        return fault;
+      });
+    },
+
+    runFor: (span: Span): Promise<void> => clock.runFor(millisecondsOf(span)),
+    /** Gives the milliseconds that it took, and throws if it has not happened within the limit. */
+    async runUntil(hasHappened: () => unknown, limit: Span = '30m'): Promise<number> {
+      const start = clock.now();
+      if (await clock.runUntil(() => Boolean(hasHappened()), millisecondsOf(limit))) return clock.now() - start;
+      throw new Error(`not within ${limit} of simulated time: ${hasHappened}`);
+    },
+    /**
+     * Runs until no pod, node or instance has changed for five minutes more than the longest `consolidateAfter`,
+     * of which at most an hour is waited for. Gives false, and counts as a violation, if the limit comes first.
+     */
+    async settle(limit: Span = '12h'): Promise<boolean> {
+      const start = clock.now();
+      const quietMs = QUIET_MS + Math.min(MAX_AWAITED_CONSOLIDATION_MS, longestConsolidateAfter(api.all('NodePool')));
+      while (clock.now() - start < millisecondsOf(limit)) {
+        const leftMs = Math.max(start, history.lastChangeAt) + quietMs - clock.now();
+        if (leftMs <= 0 && !isInTransit()) return true;
+        await clock.runFor(leftMs > 0 ? leftMs : MINUTE_MS);
+      }
+      parts.referee.report('unsettled', `the cluster was still changing after ${limit}`);
+      return false;
+    },
+
+    violations: () => parts.referee.violations(),
+    /** The result that `tenon simulate -o json` prints. */
+    summary: () => ({
+      pods: history.pods,
+      instances: {
+        launched: history.launches.length,
+        terminated: history.terminations.length,
+        running: machines.alive().length,
+      },
+      costPerHour: toMicrodollar(machines.costPerHour()),
+      cost: toMicrodollar(machines.cost()),
+      evictions: history.evictions.length,
+      violations: parts.referee.violations(),
+    }),
+  };
+}
+
+function toMicrodollar(dollars: number): number {
+  return Math.round(dollars * 1e6) / 1e6;
+}

@@ -1,0 +1,97 @@
+/** Nodes from files. One that a NodePool's label marks as managed gets a running instance of this deployment. */
+
+import { zonesOf } from '../../core/capacity/catalog.ts';
+import { formatTime } from '../../core/kubernetes/duration.ts';
+import { FINALIZER, LABEL, TAG } from '../../core/kubernetes/names.ts';
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { formatResources } from '../../core/kubernetes/resources.ts';
+import type { ResolvedClass } from '../../core/launch/class-store.ts';
+import { imageFor } from '../../core/launch/images.ts';
+import { deploymentTags } from '../../core/launch/tags.ts';
+import type { Settings } from '../../core/settings.ts';
+import type { Machines } from '../cloud/machines.ts';
+import type { FakeMarket } from '../cloud/market.ts';
+import type { ApiServer } from '../cluster/api-server.ts';
+import type { Hardware } from '../cluster/hardware.ts';
+import { instanceIdOf } from '../cluster/kubelets.ts';
+import type { NodeObject } from '../cluster/objects.ts';
+import { fieldAt } from '../cluster/patches.ts';
+
+export interface NodeSite {
+  readonly api: ApiServer;
+  readonly market: FakeMarket;
+  readonly machines: Machines;
+  readonly hardware: Hardware;
+  readonly settings: Settings;
+  readonly classes: ReadonlyMap<string, ResolvedClass>;
+  /** When the nodes were launched. */
+  readonly since: number;
+}
+
+export function isManagedNode({ kind, metadata }: KubeObject): boolean {
+  return kind === 'Node' && metadata.labels?.[LABEL.nodePool] !== undefined;
+}
+
+/** Fills in what the file leaves out: readiness and, for a managed node, the instance and all that follows from it. */
+export function completeNode(given: NodeObject, site: NodeSite): NodeObject {
+  const { name, labels } = given.metadata;
+  const ready = { type: 'Ready', status: 'True', lastTransitionTime: formatTime(site.since) } as const;
+  const conditions = given.status?.conditions ?? [];
+  const node = {
+    ...given,
+    metadata: { ...given.metadata, labels: { [LABEL.hostname]: name, ...labels }, ownerReferences: undefined },
+    status: {
+      ...given.status,
+      conditions: conditions.some(({ type }) => type === 'Ready') ? conditions : [...conditions, ready],
+    },
+  };
+  return isManagedNode(node) ? withInstance(node, site) : node;
+}
+
+function withInstance(
+  node: NodeObject,
+  { api, market, machines, hardware, settings, classes, since }: NodeSite,
+): NodeObject {
+  const given = node.metadata.labels ?? {};
+  const {
+    [LABEL.nodePool]: nodePool = '',
+    [LABEL.instanceType]: instanceType = '',
+    [LABEL.zone]: zone = zonesOf(market.catalog)[0] ?? '',
+    [LABEL.capacityType]: capacityType = 'on-demand',
+  } = given;
+  const pool = api.get('NodePool', nodePool);
+  const nodeClass = given[LABEL.nodeClass] ?? String(fieldAt(pool, 'spec.template.spec.nodeClassRef.name') ?? '');
+  const tags = { ...deploymentTags(settings), [TAG.nodePool]: nodePool, [TAG.nodeClass]: nodeClass };
+  const type = hardware.of(instanceType, tags);
+  const labels = {
+    ...type?.labels,
+    ...Object(fieldAt(pool, 'spec.template.metadata.labels')),
+    [LABEL.zone]: zone,
+    [LABEL.capacityType]: capacityType,
+    [LABEL.nodeClass]: nodeClass,
+    [LABEL.registered]: 'true',
+    [LABEL.initialized]: 'true',
+    ...given,
+  };
+  const resolution = classes.get(nodeClass)?.resolution;
+  const spot = capacityType === 'spot';
+  const { id } = machines.add({
+    ...{ id: instanceIdOf(node), instanceType, zone, spot, tags },
+    state: 'running',
+    launchedAt: since,
+    price: market.priceOf({ instanceType, zone, spot }) ?? 0,
+    imageId: imageFor(resolution?.images ?? [], labels)?.id ?? 'ami-unknown',
+    subnetId: resolution?.subnets.find((subnet) => subnet.zone === zone)?.id,
+    securityGroupIds: resolution?.securityGroups.map((group) => group.id) ?? [],
+    instanceProfile: resolution?.instanceProfile,
+    reservationId: given[LABEL.reservationId],
+  });
+  const { capacity = type && formatResources(type.capacity), allocatable = type && formatResources(type.allocatable) } =
+    node.status ?? {};
+  return {
+    ...node,
+    metadata: { finalizers: [FINALIZER.termination], ...node.metadata, labels },
+    spec: { ...node.spec, providerID: `aws:///${zone}/${id}` },
+    status: { ...node.status, capacity, allocatable },
+  };
+}

@@ -1,0 +1,89 @@
+import { type Catalog, zonesOf } from '../../core/capacity/catalog.ts';
+import type { Context } from '../../core/context.ts';
+import type { Settings } from '../../core/settings.ts';
+import { VirtualClock } from '../clock.ts';
+import { FakeAccount } from '../cloud/account.ts';
+import { FakeBucket } from '../cloud/bucket.ts';
+import { FakeBus } from '../cloud/bus.ts';
+import { FakeFleet } from '../cloud/fleet.ts';
+import { FakeMarket } from '../cloud/market.ts';
+import { Notices } from '../cloud/notices.ts';
+import { FakeQueues } from '../cloud/queues.ts';
+import { FakeTables } from '../cloud/tables.ts';
+import { ApiServer } from '../cluster/api-server.ts';
+import { startControlPlane } from '../cluster/control-plane.ts';
+import { Hardware } from '../cluster/hardware.ts';
+import { FakeKube } from '../cluster/kube.ts';
+import { Kubelets } from '../cluster/kubelets.ts';
+import { Gate, type Ports } from '../lambda/gate.ts';
+import { Lambda } from '../lambda/lambda.ts';
+import { seededRandom } from '../random.ts';
+import { GivenObjects } from './given-objects.ts';
+import { History } from './history.ts';
+import { Referee } from './referee.ts';
+
+export type Parts = Readonly<ReturnType<typeof assembleParts>>;
+
+/** An empty cluster and account, with the stack deployed and not yet ticking. */
+export function assembleParts(seed: number, catalog: Catalog, settings: Settings, start?: number) {
+  const clock = new VirtualClock(start);
+  const market = new FakeMarket(catalog);
+  const account = new FakeAccount(clock, catalog);
+  const fleet = new FakeFleet(clock, seededRandom(seed, 'fleet'), market, account);
+  const { machines } = fleet;
+  const queues = new FakeQueues(clock);
+  const notices = new Notices(clock, catalog.region, machines, queues);
+
+  const api = new ApiServer(clock);
+  const kube = new FakeKube(api);
+  const { scheduler, podRunner, podMaker } = startControlPlane(api, seed, zonesOf(catalog)[0] ?? '');
+  const hardware = new Hardware(api, market, settings);
+  const kubelets = new Kubelets({
+    api,
+    machines,
+    account,
+    hardware,
+    podRunner,
+    random: seededRandom(seed, 'kubelets'),
+  });
+  const history = new History(kube, machines);
+
+  const relay = { start: async (): Promise<void> => lambda.startRelay() };
+  const ports = {
+    kube,
+    fleet,
+    account,
+    market,
+    queues,
+    relay,
+    tables: new FakeTables(),
+    bucket: new FakeBucket(),
+    bus: new FakeBus(),
+  } satisfies Ports;
+  const gate = new Gate(clock, seededRandom(seed, 'latency'));
+  const lambda: Lambda = new Lambda({ clock, gate, ports, settings, logs: history.logs }, queues, seed);
+  const silent = (): void => {};
+  const log = { debug: silent, info: silent, warn: silent, error: silent };
+  return {
+    ...{
+      seed,
+      settings,
+      clock,
+      machines,
+      notices,
+      api,
+      scheduler,
+      podRunner,
+      hardware,
+      kubelets,
+      history,
+      gate,
+      lambda,
+    },
+    ...ports,
+    given: new GivenObjects(api, podMaker),
+    referee: new Referee({ clock, api, machines, kubelets, queues, gate, lambda, deploymentId: settings.deploymentId }),
+    /** For reading and changing tenon's state from outside: its calls take no time, and are not counted. */
+    context: { ...ports, settings, clock, log, random: seededRandom(seed, 'outside') } satisfies Context,
+  };
+}
