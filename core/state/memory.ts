@@ -4,6 +4,7 @@ import type { LearnedSize, Shortage } from '../capacity/model.ts';
 import type { Context } from '../context.ts';
 import { digest } from '../digest.ts';
 import { DAY_MS, HOUR_MS } from '../kubernetes/duration.ts';
+import type { ResolvedClass } from '../launch/class-store.ts';
 import type { Tables } from '../ports/tables.ts';
 import { decodeItem, encodeItem, expiry, readPartition } from './items.ts';
 
@@ -38,6 +39,14 @@ export async function readMemory(tables: Tables, now: number): Promise<Memory> {
     sizes: entries.flatMap(({ sizes = [] }) => sizes),
     interrupted: entries.flatMap(({ interrupted = [] }) => interrupted),
   };
+}
+
+/** For each type, the smallest size that was seen under the class's present settings and images. */
+export function sizesUnder(sizes: readonly RememberedSize[], { hash, resolution }: ResolvedClass): LearnedSize[] {
+  const current = sizes
+    .filter(({ classHash, imageId }) => classHash === hash && resolution.images.some(({ id }) => id === imageId))
+    .sort((a, b) => (b.allocatable.memory ?? 0) - (a.allocatable.memory ?? 0));
+  return [...new Map(current.map((size) => [size.instanceType, size])).values()];
 }
 
 /** One reply can name hundreds of offerings. They go in one item, which a repeat of that reply renews. */

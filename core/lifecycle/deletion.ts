@@ -1,0 +1,41 @@
+/** Starting a claim's removal, which cannot be taken back. */
+
+import type { Context } from '../context.ts';
+import { durationOrNever } from '../kubernetes/duration.ts';
+import { WAKE_PROVISION } from '../provisioning/provision.ts';
+import type { Cause, Claim } from '../state/claim.ts';
+import { type ClaimChange, updateClaim, wakeClaim } from '../state/claims.ts';
+
+export interface DeletionRequest extends Cause {
+  /** The machine is going whatever tenon does. */
+  readonly forced?: boolean;
+  /** The machine is broken, so the drain waits for nothing. */
+  readonly immediate?: boolean;
+}
+
+/** Undefined if it is already being deleted, no less urgently. */
+export function deletionChange(
+  claim: Claim,
+  { reason, message, forced, immediate }: DeletionRequest,
+  now: number,
+): Omit<ClaimChange, 'claim'> | undefined {
+  const { deletion } = claim;
+  const graceEnd = now + durationOrNever(claim.spec.terminationGracePeriod);
+  const byGrace = deletion ? deletion.deadline : Number.isFinite(graceEnd) ? graceEnd : undefined;
+  const deadline = immediate ? Math.min(now, byGrace ?? now) : byGrace;
+  const next = { reason, message, at: now, ...deletion, deadline, forced: deletion?.forced || forced || immediate };
+  const isNews = !deletion || (next.forced && !deletion.forced) || deadline !== deletion.deadline;
+  if (!isNews || deletion?.terminatingAt !== undefined) return undefined;
+  return { set: { deletion: next }, audit: { event: 'Deleting', reason, message } };
+}
+
+/** Gives the claim if this call started or hastened its removal. */
+export async function requestDeletion(
+  context: Context,
+  claimName: string,
+  request: DeletionRequest,
+): Promise<Claim | undefined> {
+  const claim = await updateClaim(context, claimName, (stored) => deletionChange(stored, request, context.clock.now()));
+  if (claim) await context.queues.send([WAKE_PROVISION, wakeClaim(claimName)]);
+  return claim;
+}

@@ -1,0 +1,66 @@
+/** Kubernetes events. They only inform, so a failure to write one stops nothing. */
+
+import pMap from 'p-map';
+import type { Context } from '../context.ts';
+import { digest } from '../digest.ts';
+import { formatTime, MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
+import { KINDS } from '../kubernetes/kinds.ts';
+import type { ObjectRef } from '../ports/kube.ts';
+import { describeError } from '../ports/runtime.ts';
+
+const QUIET_MS = 5 * MINUTE_MS;
+/** What is left over waits for a later pass, so that events neither flood the API server nor hold up a handler. */
+const MAX_EVENTS_PER_CALL = 200;
+const MAX_CALL_MS = 5 * SECOND_MS;
+const CONCURRENCY = 10;
+const MAX_MESSAGE_LENGTH = 4096;
+const MAX_NAME_PREFIX = 200;
+
+export interface KubeEvent {
+  readonly about: ObjectRef & { readonly uid?: string };
+  readonly type: 'Normal' | 'Warning';
+  readonly reason: string;
+  readonly message: string;
+  /** How long not to repeat it. */
+  readonly quietMs?: number;
+}
+
+const quietUntil = new WeakMap<Context, Map<string, number>>();
+
+export async function recordEvents(context: Context, events: readonly KubeEvent[]): Promise<void> {
+  const { clock, kube, log } = context;
+  const now = clock.now();
+  const quiet = new Map([...(quietUntil.get(context) ?? [])].filter(([, until]) => until > now));
+  quietUntil.set(context, quiet);
+  const keyOf = ({ about, reason, message }: KubeEvent) => `${about.uid ?? about.name} ${reason} ${message}`;
+  const fresh = events.filter((event) => !quiet.has(keyOf(event))).slice(0, MAX_EVENTS_PER_CALL);
+  const send = async (event: KubeEvent): Promise<void> => {
+    if (clock.now() - now > MAX_CALL_MS) return;
+    quiet.set(keyOf(event), now + (event.quietMs ?? QUIET_MS));
+    await kube.create(eventObject(event, now));
+  };
+  try {
+    await pMap(fresh, send, { concurrency: CONCURRENCY });
+  } catch (error) {
+    log.debug('failed recording events', { error: describeError(error) });
+  }
+}
+
+function eventObject({ about, type, reason, message, quietMs = QUIET_MS }: KubeEvent, now: number) {
+  // The name is the same throughout a quiet period, so that other warm functions' repeats are refused as conflicts.
+  const suffix = digest([about, reason, message, Math.floor(now / quietMs)]);
+  const prefix = about.name.slice(0, MAX_NAME_PREFIX).replace(/[.-]+$/, '');
+  return {
+    apiVersion: 'v1',
+    kind: 'Event' as const,
+    metadata: { name: `${prefix}.${suffix}`, namespace: about.namespace ?? 'default' },
+    involvedObject: { apiVersion: KINDS[about.kind].apiVersion, ...about },
+    type,
+    reason,
+    message: message.slice(0, MAX_MESSAGE_LENGTH),
+    source: { component: 'tenon' },
+    count: 1,
+    firstTimestamp: formatTime(now),
+    lastTimestamp: formatTime(now),
+  };
+}

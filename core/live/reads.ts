@@ -1,0 +1,59 @@
+/** Reads from the API server itself. A snapshot may propose a removal, but only these may confirm one. */
+
+import type { Node, Pod } from '../cluster/model.ts';
+import { reduceNode } from '../cluster/reduce-node.ts';
+import { reducePod } from '../cluster/reduce-pod.ts';
+import { KINDS, type Kind } from '../kubernetes/kinds.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import type { Kube, Selection } from '../ports/kube.ts';
+
+export interface LiveNode extends Node {
+  readonly raw: KubeObject;
+}
+
+/** A kind that is not installed has no objects. */
+export async function* listObjects(kube: Kube, selection: Selection): AsyncGenerator<KubeObject> {
+  let continueToken: string | undefined;
+  do {
+    const page = await kube.list(selection, continueToken);
+    if (page === 'missing') return;
+    if (page === 'expired') throw new Error(`the list of ${selection.kind} objects expired before its last page`);
+    yield* page.items;
+    continueToken = page.continueToken;
+  } while (continueToken);
+}
+
+export async function podsOnNode(kube: Kube, nodeName: string): Promise<Pod[]> {
+  const pods: Pod[] = [];
+  for await (const raw of listObjects(kube, { kind: 'Pod', fieldSelector: `spec.nodeName=${nodeName}` })) {
+    pods.push(reducePod(raw));
+  }
+  return pods;
+}
+
+export function liveNode(raw: KubeObject): LiveNode {
+  return { ...reduceNode(raw), raw };
+}
+
+/** EC2 reuses private addresses, and so Node names. One of this name for another instance is not the one meant. */
+export async function readNode(kube: Kube, name: string, instanceId: string): Promise<LiveNode | undefined> {
+  const raw = await kube.get({ kind: 'Node', name });
+  const node = raw && liveNode(raw);
+  return node?.instanceId === instanceId ? node : undefined;
+}
+
+/** Lists every Node, so it is for when the name is not known and the answer must be sure. */
+export async function findNode(kube: Kube, instanceId: string): Promise<LiveNode | undefined> {
+  for await (const raw of listObjects(kube, { kind: 'Node' })) {
+    const node = liveNode(raw);
+    if (node.instanceId === instanceId) return node;
+  }
+  return undefined;
+}
+
+/** Deleting a CRD deletes all its objects, and the garbage collector then deletes what they own. Nobody meant that. */
+export async function isCrdGoing(kube: Kube, kind: Kind): Promise<boolean> {
+  const { plural, apiVersion } = KINDS[kind];
+  const crd = await kube.get({ kind: 'CustomResourceDefinition', name: `${plural}.${apiVersion.split('/')[0]}` });
+  return !crd || crd.metadata.deletionTimestamp !== undefined;
+}

@@ -1,0 +1,80 @@
+/** Commits new claims under the plan epoch, and wakes `lifecycle` for each at its place under the launch rate. */
+
+import type { Context } from '../context.ts';
+import { MAX_TRANSACTION_WRITES, type Write } from '../ports/tables.ts';
+import type { Claim } from '../state/claim.ts';
+import { type ClaimChange, saveClaims, wakeClaim } from '../state/claims.ts';
+import { advanceEpoch, bookLaunch, type Epoch } from '../state/epoch.ts';
+import { delayUntil } from '../state/timers.ts';
+import type { Facts } from './facts.ts';
+import type { FleetView } from './fleet-view.ts';
+import { type ClaimRequest, newClaim } from './new-claim.ts';
+
+/** A claim takes up to five writes: itself, two parts, its audit record and its pool's counters. One is the epoch's. */
+export const MAX_CLAIMS_PER_COMMIT = Math.floor((MAX_TRANSACTION_WRITES - 1) / 5);
+
+export interface Commit {
+  /** For the next commit that follows from the same facts. */
+  readonly epoch: Epoch;
+  readonly created: readonly Claim[];
+}
+
+/** What must be written together with the new claims, given their names. */
+export type Companions = (names: readonly string[]) => {
+  readonly changes?: readonly ClaimChange[];
+  readonly writes?: readonly Write[];
+};
+
+/** One transaction. Undefined, with nothing written, if anything was planned since `facts.epoch` or a condition failed. */
+export async function commitClaims(
+  context: Context,
+  facts: Facts,
+  view: FleetView,
+  requests: readonly ClaimRequest[],
+  companions: Companions = () => ({}),
+): Promise<Commit | undefined> {
+  const { settings, clock, random, queues, log } = context;
+  let booked = facts.epoch;
+  const creations = requests.map((request) => {
+    const { epoch, slotAt } = bookLaunch(booked, settings, clock.now(), request.urgent ?? false);
+    booked = epoch;
+    return newClaim(request, { facts, view, random, slotAt });
+  });
+  const names = creations.map(({ claim }) => claim.name);
+  const { changes = [], writes = [] } = companions(names);
+  const { next, write } = advanceEpoch(booked);
+  // Two equal names would be two writes to one item. Like a name that is taken, they just lose this commit.
+  if (new Set(names).size < names.length) return undefined;
+  const saved = await saveClaims(context, [...creations, ...changes], [write, ...writes]);
+  if (!saved) return undefined;
+
+  const created = saved.slice(0, creations.length);
+  for (const { name, nodePool, spec } of created) {
+    log.info('created nodeclaim', { NodeClaim: name, NodePool: nodePool, requests: spec.requests });
+  }
+  const wakes = created.flatMap(({ name, dueAt = 0 }) => {
+    const delayMs = delayUntil(dueAt, clock.now());
+    return delayMs === undefined ? [] : [wakeClaim(name, delayMs)];
+  });
+  await queues.send(wakes);
+  return { epoch: next, created };
+}
+
+/** Commits in chunks, in order, and stops at the first conflict. Gives the claims that were created. */
+export async function commitInChunks(
+  context: Context,
+  facts: Facts,
+  view: FleetView,
+  requests: readonly ClaimRequest[],
+): Promise<Claim[]> {
+  const created: Claim[] = [];
+  let { epoch } = facts;
+  while (created.length < requests.length) {
+    const chunk = requests.slice(created.length, created.length + MAX_CLAIMS_PER_COMMIT);
+    const commit = await commitClaims(context, { ...facts, epoch }, view, chunk);
+    if (!commit) break;
+    created.push(...commit.created);
+    epoch = commit.epoch;
+  }
+  return created;
+}

@@ -1,0 +1,69 @@
+/** The provisioning decision: facts in, claims to create out. It reads nothing else, so it can be replayed. */
+
+import { checkPlan } from '../checking/check-plan.ts';
+import type { Pod } from '../cluster/model.ts';
+import type { Plan, PlanInput, PlannedNode } from '../scheduling/model.ts';
+import { planNodes } from '../scheduling/plan.ts';
+import { planInputFor, podsToPlace } from './demand.ts';
+import { type Doubts, weighDoubts } from './doubts.ts';
+import type { Facts } from './facts.ts';
+import type { FleetView } from './fleet-view.ts';
+import type { ClaimRequest } from './new-claim.ts';
+import { steeringFor } from './steering.ts';
+
+export interface Provisioning {
+  readonly podCount: number;
+  readonly plan: Plan;
+  /** Most pressing first. */
+  readonly requests: readonly ClaimRequest[];
+  readonly doubts: Doubts;
+  /** What the checker found wrong with the plan. Nothing is then to be launched from it. */
+  readonly faults: readonly string[];
+}
+
+const NO_PLAN: Plan = { newNodes: [], placements: [], unplaced: [] };
+
+export function decideProvisioning(facts: Facts, view: FleetView, doubtsBefore: Doubts): Provisioning {
+  const pods = podsToPlace(facts, view);
+  if (pods.length === 0) return { podCount: 0, plan: NO_PLAN, requests: [], doubts: {}, faults: [] };
+  const open = planInputFor(facts, view, pods);
+  const first = planNodes(open);
+  const { doubts, closed } = weighDoubts(first, open, doubtsBefore, facts, view);
+  const input = closed ? { ...open, closed } : open;
+  const plan = closed ? planNodes(input) : first;
+  const faults = plan.newNodes.length > 0 ? checkPlan(input, plan) : [];
+
+  // A move has arranged its own capacity, and is called off if that no longer suffices.
+  const claimOf = (pod: Pod) => view.claimOf.get(pod.nodeName ?? '');
+  const wanted = plan.newNodes.filter((node) => node.pods.some((pod) => !claimOf(pod)?.move || claimOf(pod)?.deletion));
+  const steer = facts.settings.steering && wanted.length + input.inFlight.length > 1;
+  const requests = (faults.length > 0 ? [] : wanted)
+    .map((node) => requestFor(node, input, view, steer))
+    .sort((a, b) => Number(b.urgent) - Number(a.urgent) || topPriority(b.node) - topPriority(a.node));
+  return { podCount: pods.length, plan, requests, doubts, faults };
+}
+
+function requestFor(node: PlannedNode, input: PlanInput, { claimOf, pools }: FleetView, steer: boolean): ClaimRequest {
+  const replaced = [...new Set(node.pods.flatMap(({ nodeName = '' }) => claimOf.get(nodeName) ?? []))];
+  const pending = node.pods.filter(({ nodeName }) => nodeName === undefined).length;
+  const names = replaced.map(({ name }) => name);
+  const needs = [
+    ...(pending > 0 ? [`${pending} pending pod(s)`] : []),
+    ...(names.length > 0 ? [`${node.pods.length - pending} pod(s) leaving ${names.join(', ')}`] : []),
+  ];
+  const pool = pools.find(({ manifest }) => manifest.metadata.name === node.nodePool);
+  return {
+    node,
+    cause: {
+      reason: pending > 0 ? 'PendingPods' : 'Replacement',
+      message: `No node has room for ${needs.join(' and ')}.`,
+    },
+    replaces: names,
+    urgent: replaced.some(({ deletion }) => deletion?.forced),
+    steering: steer && pool ? steeringFor(node, pool.manifest, input.cluster) : undefined,
+  };
+}
+
+function topPriority({ pods }: PlannedNode): number {
+  return Math.max(...pods.map(({ shape }) => shape.priority));
+}

@@ -1,0 +1,59 @@
+/**
+ * kube-scheduler may refuse a pod on a node where it fits on paper, by a plugin or a rule that tenon cannot see.
+ * The scheduler is right: a pod that stays pending beside such room gets a new node, but only one.
+ */
+
+import { canonicalJson } from '../digest.ts';
+import { SECOND_MS } from '../kubernetes/duration.ts';
+import type { Tables } from '../ports/tables.ts';
+import type { Plan, PlanInput } from '../scheduling/model.ts';
+import { groupKey, groupOf } from '../scheduling/pod-groups.ts';
+import { encodeItem, readItem } from '../state/items.ts';
+import type { Facts } from './facts.ts';
+import type { FleetView } from './fleet-view.ts';
+
+const KEY = { pk: 'PLAN', sk: 'DOUBTS' };
+/** Well past the scheduler's longest backoff and the age of a healthy snapshot. */
+const PATIENCE_MS = 45 * SECOND_MS;
+/** Keeps the item small. One doubted pod is enough to close the nodes for all. */
+const MAX_DOUBTS = 200;
+
+/** By pod UID, the time of the snapshot in which it first had room on a settled node. */
+export type Doubts = Readonly<Record<string, number>>;
+
+export async function readDoubts(tables: Tables): Promise<Doubts> {
+  return (await readItem<{ doubts: Doubts }>(tables, KEY))?.doubts ?? {};
+}
+
+export async function saveDoubts(tables: Tables, doubts: Doubts, before: Doubts): Promise<void> {
+  if (canonicalJson(doubts) === canonicalJson(before)) return;
+  await tables.write([{ table: 'state', kind: 'put', item: encodeItem(KEY, { doubts }) }]);
+}
+
+/** The doubts to keep after this plan, and the nodes to close if the scheduler has had its time with any of them. */
+export function weighDoubts(
+  plan: Plan,
+  input: PlanInput,
+  before: Doubts,
+  { snapshot, claims }: Facts,
+  { claimOf }: FleetView,
+): { readonly doubts: Doubts; readonly closed?: ReadonlySet<string> } {
+  const waiting = plan.placements.filter(({ pod, inFlight }) => pod.nodeName === undefined && !inFlight);
+  const since = (uid: string) => before[uid] ?? snapshot.currentAt;
+  // A doubt lasts while its pod is pending, so that the node launched for it is known to be its one new node.
+  const lasting = input.pods.filter(({ uid }) => before[uid] !== undefined);
+  const doubted = [...new Set([...lasting, ...waiting.map(({ pod }) => pod)])].slice(0, MAX_DOUBTS);
+  const doubts = Object.fromEntries(doubted.map(({ uid }) => [uid, since(uid)]));
+  const refused = waiting.filter(({ pod }) => {
+    if (snapshot.currentAt - since(pod.uid) < PATIENCE_MS) return false;
+    const key = groupKey(groupOf(pod));
+    return !claims.some(
+      (claim) =>
+        claim.createdAt >= since(pod.uid) && !claim.deletion && claim.planned.some((group) => groupKey(group) === key),
+    );
+  });
+  if (refused.length === 0) return { doubts };
+  const starting = new Set(input.inFlight.map(({ claimName }) => claimName));
+  const settled = input.cluster.nodes.filter(({ name }) => !starting.has(claimOf.get(name)?.name ?? ''));
+  return { doubts, closed: new Set(settled.map(({ name }) => name)) };
+}

@@ -1,0 +1,56 @@
+/** Everything that `provision` and `disrupt` decide from, read in one go. */
+
+import type { Catalog } from '../capacity/catalog.ts';
+import { loadCatalog } from '../capacity/store.ts';
+import type { Context } from '../context.ts';
+import { MINUTE_MS } from '../kubernetes/duration.ts';
+import type { Resources } from '../kubernetes/resources.ts';
+import { loadResolvedClasses, type ResolvedClass } from '../launch/class-store.ts';
+import { type Ownership, readOwnership } from '../ownership/ownership.ts';
+import { loadSnapshot, type Snapshot } from '../relay/current.ts';
+import type { Settings } from '../settings.ts';
+import type { Claim } from '../state/claim.ts';
+import { readClaims } from '../state/claims.ts';
+import { type Epoch, readEpoch } from '../state/epoch.ts';
+import { type Memory, readMemory } from '../state/memory.ts';
+import { readUsage } from '../state/usage.ts';
+
+/** A healthy relay confirms its snapshot about every 20 s. */
+export const MAX_SNAPSHOT_AGE_MS = MINUTE_MS;
+
+export interface Facts {
+  readonly now: number;
+  readonly settings: Settings;
+  readonly mode: Ownership['mode'];
+  readonly epoch: Epoch;
+  readonly snapshot: Snapshot;
+  readonly claims: readonly Claim[];
+  /** The limit counters, by pool. */
+  readonly usage: ReadonlyMap<string, Resources>;
+  readonly classes: ReadonlyMap<string, ResolvedClass>;
+  readonly memory: Memory;
+  readonly catalog: Catalog;
+}
+
+/** Undefined while there is no fresh snapshot. The relay wakes everyone when it is back. */
+export async function readFacts(context: Context): Promise<Facts | undefined> {
+  const { tables, clock, settings, log } = context;
+  // First, so that whatever is committed after this read fails the commit that follows from these facts.
+  const epoch = await readEpoch(tables);
+  const [snapshot, ownership, claims, usage, classes, memory, catalog] = await Promise.all([
+    loadSnapshot(context),
+    readOwnership(tables),
+    readClaims(tables),
+    readUsage(tables),
+    loadResolvedClasses(context),
+    readMemory(tables, clock.now()),
+    loadCatalog(context),
+  ]);
+  const now = clock.now();
+  if (!snapshot || !ownership) return undefined;
+  if (now - snapshot.currentAt > MAX_SNAPSHOT_AGE_MS) {
+    log.warn('the snapshot is stale, so nothing is decided', { ageMs: now - snapshot.currentAt });
+    return undefined;
+  }
+  return { now, settings, mode: ownership.mode, epoch, snapshot, claims, usage, classes, memory, catalog };
+}

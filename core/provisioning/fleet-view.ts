@@ -1,0 +1,80 @@
+/** Joins stored claims to the snapshot's Nodes. Machines are matched by instance ID, never by name. */
+
+import type { LearnedSize } from '../capacity/model.ts';
+import type { Node } from '../cluster/model.ts';
+import { ANNOTATION, LABEL, TAINT } from '../kubernetes/names.ts';
+import { addResources, type Resources } from '../kubernetes/resources.ts';
+import { hasTaint } from '../kubernetes/taints.ts';
+import type { NodeClass } from '../manifests/node-class.ts';
+import { compareText } from '../order.ts';
+import { NODE_COUNT } from '../scheduling/model.ts';
+import { type Claim, isLeaving } from '../state/claim.ts';
+import { type RememberedSize, sizesUnder } from '../state/memory.ts';
+import type { Facts } from './facts.ts';
+import { buildPools, type PoolSet } from './pools.ts';
+
+export interface FleetView extends PoolSet {
+  /** By claim name. */
+  readonly nodeOf: ReadonlyMap<string, Node>;
+  /** By node name. */
+  readonly claimOf: ReadonlyMap<string, Claim>;
+  /** Names of the Nodes that are going away, whoever manages them. */
+  readonly leaving: ReadonlySet<string>;
+  /** What counts against each pool's limits. */
+  readonly usage: ReadonlyMap<string, Resources>;
+}
+
+export function viewFleet(facts: Facts): FleetView {
+  const { snapshot, claims, classes, memory, catalog, settings } = facts;
+  const { cluster } = snapshot;
+  const byInstance = new Map(cluster.nodes.flatMap((node) => (node.instanceId ? [[node.instanceId, node]] : [])));
+  const pairs = claims.flatMap((claim) => {
+    const node = claim.instance && byInstance.get(claim.instance.id);
+    return node ? [{ claim, node }] : [];
+  });
+  const nodeOf = new Map(pairs.map(({ claim, node }) => [claim.name, node]));
+  const claimOf = new Map(pairs.map(({ claim, node }) => [node.name, claim]));
+  const isGoing = (node: Node): boolean => {
+    const claim = claimOf.get(node.name);
+    return node.deletedAt !== undefined || (claim ? isLeaving(claim) : hasTaint(node.taints, TAINT.disrupted));
+  };
+  const leaving = new Set(cluster.nodes.filter(isGoing).map(({ name }) => name));
+  const claimless = cluster.nodes.filter(({ name }) => !claimOf.has(name) && !leaving.has(name));
+  const usage = withNodes(facts.usage, claimless);
+
+  // A node's size is stored a moment after the snapshot shows it, and a pod that it disappointed is planned at once.
+  const sizes = [...memory.sizes, ...pairs.flatMap(({ claim, node }) => sizeOf(claim, node) ?? [])];
+  const currentOf = ({ metadata }: NodeClass) => {
+    const resolved = classes.get(metadata.name);
+    return resolved && resolved.generation >= (metadata.generation ?? 0) ? resolved : undefined;
+  };
+  const learnedOf = (nodeClass: NodeClass): LearnedSize[] => {
+    const resolved = currentOf(nodeClass);
+    return resolved ? sizesUnder(sizes, resolved).sort((a, b) => compareText(a.instanceType, b.instanceType)) : [];
+  };
+  const resolutionOf = (nodeClass: NodeClass) => currentOf(nodeClass)?.resolution;
+  const { shortages } = memory;
+  const pools = buildPools({ cluster, catalog, settings, resolutionOf, shortages, learnedOf, usage });
+  return { ...pools, nodeOf, claimOf, leaving, usage };
+}
+
+/** What a Node reports, if that is not what its claim was planned with. */
+export function sizeOf({ instance, annotations }: Claim, { capacity, allocatable }: Node): RememberedSize | undefined {
+  const classHash = annotations[ANNOTATION.nodeClassHash];
+  if (!instance || !classHash || !allocatable.memory) return undefined;
+  const isAsPlanned = ['cpu', 'memory', 'pods', 'ephemeral-storage'].every(
+    (resource) => !allocatable[resource] || allocatable[resource] === instance.allocatable[resource],
+  );
+  const { instanceType, imageId } = instance;
+  return isAsPlanned ? undefined : { instanceType, imageId, classHash, capacity, allocatable };
+}
+
+/** After a table is lost, and in shadow mode, a pool's nodes have no claims. They still fill its limits. */
+function withNodes(counters: ReadonlyMap<string, Resources>, nodes: readonly Node[]): Map<string, Resources> {
+  const usage = new Map(counters);
+  for (const { labels, capacity } of nodes) {
+    const pool = labels[LABEL.nodePool];
+    if (pool) usage.set(pool, addResources(usage.get(pool) ?? {}, { ...capacity, [NODE_COUNT]: 1 }));
+  }
+  return usage;
+}

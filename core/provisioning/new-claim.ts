@@ -1,0 +1,98 @@
+/** Makes a claim, with its stored parts and its first audit record, from a planned node. */
+
+import { podId } from '../cluster/pods.ts';
+import { ANNOTATION } from '../kubernetes/names.ts';
+import { HASH_VERSION, nodePoolHash } from '../manifests/hashes.ts';
+import type { NodePool } from '../manifests/node-pool.ts';
+import type { Random } from '../ports/runtime.ts';
+import type { PlannedNode } from '../scheduling/model.ts';
+import { groupPods } from '../scheduling/pod-groups.ts';
+import type { Cause, Claim } from '../state/claim.ts';
+import type { ClaimChange } from '../state/claims.ts';
+import { type Parts, putPart } from '../state/orders.ts';
+import type { Facts } from './facts.ts';
+import type { FleetView } from './fleet-view.ts';
+
+/** Kubernetes' own alphabet for generated names, which spells no words. */
+const NAME_ALPHABET = 'bcdfghjklmnpqrstvwxz2456789';
+const SUFFIX_LENGTH = 5;
+const NONCE_LENGTH = 16;
+/** The name is the value of the reservation taint, which holds 63 characters. */
+const MAX_PREFIX_LENGTH = 63 - SUFFIX_LENGTH - 1;
+const PODS_IN_AUDIT = 20;
+const OPTIONS_IN_AUDIT = 5;
+
+export interface ClaimRequest {
+  readonly node: PlannedNode;
+  /** For the audit trail. */
+  readonly cause: Cause;
+  /** Claims whose pods it is for. */
+  readonly replaces?: readonly string[];
+  /** Launches ahead of the others. */
+  readonly urgent?: boolean;
+  readonly steering?: Parts['STEERING'];
+}
+
+export function newClaim(
+  { node, cause, replaces = [], steering }: ClaimRequest,
+  { facts, view, random, slotAt }: { facts: Facts; view: FleetView; random: Random; slotAt: number },
+): ClaimChange {
+  const pool = view.pools.find(({ manifest }) => manifest.metadata.name === node.nodePool)?.manifest;
+  if (!pool) throw new Error(`the plan uses NodePool ${node.nodePool}, which it was not given`);
+  const {
+    nodeClassRef,
+    taints = [],
+    startupTaints = [],
+    expireAfter,
+    terminationGracePeriod,
+  } = pool.spec.template.spec;
+  const prefix = node.nodePool.slice(0, MAX_PREFIX_LENGTH).replace(/[.-]+$/, '');
+  const name = `${prefix}-${randomText(random, SUFFIX_LENGTH)}`;
+  const { requirements, requests, options, minValuesRelaxed } = node;
+  const claim: Claim = {
+    name,
+    revision: 0,
+    nonce: randomText(random, NONCE_LENGTH),
+    nodePool: node.nodePool,
+    nodeClass: nodeClassRef.name,
+    createdAt: facts.now,
+    updatedAt: facts.now,
+    labels: node.labels,
+    annotations: { ...poolAnnotations(pool), [ANNOTATION.minValuesRelaxed]: String(minValuesRelaxed) },
+    spec: { requirements, taints, startupTaints, expireAfter, terminationGracePeriod, requests },
+    planned: groupPods(node.pods),
+    replaces,
+    charge: node.charge,
+    launch: { slotAt, failures: 0, notBefore: slotAt },
+  };
+  const detail = {
+    snapshot: facts.snapshot.key,
+    podCount: node.pods.length,
+    pods: node.pods.slice(0, PODS_IN_AUDIT).map(podId),
+    requests,
+    options: options
+      .slice(0, OPTIONS_IN_AUDIT)
+      .map(({ instanceType, offerings }) => ({ instanceType, ...offerings[0] })),
+    optionCount: options.length,
+    replaces,
+  };
+  const order = { options, minValuesRelaxed, pool: { ...pool, status: undefined }, overlays: view.overlays };
+  return {
+    claim,
+    set: { dueAt: slotAt },
+    audit: { event: 'Created', ...cause, detail },
+    alongside: [putPart(name, 'ORDER', order), ...(steering ? [putPart(name, 'STEERING', steering)] : [])],
+  };
+}
+
+export function poolAnnotations(pool: NodePool): Record<string, string> {
+  return {
+    ...pool.spec.template.metadata?.annotations,
+    [ANNOTATION.nodePoolHash]: nodePoolHash(pool),
+    [ANNOTATION.nodePoolHashVersion]: HASH_VERSION,
+  };
+}
+
+function randomText(random: Random, length: number): string {
+  return Array.from({ length }, () => NAME_ALPHABET[Math.floor(random() * NAME_ALPHABET.length)]).join('');
+}

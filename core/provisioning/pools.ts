@@ -1,0 +1,124 @@
+/** Turns NodePool manifests into what the planner takes: each pool's instance types and the room left by its limits. */
+
+import type { Catalog } from '../capacity/catalog.ts';
+import { instanceTypesFor } from '../capacity/instance-types.ts';
+import type { InstanceType, LearnedSize, Shortage } from '../capacity/model.ts';
+import { applyOverlays, overlayConflicts } from '../capacity/overlays.ts';
+import type { Cluster } from '../cluster/model.ts';
+import { digest } from '../digest.ts';
+import { findCondition } from '../kubernetes/conditions.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import { addResources, mapAmounts, parseResources, type Resources } from '../kubernetes/resources.ts';
+import type { Resolution } from '../launch/model.ts';
+import { type NodeClass, readNodeClass } from '../manifests/node-class.ts';
+import { type NodeOverlay, readNodeOverlay } from '../manifests/node-overlay.ts';
+import { type NodePool, readNodePool } from '../manifests/node-pool.ts';
+import { describeProblems } from '../manifests/reading.ts';
+import type { PlanOptions, Pool, UnusablePool } from '../scheduling/model.ts';
+import type { Settings } from '../settings.ts';
+
+/** Enough for every class and overlaid pool of a large cluster. Past it the oldest is worked out again. */
+const MAX_CACHED_TYPE_LISTS = 32;
+
+export interface PoolFacts {
+  readonly cluster: Pick<Cluster, 'nodePools' | 'nodeClasses' | 'nodeOverlays'>;
+  readonly catalog: Catalog;
+  readonly settings: Settings;
+  readonly resolutionOf: (nodeClass: NodeClass) => Resolution | undefined;
+  readonly shortages: readonly Shortage[];
+  readonly learnedOf: (nodeClass: NodeClass) => readonly LearnedSize[];
+  /** By pool. */
+  readonly usage: ReadonlyMap<string, Resources>;
+}
+
+export interface PoolSet {
+  readonly pools: readonly Pool[];
+  /** With the reason for the pool's `Ready` condition. */
+  readonly unusablePools: readonly (UnusablePool & { readonly reason: string })[];
+  /** What the cluster-wide limits still allow. */
+  readonly headroom: Resources;
+  /** Those that apply. */
+  readonly overlays: readonly NodeOverlay[];
+  /** For each valid overlay that does not apply, why. */
+  readonly conflicts: ReadonlyMap<string, string>;
+}
+
+const typeLists = new WeakMap<Catalog, Map<string, readonly InstanceType[]>>();
+
+export function buildPools(facts: PoolFacts): PoolSet {
+  const { cluster, catalog, settings, usage } = facts;
+  const readings = cluster.nodePools.map((object) => ({ name: object.metadata.name, ...readPool(object, facts) }));
+  const usable = readings.filter((reading) => 'manifest' in reading);
+  const valid = (settings.featureGates.NodeOverlay ? cluster.nodeOverlays : [])
+    .map(readNodeOverlay)
+    .flatMap((reading) => (reading.ok ? [reading.value] : []));
+  const conflicts = overlayConflicts(valid, usable);
+  const overlays = valid.filter(({ metadata }) => !conflicts.has(metadata.name));
+  const layers = overlays.map(({ metadata, spec }) => [metadata.name, spec]);
+  const pools = usable.map(({ name, manifest, instanceTypes, inputs }) => ({
+    manifest,
+    instanceTypes:
+      overlays.length === 0
+        ? instanceTypes
+        : cached(catalog, digest([inputs, name, manifest.spec.template, layers]), () =>
+            applyOverlays(instanceTypes, overlays, manifest),
+          ),
+    headroom: headroomUnder(parseResources(manifest.spec.limits), usage.get(name) ?? {}),
+  }));
+  const headroom = headroomUnder(settings.clusterLimits, [...usage.values()].reduce(addResources, {}));
+  return { pools, unusablePools: readings.filter((reading) => 'cause' in reading), headroom, overlays, conflicts };
+}
+
+export function planOptionsOf(settings: Settings): PlanOptions {
+  const { preferencePolicy, minValuesPolicy, alternativePriceCap, planningEffort } = settings;
+  return { preferencePolicy, minValuesPolicy, alternativePriceCap, effort: planningEffort };
+}
+
+type PoolReading =
+  | { readonly manifest: NodePool; readonly instanceTypes: readonly InstanceType[]; readonly inputs: string }
+  | { readonly reason: string; readonly cause: string };
+
+function readPool(object: KubeObject, facts: PoolFacts): PoolReading {
+  const pool = readNodePool(object);
+  if (!pool.ok) return { reason: 'NodePoolValidationFailed', cause: describeProblems(pool.problems) };
+  if (object.metadata.deletionTimestamp) return { reason: 'NodePoolTerminating', cause: 'it is being deleted' };
+
+  const { name } = pool.value.spec.template.spec.nodeClassRef;
+  const refusal = (reason: string, what: string) => ({ reason, cause: `its EC2NodeClass "${name}" ${what}` });
+  const classObject = facts.cluster.nodeClasses.find(({ metadata }) => metadata.name === name);
+  if (!classObject)
+    return refusal('NodeClassNotFound', 'does not exist. Fix: create it, or correct nodeClassRef.name.');
+  if (classObject.metadata.deletionTimestamp) return refusal('NodeClassTerminating', 'is being deleted');
+  const reading = readNodeClass(classObject);
+  if (!reading.ok) return refusal('NodeClassNotReady', `is invalid: ${describeProblems(reading.problems)}`);
+  const nodeClass = reading.value;
+  const resolution = facts.resolutionOf(nodeClass);
+  if (!resolution) return refusal('NodeClassReadinessUnknown', 'has not been resolved yet');
+  const ready = findCondition(resolution.conditions, 'Ready');
+  if (ready && ready.status !== 'True') {
+    return refusal(ready.reason ?? 'NodeClassNotReady', `is not ready: ${ready.message}`);
+  }
+
+  const { catalog, settings, shortages } = facts;
+  const learned = facts.learnedOf(nodeClass);
+  // Free addresses change by the minute and bear on no type.
+  const subnets = resolution.subnets.map(({ id, zone, zoneId }) => `${id} ${zone} ${zoneId}`).sort();
+  const inputs = digest([nodeClass.spec, { ...resolution, subnets }, shortages, learned, settings]);
+  const make = () => instanceTypesFor({ catalog, nodeClass, resolution, shortages, learned, settings });
+  return { manifest: pool.value, instanceTypes: cached(catalog, inputs, make), inputs };
+}
+
+/** The planner keeps its own work for as long as it is given the same array. */
+function cached(catalog: Catalog, inputs: string, make: () => readonly InstanceType[]): readonly InstanceType[] {
+  const lists = typeLists.get(catalog) ?? new Map<string, readonly InstanceType[]>();
+  typeLists.set(catalog, lists);
+  const types = lists.get(inputs) ?? make();
+  lists.delete(inputs);
+  lists.set(inputs, types);
+  for (const oldest of [...lists.keys()].slice(0, -MAX_CACHED_TYPE_LISTS)) lists.delete(oldest);
+  return types;
+}
+
+function headroomUnder(limits: Resources, usage: Resources): Resources {
+  return mapAmounts(limits, (limit, resource) => limit - (usage[resource] ?? 0));
+}

@@ -1,0 +1,74 @@
+/** The `provision` workflow: plans nodes for the pods that need them, and commits their claims. */
+
+import type { Pod } from '../cluster/model.ts';
+import { podId } from '../cluster/pods.ts';
+import type { Context } from '../context.ts';
+import { SECOND_MS } from '../kubernetes/duration.ts';
+import { type KubeEvent, recordEvents } from '../live/events.ts';
+import { recordWouldLaunch } from '../ownership/shadow.ts';
+import type { Wake } from '../ports/runtime.ts';
+import type { Claim } from '../state/claim.ts';
+import { commitInChunks } from './commit.ts';
+import { decideProvisioning, type Provisioning } from './decide.ts';
+import { readDoubts, saveDoubts } from './doubts.ts';
+import { readFacts } from './facts.ts';
+import { viewFleet } from './fleet-view.ts';
+
+export const WAKE_PROVISION: Wake = { queue: 'provision', message: { type: 'ProvisionRequested' } };
+
+/** After this many lost races the work goes back on the queue. Each race was won by someone who made progress. */
+const MAX_PASSES = 3;
+const UNPLACED_IN_LOG = 10;
+
+export async function provision(context: Context): Promise<void> {
+  for (let pass = 0; pass < MAX_PASSES; pass++) {
+    if ((await provisionOnce(context)) === 'done') return;
+  }
+  await context.queues.send([{ ...WAKE_PROVISION, delayMs: SECOND_MS }]);
+}
+
+async function provisionOnce(context: Context): Promise<'done' | 'conflict'> {
+  const { tables, log } = context;
+  const [facts, doubts] = await Promise.all([readFacts(context), readDoubts(tables)]);
+  if (!facts) return 'done';
+  const view = viewFleet(facts);
+  const decision = decideProvisioning(facts, view, doubts);
+  const { podCount, requests, faults } = decision;
+  if (podCount > 0) log.info('found provisionable pod(s)', { pods: podCount });
+  if (faults.length > 0) throw new Error(`the checker refused the plan: ${faults.slice(0, 3).join('; ')}`);
+  if (facts.mode === 'shadow') {
+    await recordWouldLaunch(context, requests);
+    return 'done';
+  }
+
+  if (requests.length > 0) {
+    const pods = requests.reduce((sum, { node }) => sum + node.pods.length, 0);
+    log.info('computed new nodeclaim(s) to fit pod(s)', { nodeclaims: requests.length, pods });
+  }
+  await saveDoubts(tables, decision.doubts, doubts);
+  const created = await commitInChunks(context, facts, view, requests);
+  if (created.length < requests.length) return 'conflict';
+  await tellPods(context, decision, created);
+  return 'done';
+}
+
+async function tellPods(context: Context, { plan, requests }: Provisioning, created: readonly Claim[]): Promise<void> {
+  const unplaced = plan.unplaced.filter(({ optedOut }) => !optedOut);
+  for (const { pod, reason } of unplaced.slice(0, UNPLACED_IN_LOG)) {
+    context.log.error('could not schedule pod', { Pod: podId(pod), error: reason, unplacedPods: unplaced.length });
+  }
+  const about = ({ namespace, name, uid }: Pod) => ({ kind: 'Pod', namespace, name, uid }) as const;
+  const refusals = unplaced.map(
+    ({ pod, reason }): KubeEvent => ({
+      about: about(pod),
+      type: 'Warning',
+      reason: 'FailedScheduling',
+      message: reason,
+    }),
+  );
+  const nominations = requests.flatMap(({ node }, index) => {
+    const message = `Pod should schedule on: nodeclaim/${created[index]?.name}`;
+    return node.pods.map((pod): KubeEvent => ({ about: about(pod), type: 'Normal', reason: 'Nominated', message }));
+  });
+  await recordEvents(context, [...refusals, ...nominations]);
+}
