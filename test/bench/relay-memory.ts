@@ -1,0 +1,135 @@
+/**
+ * The relay's peak memory, against loopback services. One process lists the cluster, follows a rollout, leaves a
+ * checkpoint, and then resumes from it, twice, as a warm Lambda function does. Exits 1 if a target is missed.
+ * Needs Linux and openssl. `NODES PODS MEMORY_MB` as arguments measures another size.
+ */
+
+import assert from 'node:assert/strict';
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { gunzipSync } from 'node:zlib';
+import { build } from 'esbuild';
+import { decodeSnapshot } from '../../core/cluster/snapshot.ts';
+import { QUEUE_NAMES } from '../../events/messages.ts';
+import { LOCATION_VARIABLES, queueUrlVariable } from '../../infra/stack/names.ts';
+import { pod } from './relay/objects.ts';
+import { startAws, startKubernetes } from './relay/services.ts';
+
+const TARGETS = [
+  { nodes: 100, pods: 3000, memoryMb: 256 },
+  { nodes: 5000, pods: 150_000, memoryMb: 1024 },
+];
+const RUNS = 3;
+const WAVES_PER_RUN = 2;
+const PODS_PER_WAVE = 100;
+const STEP_LIMIT_MS = 300_000;
+
+function startRelay(script, { memoryMb }, kubernetes, aws) {
+  const env = {
+    AWS_ACCESS_KEY_ID: 'bench',
+    AWS_SECRET_ACCESS_KEY: 'bench',
+    AWS_REGION: 'us-east-1',
+    AWS_ENDPOINT_URL: aws.url,
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_LAMBDA_FUNCTION_NAME: 'relay',
+    CLUSTER_NAME: 'bench',
+    DEPLOYMENT_ID: 'bench',
+    CLUSTER_ENDPOINT: kubernetes.url,
+    CLUSTER_CA_BUNDLE: Buffer.from(kubernetes.certificate).toString('base64'),
+    LOG_LEVEL: 'warn',
+    ...Object.fromEntries(Object.values(LOCATION_VARIABLES).map((name) => [name, 'bench'])),
+    ...Object.fromEntries(QUEUE_NAMES.map((queue) => [queueUrlVariable(queue), `${aws.url}/${queue}`])),
+  };
+  // Lambda's runtime sizes V8's heap from the function's memory in the same way.
+  const heap = [
+    `--max-semi-space-size=${Math.floor(memoryMb / 20)}`,
+    `--max-old-space-size=${Math.ceil(memoryMb * 0.9)}`,
+  ];
+  return fork(script, { env, execArgv: [...heap, '--no-warnings'] });
+}
+
+async function exercise(relay, size, kubernetes, aws) {
+  const died = new AbortController();
+  relay.on('exit', (code, signal) => died.abort(new Error(`the relay ended with ${signal ?? code}`)));
+  const next = async (emitter, event) => {
+    const signal = AbortSignal.any([died.signal, AbortSignal.timeout(STEP_LIMIT_MS)]);
+    return (await once(emitter, event, { signal }))[0];
+  };
+  const ask = (command) => relay.send(command) && next(relay, 'message');
+
+  relay.send('run');
+  await next(aws.events, 'ProvisionRequested');
+  const listed = await ask('report');
+  let replaced = 0;
+  let usage = listed;
+  for (let run = 0; run < RUNS; run++) {
+    if (run > 0) relay.send('run');
+    for (let wave = 0; wave < WAVES_PER_RUN; wave++) {
+      const indexes = Array.from({ length: PODS_PER_WAVE }, () => replaced++);
+      for (const index of indexes) {
+        kubernetes.emit('DELETED', pod(size.pods - 1 - index, size));
+        kubernetes.emit('ADDED', pod(size.pods + index, size, { pending: true }));
+      }
+      await next(aws.events, 'ProvisionRequested');
+      if (wave === WAVES_PER_RUN - 1 && run === RUNS - 1) break;
+      for (const index of indexes) kubernetes.emit('MODIFIED', pod(size.pods + index, size));
+    }
+    usage = await ask('stop');
+  }
+  return { peakMb: usage.peakMb, listCpuSeconds: listed.cpuSeconds };
+}
+
+/** Also makes sure that the relay held the whole cluster, and that it listed only once. */
+function inspect(stored, size, served) {
+  const started = process.cpuUsage();
+  const text = gunzipSync(stored).toString();
+  const { cluster } = decodeSnapshot(text);
+  const { user, system } = process.cpuUsage(started);
+  const waiting = cluster.pods.filter(({ unschedulable }) => unschedulable).length;
+  assert.deepEqual(
+    [cluster.nodes.length, cluster.pods.length, waiting, cluster.unreadable, served.podsListed],
+    [size.nodes, size.pods, PODS_PER_WAVE, [], size.pods],
+  );
+  return { snapshotMb: text.length / 1e6, storedMb: stored.length / 1e6, decodeCpuSeconds: (user + system) / 1e6 };
+}
+
+async function measure(script, size) {
+  const [kubernetes, aws] = [await startKubernetes(size), await startAws()];
+  const relay = startRelay(script, size, kubernetes, aws);
+  try {
+    const usage = await exercise(relay, size, kubernetes, aws);
+    const figures = {
+      ...usage,
+      rawPodKb: kubernetes.served.podBytes / size.pods / 1000,
+      ...inspect(aws.currentSnapshot(), size, kubernetes.served),
+    };
+    const rounded = Object.entries(figures).map(([name, value]) => [name, Number(value.toPrecision(3))]);
+    return { ...size, ...Object.fromEntries(rounded), met: usage.peakMb <= size.memoryMb };
+  } finally {
+    relay.kill();
+    kubernetes.close();
+    aws.close();
+  }
+}
+
+const [nodes, pods, memoryMb] = process.argv.slice(2).map(Number);
+const folder = mkdtempSync(join(tmpdir(), 'tenon-relay-bench-'));
+try {
+  const script = join(folder, 'relay.mjs');
+  const entry = fileURLToPath(new URL('relay/process.ts', import.meta.url));
+  const banner = {
+    js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);",
+  };
+  const options = { bundle: true, minify: true, keepNames: true, format: 'esm', platform: 'node', banner };
+  await build({ ...options, mainFields: ['module', 'main'], entryPoints: [entry], outfile: script });
+  const results = [];
+  for (const size of memoryMb ? [{ nodes, pods, memoryMb }] : TARGETS) results.push(await measure(script, size));
+  console.table(results);
+  if (!results.every(({ met }) => met)) process.exitCode = 1;
+} finally {
+  rmSync(folder, { recursive: true });
+}

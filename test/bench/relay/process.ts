@@ -1,0 +1,32 @@
+/** The measured process: the relay function's own context and adapters, started and stopped by messages. */
+
+import { readFileSync } from 'node:fs';
+import { runRelay } from '../../../core/relay/relay.ts';
+import { contextOf } from '../../../functions/context.ts';
+import { bucketPort, relayPort } from '../../../functions/ports.ts';
+
+const getContext = contextOf('relay', [bucketPort, relayPort]);
+let stopping = new AbortController();
+
+/** `resourceUsage().maxRSS` would include what the parent held when it forked. */
+function peakMb() {
+  return Number(readFileSync('/proc/self/status', 'utf8').match(/VmHWM:\s*(\d+)/)[1]) / 1024;
+}
+
+function cpuSeconds() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1e6;
+}
+
+process.on('message', async (command) => {
+  if (command === 'stop') return stopping.abort();
+  if (command === 'run') {
+    stopping = new AbortController();
+    await runRelay(await getContext(), {
+      holder: 'bench',
+      deadline: Number.POSITIVE_INFINITY,
+      signal: stopping.signal,
+    });
+  }
+  process.send({ peakMb: peakMb(), cpuSeconds: cpuSeconds() });
+});
