@@ -2,10 +2,12 @@
 
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { EKSClient } from '@aws-sdk/client-eks';
+import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import type { Context } from '../core/context.ts';
 import { readSettings, type Settings } from '../core/settings.ts';
 import { QUEUE_NAMES, type QueueName } from '../events/messages.ts';
+import { eventBridgeBus } from '../infra/aws/bus.ts';
 import { clientTimeouts } from '../infra/aws/deadline.ts';
 import { sqsQueues } from '../infra/aws/queues.ts';
 import { dynamoTables } from '../infra/aws/tables.ts';
@@ -16,7 +18,7 @@ import { type FunctionName, LOCATION_VARIABLES, queueUrlVariable } from '../infr
 import { QUICK_CALL_MS, variable } from './ports.ts';
 import type { GetContext } from './queue-handler.ts';
 
-type OptionalPorts = Pick<Context, 'bucket' | 'bus' | 'fleet' | 'account' | 'market' | 'relay'>;
+type OptionalPorts = Pick<Context, 'bucket' | 'fleet' | 'account' | 'market' | 'relay'>;
 type PortBuilder = (settings: Settings) => Partial<OptionalPorts>;
 
 /** The context is built by the first invocation and kept while the function is warm. */
@@ -46,7 +48,7 @@ function buildContext(name: FunctionName, builders: readonly PortBuilder[]): Con
     tables: dynamoTables(new DynamoDBClient(quick), tableNames),
     queues: sqsQueues(new SQSClient(quick), queueUrls as Record<QueueName, string>),
     bucket: port('bucket'),
-    bus: port('bus'),
+    bus: eventBridgeBus(new EventBridgeClient(quick), variable(LOCATION_VARIABLES.eventBus)),
     fleet: port('fleet'),
     account: port('account'),
     market: port('market'),

@@ -1,5 +1,5 @@
 import { contextOf } from './context.ts';
 import { disruptHandler } from './handlers.ts';
-import { bucketPort, busPort } from './ports.ts';
+import { bucketPort } from './ports.ts';
 
-export const handler = disruptHandler(contextOf('disrupt', [bucketPort, busPort]));
+export const handler = disruptHandler(contextOf('disrupt', [bucketPort]));

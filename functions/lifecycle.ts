@@ -1,5 +1,5 @@
 import { contextOf } from './context.ts';
 import { lifecycleHandler } from './handlers.ts';
-import { bucketPort, busPort, fleetPort } from './ports.ts';
+import { bucketPort, fleetPort } from './ports.ts';
 
-export const handler = lifecycleHandler(contextOf('lifecycle', [bucketPort, busPort, fleetPort]));
+export const handler = lifecycleHandler(contextOf('lifecycle', [bucketPort, fleetPort]));

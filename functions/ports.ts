@@ -2,7 +2,6 @@
 
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { EKSClient } from '@aws-sdk/client-eks';
-import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { IAMClient } from '@aws-sdk/client-iam';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { PricingClient } from '@aws-sdk/client-pricing';
@@ -13,7 +12,6 @@ import type { Context } from '../core/context.ts';
 import type { Settings } from '../core/settings.ts';
 import { awsAccount } from '../infra/aws/account.ts';
 import { s3Bucket } from '../infra/aws/bucket.ts';
-import { eventBridgeBus } from '../infra/aws/bus.ts';
 import { clientTimeouts } from '../infra/aws/deadline.ts';
 import { ec2Fleet } from '../infra/aws/fleet.ts';
 import { awsMarket } from '../infra/aws/market.ts';
@@ -33,12 +31,6 @@ export function variable(name: string): string {
 
 export function bucketPort(): Pick<Context, 'bucket'> {
   return { bucket: s3Bucket(new S3Client(clientTimeouts(TRANSFER_MS)), variable(LOCATION_VARIABLES.bucket)) };
-}
-
-export function busPort(): Pick<Context, 'bus'> {
-  return {
-    bus: eventBridgeBus(new EventBridgeClient(clientTimeouts(QUICK_CALL_MS)), variable(LOCATION_VARIABLES.eventBus)),
-  };
 }
 
 /** Only the relay starts a relay, so the function to invoke is this one. */

@@ -1,5 +1,5 @@
 import { contextOf } from './context.ts';
 import { provisionHandler } from './handlers.ts';
-import { bucketPort, busPort } from './ports.ts';
+import { bucketPort } from './ports.ts';
 
-export const handler = provisionHandler(contextOf('provision', [bucketPort, busPort]));
+export const handler = provisionHandler(contextOf('provision', [bucketPort]));

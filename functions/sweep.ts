@@ -1,5 +1,5 @@
 import { contextOf } from './context.ts';
 import { sweepHandler } from './handlers.ts';
-import { accountPort, bucketPort, busPort, fleetPort, marketPort } from './ports.ts';
+import { accountPort, bucketPort, fleetPort, marketPort } from './ports.ts';
 
-export const handler = sweepHandler(contextOf('sweep', [bucketPort, busPort, fleetPort, accountPort, marketPort]));
+export const handler = sweepHandler(contextOf('sweep', [bucketPort, fleetPort, accountPort, marketPort]));

@@ -32,18 +32,18 @@ export async function buildCli(outdir = 'dist/cli'): Promise<void> {
   await chmod(`${outdir}/tenon.mjs`, 0o755);
 }
 
-export async function buildFunctions(): Promise<void> {
+export async function buildFunctions(outdir = 'dist/functions'): Promise<void> {
   const entryPoints = FUNCTION_NAMES.map((name) => ({ in: `functions/${name}.ts`, out: `${name}/index` }));
   // Names are kept so that a stack trace in the logs can be read without a source map.
-  await build({ ...ESM, entryPoints, outdir: 'dist/functions', keepNames: true });
+  await build({ ...ESM, entryPoints, outdir, keepNames: true });
   for (const name of FUNCTION_NAMES) {
-    const { size } = await stat(`dist/functions/${name}/index.mjs`);
+    const { size } = await stat(`${outdir}/${name}/index.mjs`);
     if (size > MAX_FUNCTION_BYTES)
       throw new Error(`${name} bundles to ${size} bytes; the limit is ${MAX_FUNCTION_BYTES}`);
   }
 }
 
 /** `serverless.yml` reads this file. It is CommonJS because osls loads no other kind. */
-export async function buildStack(): Promise<void> {
-  await build({ ...COMMON, entryPoints: ['scripts/stack.ts'], format: 'cjs', outfile: 'dist/stack.cjs' });
+export async function buildStack(outfile = 'dist/stack.cjs'): Promise<void> {
+  await build({ ...COMMON, entryPoints: ['scripts/stack.ts'], format: 'cjs', outfile });
 }

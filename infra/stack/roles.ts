@@ -79,6 +79,7 @@ function commonGrants(name: FunctionName, parameters: Parameters): Statement[] {
       [localArn('logs', `log-group:/aws/lambda/${parameters.stackName}-${name}:*`)],
     ),
     allow(['eks:DescribeCluster'], [localArn('eks', `cluster/${parameters.clusterName}`)]),
+    allow(['events:PutEvents'], [arnOf('EventBus')]),
     // A transaction has no action of its own: each of its parts is authorized as if it stood alone.
     allow(dynamo(['GetItem', 'Query', 'PutItem', 'UpdateItem', 'DeleteItem', 'ConditionCheckItem']), [state]),
     // No function may update or delete an audit record.
@@ -93,7 +94,6 @@ function commonGrants(name: FunctionName, parameters: Parameters): Statement[] {
 function work(queue: QueueName): Statement[] {
   return [
     allow(['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'], [arnOf(logicalId(queue, 'Queue'))]),
-    allow(['events:PutEvents'], [arnOf('EventBus')]),
   ];
 }
 

@@ -79,6 +79,7 @@ for (const [signal, status] of Object.entries({ SIGHUP: 129, SIGINT: 130, SIGTER
   process.on(signal, () => process.exit(status));
 }
 
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 const scenarios = await chosen();
 if (flags.list) {
   for (const [name, { summary }] of scenarios) console.log(`${name.padEnd(22)} ${summary}`);

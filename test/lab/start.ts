@@ -1,9 +1,9 @@
 /** Starts a whole lab: the cluster, the cloud, and the stack between them. */
 
-import { execFile } from 'node:child_process';
+import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { kubeFromConfig } from '../../infra/kubernetes/kubeconfig.ts';
+import { buildService, frameworkCall } from '../../scripts/framework.ts';
 import { seedAccount } from './aws/account.ts';
 import { createResources, unpackFunctions } from './aws/deployment.ts';
 import { motoGaps } from './aws/gaps.ts';
@@ -34,11 +34,8 @@ const KUBE_DNS = [
 ];
 
 export async function startLab(supervisor: Supervisor, { parameters = {}, beforeInstall }: Setup): Promise<Lab> {
-  const packageFolder = supervisor.path('package');
-  const [motoUrl] = await Promise.all([
-    startMoto(supervisor),
-    packageStack(packageFolder, parameters, supervisor.signal),
-  ]);
+  const packageFolder = supervisor.path('.serverless');
+  const [motoUrl] = await Promise.all([startMoto(supervisor), packageStack(supervisor, parameters)]);
   const direct = clientsFor(motoUrl);
   const gateway = new Gateway(motoUrl, async (id) =>
     tagsOf((await listInstances(direct)).find(({ InstanceId }) => InstanceId === id)),
@@ -84,18 +81,11 @@ export async function startLab(supervisor: Supervisor, { parameters = {}, before
   return lab;
 }
 
-async function packageStack(
-  folder: string,
-  parameters: Readonly<Record<string, string>>,
-  signal: AbortSignal,
-): Promise<void> {
-  const pairs = Object.entries(parameters).map(([name, value]) => `--param=${name}=${value}`);
-  const args = [
-    '--import=tsx',
-    join('scripts', 'package.ts'),
-    `--cluster=${CLUSTER_NAME}`,
-    `--region=${REGION}`,
-    `--out=${folder}`,
-  ];
-  await promisify(execFile)(process.execPath, [...args, ...pairs], { cwd: ROOT, signal });
+/** In the lab's own folder, so that the project's `.serverless/` is left alone. */
+async function packageStack(supervisor: Supervisor, parameters: Readonly<Record<string, string>>): Promise<void> {
+  copyFileSync(join(ROOT, 'serverless.yml'), supervisor.path('serverless.yml'));
+  await buildService(supervisor.folder);
+  const pairs = Object.entries({ ...parameters, clusterName: CLUSTER_NAME }).map((pair) => pair.join('='));
+  const { args, env } = frameworkCall('package', { region: REGION, pairs });
+  await supervisor.run('package', process.execPath, args, { env: { ...env, HOME: supervisor.folder } });
 }

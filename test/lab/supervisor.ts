@@ -2,7 +2,7 @@
 
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { once, setMaxListeners } from 'node:events';
-import { appendFileSync, closeSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, closeSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -10,6 +10,8 @@ import { buffer } from 'node:stream/consumers';
 import { pause } from './waiting.ts';
 
 export type Responder = (request: IncomingMessage, body: Buffer, response: ServerResponse) => Promise<void> | void;
+
+type ChildOptions = Pick<SpawnOptions, 'env' | 'cwd'> & { readonly ipc?: boolean };
 
 export class Supervisor {
   readonly folder: string;
@@ -43,21 +45,25 @@ export class Supervisor {
   }
 
   /** The child sees only the environment given, so no real credential or proxy setting reaches it. */
-  spawn(
-    name: string,
-    command: string,
-    args: string[],
-    options: Pick<SpawnOptions, 'env'> & { ipc?: boolean } = {},
-  ): ChildProcess {
+  spawn(name: string, command: string, args: string[], options: ChildOptions = {}): ChildProcess {
     this.signal.throwIfAborted();
     const log = openSync(this.path(`${name}.log`), 'a');
     const stdio: SpawnOptions['stdio'] = options.ipc ? ['ignore', log, log, 'ipc'] : ['ignore', log, log];
-    const child = spawn(command, args, { cwd: this.folder, env: options.env ?? {}, stdio });
+    const child = spawn(command, args, { cwd: options.cwd ?? this.folder, env: options.env ?? {}, stdio });
     closeSync(log);
     this.#children.add(child);
     child.on('error', (error) => this.#note(name, error));
     child.once('close', () => this.#children.delete(child));
     return child;
+  }
+
+  /** Runs a program to its end and gives its output. Throws with the output unless it exits with 0. */
+  async run(name: string, command: string, args: string[], options?: ChildOptions): Promise<string> {
+    this.write(`${name}.log`, '');
+    const [status] = await once(this.spawn(name, command, args, options), 'close');
+    const output = readFileSync(this.path(`${name}.log`), 'utf8');
+    if (status !== 0) throw new Error(`${name} failed:\n${output}`);
+    return output;
   }
 
   /** Starts a program that must last as long as the lab. */

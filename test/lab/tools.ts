@@ -1,7 +1,7 @@
 /** The lab's programs, from conda-forge. */
 
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -16,23 +16,23 @@ const PACKAGES = [
   'flask',
   'flask-cors',
   'jsonpath-ng',
+  'cfn-lint',
 ];
-const PROGRAMS = [
-  'etcd',
-  'kube-apiserver',
-  'kube-scheduler',
-  'kube-controller-manager',
-  'kubectl',
-  'moto_server',
-  'python',
-] as const;
 
-export function tool(name: (typeof PROGRAMS)[number]): string {
+type Program = 'etcd' | 'kube-apiserver' | 'kube-scheduler' | 'kube-controller-manager' | 'kubectl' | 'python';
+
+export function tool(name: Program): string {
   return join(PREFIX, 'bin', name);
 }
 
+function isInstalled(specification: string): boolean {
+  const [name, version = '\\d'] = specification.split('=');
+  const records = join(PREFIX, 'conda-meta');
+  return existsSync(records) && readdirSync(records).some((file) => file.match(`^${name}-${version}`));
+}
+
 export function ensureTools(): void {
-  if (PROGRAMS.every((name) => existsSync(tool(name)))) return;
+  if (PACKAGES.every(isInstalled)) return;
   console.error(`Installing the lab's programs from conda-forge into ${PREFIX}...`);
   const args = ['create', '--yes', '--quiet', '--prefix', PREFIX, '--override-channels', '--channel', 'conda-forge'];
   const { error, status } = spawnSync('micromamba', [...args, ...PACKAGES], { stdio: ['ignore', 2, 2] });

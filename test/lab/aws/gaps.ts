@@ -29,6 +29,8 @@ function describeCluster({ endpoint, certificateAuthority, version }: ControlPla
   const cluster = {
     name: CLUSTER_NAME,
     status: 'ACTIVE',
+    accessConfig: { authenticationMode: 'API' },
+    resourcesVpcConfig: { endpointPublicAccess: true, publicAccessCidrs: ['0.0.0.0/0'] },
     endpoint,
     version,
     certificateAuthority: { data: certificateAuthority },

@@ -35,6 +35,7 @@ export function awsEnvironment(endpoint: string, accessKeyId = ADMINISTRATOR): R
     AWS_ACCESS_KEY_ID: accessKeyId,
     AWS_SECRET_ACCESS_KEY: 'lab',
     AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
     AWS_CONFIG_FILE: '/dev/null',
     AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
   };
@@ -45,7 +46,7 @@ export async function startMoto(lab: Supervisor): Promise<string> {
   const [port] = await freePorts(1);
   const url = `http://127.0.0.1:${port}`;
   const env = { ...awsEnvironment(url), MOTO_AMIS_PATH: lab.write('images.json', MOTO_IMAGES) };
-  lab.daemon('moto', tool('moto_server'), ['--host=127.0.0.1', `--port=${port}`], env);
+  lab.daemon('moto', tool('python'), ['-m', 'moto.server', '--host=127.0.0.1', `--port=${port}`], env);
   await eventually('moto answers', () => fetch(`${url}/moto-api/`), lab.signal);
   return url;
 }

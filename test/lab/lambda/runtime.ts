@@ -78,7 +78,7 @@ export class Runtime {
       AWS_LAMBDA_FUNCTION_NAME: functionName,
       AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(memoryMb),
     };
-    const args = ['--no-warnings', `--max-old-space-size=${memoryMb}`, HOST, module, exportName];
+    const args = [`--max-old-space-size=${memoryMb}`, HOST, module, exportName];
     const environment = { name, child: this.#lab.spawn(name, process.execPath, args, { env, ipc: true }), busy: false };
     this.#environments.add(environment);
     environment.child.once('close', () => setImmediate(() => this.#environments.delete(environment)));

@@ -1,0 +1,31 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import type { Scenario } from '../scenario.ts';
+import { ROOT } from '../tools.ts';
+
+export default {
+  summary: "the ports' contract suites pass on the real AWS adapters, against moto",
+  async run(lab) {
+    const { supervisor, motoUrl, runtime } = lab.parts;
+    // The suites have moto to themselves.
+    runtime.removeAll();
+    const report = supervisor.path('contracts.json');
+    const args = [
+      'node_modules/vitest/vitest.mjs',
+      'run',
+      'test/contract',
+      '--reporter=default',
+      '--reporter=json',
+      `--outputFile=${report}`,
+    ];
+    await supervisor.run('contracts', process.execPath, args, {
+      cwd: ROOT,
+      env: { TENON_MOTO_ENDPOINT: motoUrl, NO_COLOR: '1' },
+    });
+    const { testResults } = JSON.parse(readFileSync(report, 'utf8'));
+    const onMoto = testResults.find(({ name }: { name: string }) => name.endsWith('moto.test.ts')).assertionResults;
+    const passed = onMoto.filter(({ status }: { status: string }) => status === 'passed').length;
+    assert.notEqual(passed, 0, 'the suites were skipped');
+    lab.say(`${passed} of ${onMoto.length} contract tests ran on moto and passed`);
+  },
+} satisfies Scenario;
