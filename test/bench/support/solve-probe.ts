@@ -1,0 +1,25 @@
+/** Usage: solve-probe CASE CATALOG EFFORT. Times the planner alone, the first time that this process runs it. */
+
+import { planInputOf } from '../../../cli/plan/plan-input.ts';
+import { loadSituation } from '../../../cli/plan/situation.ts';
+import { planNodes } from '../../../core/scheduling/plan.ts';
+
+const WARM_RUNS = 21;
+
+const [file = '', catalog, effort] = process.argv.slice(2);
+const input = planInputOf(await loadSituation({ filename: [file], catalog, set: [`planningEffort=${effort}`] }));
+
+const start = performance.now();
+const { newNodes } = planNodes(input);
+const solveMs = performance.now() - start;
+
+// Each pass of the controller has a new snapshot, so only what is known of the instance types is warm.
+const lonePodMs = Array.from({ length: WARM_RUNS }, (_, run) => {
+  const pods = input.pods.slice(run, run + 1);
+  const before = performance.now();
+  planNodes({ ...input, pods, cluster: { ...input.cluster, pods } });
+  return performance.now() - before;
+}).sort((a, b) => a - b)[WARM_RUNS >> 1];
+
+const cost = newNodes.reduce((sum, { options }) => sum + (options[0]?.offerings[0]?.price ?? 0), 0);
+console.log(JSON.stringify({ solveMs, lonePodMs, cost, peakMb: process.resourceUsage().maxRSS / 1024 }));
