@@ -5,9 +5,9 @@ import type { Document } from './document.ts';
 import { parseJson } from './json.ts';
 import { placeAt, readText, unreadable } from './sources.ts';
 
-/** The file that `--catalog` names or, without one, the bundled table. */
-export async function loadCatalogFile(file?: string): Promise<Catalog> {
-  if (file === undefined) return (await import('../../core/capacity/bundled.ts')).bundledCatalog();
+/** The file that `--catalog` names or, without one, the bundled table with the zones of `region`. */
+export async function loadCatalogFile(file?: string, region?: string): Promise<Catalog> {
+  if (file === undefined) return (await import('../../core/capacity/bundled.ts')).bundledCatalog(region);
   const text = await readText(file).catch((error: unknown) => {
     throw error instanceof RefusedInput ? error : new RefusedInput([unreadable(file, error)]);
   });

@@ -101,3 +101,4 @@ export const runtimeClassFields = {
 
 export type PodSpec = z.infer<typeof podSpec>;
 export type PodTemplate = z.infer<typeof podTemplate>;
+export type ClaimTemplate = z.infer<typeof claimTemplate>;

@@ -1,0 +1,128 @@
+/** From files to the cluster that they describe, once its controllers have run and before any pod is scheduled. */
+
+import { daemonsOn } from '../../core/checking/node-rules.ts';
+import { clusterFrom } from '../../core/cluster/from-objects.ts';
+import type { Cluster, Node, Pod } from '../../core/cluster/model.ts';
+import { podId } from '../../core/cluster/pods.ts';
+import { LABEL } from '../../core/kubernetes/names.ts';
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { compareText } from '../../core/order.ts';
+import type { Diagnostic } from '../errors.ts';
+import { countOf } from '../terminal.ts';
+import { type Admission, admissionFor } from './admission.ts';
+import { withBudgetStatus } from './budget-status.ts';
+import { type Checked, ofKind } from './kinds.ts';
+import { ephemeralClaims, settleClaims } from './volumes.ts';
+import { hasIdenticalPods, podOf } from './workload-pods.ts';
+import { isFinished, missingPods } from './workloads.ts';
+
+const READY = { type: 'Ready', status: 'True' } as const;
+const UNSCHEDULABLE = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable' };
+const REWRITTEN_KINDS = ['Pod', 'DaemonSet', 'PersistentVolumeClaim'];
+
+/** Takes the objects of `loadInput`. Every pod without a node is pending, unless it has a scheduling gate. */
+export function expandToCluster(objects: readonly KubeObject[]): { cluster: Cluster; warnings: Diagnostic[] } {
+  const admission = admissionFor(objects);
+  // Identical pods are read once and then copied, which is what keeps 100,000 replicas quick.
+  const copies = new Map<string, readonly string[]>();
+  const created = missingPods(objects).flatMap(({ workload, names }) => {
+    if (!hasIdenticalPods(workload)) return names.map((name) => podOf(workload, name));
+    const [first = ''] = names;
+    copies.set(`${workload.metadata.namespace}/${first}`, names);
+    return [podOf(workload, first)];
+  });
+  const rawPods = [...ofKind(objects, 'Pod'), ...created.map(({ pod }) => pod)];
+  const { claims, assumedClasses } = settleClaims(
+    allClaims(objects, [...created.flatMap(({ claims }) => claims), ...rawPods.flatMap(ephemeralClaims)]),
+    objects,
+  );
+  const read = clusterFrom([
+    ...objects.filter(({ kind }) => !REWRITTEN_KINDS.includes(kind)),
+    ...ofKind(objects, 'DaemonSet').map((set) => admitDaemonSet(set, admission)),
+    ...rawPods.map((pod) => admitPod(pod, admission)),
+    ...claims,
+    ...assumedClasses,
+  ]);
+  const nodes = read.nodes.map(completeNode);
+  const replicas = read.pods.flatMap(
+    (pod) => copies.get(podId(pod))?.map((name) => ({ ...pod, name, uid: `${pod.namespace}/${name}` })) ?? pod,
+  );
+  const pods = [...replicas, ...missingDaemonPods({ ...read, nodes })].sort(
+    (a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
+  );
+  const cluster = { ...read, nodes, pods, disruptionBudgets: withBudgetStatus(read.disruptionBudgets, pods, objects) };
+  return { cluster, warnings: [...assumptions(admission, assumedClasses), ...strays(cluster)] };
+}
+
+function allClaims(
+  objects: readonly KubeObject[],
+  fromTemplates: readonly Checked<'PersistentVolumeClaim'>[],
+): Checked<'PersistentVolumeClaim'>[] {
+  const all = [...fromTemplates, ...ofKind(objects, 'PersistentVolumeClaim')];
+  return [...new Map(all.map((claim) => [`${claim.metadata.namespace}/${claim.metadata.name}`, claim])).values()];
+}
+
+function admitDaemonSet(set: Checked<'DaemonSet'>, { admit }: Admission): KubeObject {
+  const { template } = set.spec;
+  return { ...set, spec: { ...set.spec, template: { ...template, spec: admit(template.spec) } } };
+}
+
+function admitPod(pod: Checked<'Pod'>, { admit }: Admission): KubeObject {
+  const { metadata, spec, status } = pod;
+  const waits = !spec.nodeName && !spec.schedulingGates?.length && !isFinished(pod);
+  const conditions = waits ? [UNSCHEDULABLE] : (status?.conditions ?? (spec.nodeName ? [READY] : []));
+  return { ...pod, spec: metadata.resourceVersion ? spec : admit(spec), status: { ...status, conditions } };
+}
+
+/** A Node written out by its user tends to leave out what every real one has. */
+function completeNode(node: Node): Node {
+  const conditions = node.conditions.length > 0 ? node.conditions : [READY];
+  return { ...node, conditions, labels: { [LABEL.hostname]: node.name, ...node.labels } };
+}
+
+function missingDaemonPods({ nodes, pods, daemonSets }: Cluster): Pod[] {
+  const present = new Set(
+    pods
+      .filter(({ owner }) => owner?.kind === 'DaemonSet')
+      .map((pod) => `${pod.namespace}/${pod.owner?.name}/${pod.nodeName}`),
+  );
+  return nodes.flatMap((node) =>
+    daemonsOn(daemonSets, node, node.taints)
+      .filter(({ namespace, name }) => !present.has(`${namespace}/${name}/${node.name}`))
+      .map((set) => ({
+        ...set,
+        name: `${set.name}-${node.name}`,
+        uid: `${set.namespace}/${set.name}-${node.name}`,
+        owner: { kind: 'DaemonSet', name: set.name },
+        nodeName: node.name,
+        volumeClaims: [],
+        unschedulable: false,
+        finished: false,
+        ready: true,
+        createdAt: node.createdAt,
+      })),
+  );
+}
+
+function assumptions({ unknownPriorityClasses }: Admission, assumedClasses: readonly KubeObject[]): Diagnostic[] {
+  const summaries = [
+    ...[...unknownPriorityClasses].map(
+      (name) => `PriorityClass "${name}" is not in the input, so its pods get priority 0`,
+    ),
+    ...assumedClasses.map(
+      ({ metadata }) =>
+        `StorageClass "${metadata.name}" is not in the input, so it is taken to make volumes in any zone`,
+    ),
+  ];
+  return summaries.map((summary) => ({ severity: 'warning', summary, fix: 'add it with -f.' }));
+}
+
+function strays({ nodes, pods }: Cluster): Diagnostic[] {
+  const names = new Set(nodes.map(({ name }) => name));
+  const stray = pods.filter(({ nodeName, finished }) => nodeName && !finished && !names.has(nodeName));
+  return stray.slice(0, 1).map((pod) => ({
+    severity: 'warning',
+    summary: `left out ${countOf(stray.length, 'pod')} on nodes that are not in the input, such as ${podId(pod)} on ${pod.nodeName}`,
+    fix: 'add the Nodes with -f or, to plan the pods afresh, remove their spec.nodeName.',
+  }));
+}

@@ -1,0 +1,85 @@
+/** What happens to each node. The text and the JSON are both written from these. */
+
+import type { Pod } from '../../core/cluster/model.ts';
+import { belongsToNode } from '../../core/cluster/pods.ts';
+import { groupBy } from '../../core/order.ts';
+import type { LaunchOption, Plan, PlanInput, PlannedNode } from '../../core/scheduling/model.ts';
+import { countOf } from '../terminal.ts';
+import type { NodeFacts } from './nodes.ts';
+
+export interface Action extends NodeFacts {
+  /** `hold` keeps a node that would be removed if something did not stand in the way. */
+  readonly kind: 'keep' | 'create' | 'remove' | 'hold';
+  /** The pods that it ends up with, DaemonSet pods aside. */
+  readonly pods: readonly Pod[];
+  /** Absent for a node to which nothing happens. */
+  readonly reason?: string;
+  /** For a new node: the other types that hold its pods, cheapest first. */
+  readonly alternatives?: readonly LaunchOption[];
+}
+
+export function existingNodeActions(
+  nodes: readonly NodeFacts[],
+  { cluster, leaving }: PlanInput,
+  plan: Plan,
+): Action[] {
+  const bound = groupBy(
+    cluster.pods.filter((pod) => pod.nodeName && !pod.finished && !belongsToNode(pod)),
+    ({ nodeName }) => nodeName,
+  );
+  const placed = placedPods(plan);
+  return nodes.map((node) => {
+    if (leaving.has(node.name)) return { ...node, kind: 'remove', pods: [], reason: 'already being removed' };
+    const arrivals = placed.get(node.name) ?? [];
+    const reason = arrivals.length > 0 ? `has room for ${describePods(arrivals)}` : undefined;
+    return { ...node, kind: 'keep', pods: [...(bound.get(node.name) ?? []), ...arrivals], reason };
+  });
+}
+
+export function placedPods({ placements }: Plan): Map<string, Pod[]> {
+  return new Map(
+    [...groupBy(placements, ({ target }) => target)].map(([target, group]) => [target, group.map(({ pod }) => pod)]),
+  );
+}
+
+export function createAction(name: string, { nodePool, pods, options }: PlannedNode): Action {
+  const [cheapest, ...alternatives] = options;
+  const { zone, capacityType, price: pricePerHour } = cheapest?.offerings[0] ?? {};
+  const reason = `${describePods(pods)} ${pods.length === 1 ? 'fits' : 'fit'} no existing node`;
+  return {
+    kind: 'create',
+    name,
+    nodePool,
+    instanceType: cheapest?.instanceType,
+    zone,
+    capacityType,
+    pricePerHour,
+    pods,
+    reason,
+    alternatives,
+  };
+}
+
+function describePods(pods: readonly Pod[]): string {
+  return countOf(pods.length, pods.some(({ nodeName }) => nodeName) ? 'pod' : 'pending pod');
+}
+
+/** Gives a function that names each new node of a pool, never as an existing node is named. */
+export function nodeNamer(existing: readonly NodeFacts[]): (nodePool: string) => string {
+  const taken = new Set(existing.map(({ name }) => name));
+  const counts = new Map<string, number>();
+  return (nodePool) => {
+    let count = (counts.get(nodePool) ?? 0) + 1;
+    while (taken.has(`${nodePool}-new-${count}`)) count++;
+    counts.set(nodePool, count);
+    return `${nodePool}-new-${count}`;
+  };
+}
+
+/** Dollars an hour before and after, without the nodes that have no price. */
+export function costsOf(actions: readonly Action[]): { readonly before: number; readonly after: number } {
+  const without = (left: Action['kind']): number =>
+    actions.reduce((sum, { kind, pricePerHour = 0 }) => sum + (kind === left ? 0 : Math.round(pricePerHour * 1e6)), 0) /
+    1e6;
+  return { before: without('create'), after: without('remove') };
+}

@@ -1,0 +1,41 @@
+import type { Catalog } from '../../core/capacity/catalog.ts';
+import { podId } from '../../core/cluster/pods.ts';
+import { type Action, costsOf } from './actions.ts';
+import type { Preview } from './preview.ts';
+
+export function planJson({ actions, unschedulable }: Preview, { region, pricedAt, bundled }: Catalog): object {
+  return {
+    nodes: actions.map(nodeJson),
+    unschedulable: unschedulable.map(({ pod, reason }) => ({ pod: podId(pod), reason })),
+    costPerHour: costsOf(actions),
+    catalog: { region, pricedAt, bundled: bundled ?? false },
+  };
+}
+
+/** What is not known is null, so that every node has the same fields. */
+function nodeJson({
+  kind,
+  name,
+  nodePool,
+  instanceType,
+  zone,
+  capacityType,
+  pricePerHour,
+  pods,
+  reason,
+  alternatives,
+}: Action): object {
+  return {
+    name,
+    action: kind === 'hold' ? 'keep' : kind,
+    held: kind === 'hold' || undefined,
+    nodePool: nodePool ?? null,
+    instanceType: instanceType ?? null,
+    zone: zone ?? null,
+    capacityType: capacityType ?? null,
+    pricePerHour: pricePerHour ?? null,
+    reason: reason ?? null,
+    pods: pods.map(podId),
+    alternatives: alternatives?.map((option) => option.instanceType),
+  };
+}

@@ -1,0 +1,82 @@
+/** What a Node says about itself, for a preview that has no claims to ask. */
+
+import type { Catalog } from '../../core/capacity/catalog.ts';
+import type { Node } from '../../core/cluster/model.ts';
+import { LABEL, TAINT } from '../../core/kubernetes/names.ts';
+import { addResources, maxResources, type Resources } from '../../core/kubernetes/resources.ts';
+import { hasTaint, isEphemeralTaint } from '../../core/kubernetes/taints.ts';
+import { readNodePool } from '../../core/manifests/node-pool.ts';
+import { groupBy } from '../../core/order.ts';
+import { type InFlightNode, MICRODOLLARS_PER_HOUR, NODE_COUNT, type Pool } from '../../core/scheduling/model.ts';
+import type { Situation } from './situation.ts';
+
+const NODE_GROUP_CAPACITY_TYPE = 'eks.amazonaws.com/capacityType';
+
+export interface NodeFacts {
+  readonly name: string;
+  /** Absent on a node that tenon does not manage. */
+  readonly nodePool?: string;
+  readonly instanceType?: string;
+  readonly zone?: string;
+  readonly capacityType?: string;
+  /** Absent when the catalog does not have its offering. */
+  readonly pricePerHour?: number;
+}
+
+export function isLeaving({ deletedAt, taints }: Node): boolean {
+  return deletedAt !== undefined || hasTaint(taints, TAINT.disrupted);
+}
+
+/** Prices a node as its pool does, overlays included, or else by the catalog. */
+export function describeNodes(nodes: readonly Node[], pools: readonly Pool[], catalog: Catalog): NodeFacts[] {
+  const listed = groupBy(nodes.length > 0 ? catalog.offerings : [], ({ instanceType }) => instanceType);
+  return nodes.map((node) => {
+    const { name, labels } = node;
+    const { [LABEL.nodePool]: nodePool, [LABEL.instanceType]: instanceType, [LABEL.zone]: zone } = labels;
+    const capacityType =
+      labels[LABEL.capacityType] ??
+      (instanceType && (labels[NODE_GROUP_CAPACITY_TYPE] === 'SPOT' ? 'spot' : 'on-demand'));
+    const offerings = [...(typeOf(node, pools)?.offerings ?? []), ...(listed.get(instanceType ?? '') ?? [])];
+    const alike = offerings.filter((offering) => offering.capacityType === capacityType);
+    const pricePerHour = (alike.find((offering) => offering.zone === zone) ?? alike[0])?.price;
+    return { name, nodePool, instanceType, zone, capacityType, pricePerHour };
+  });
+}
+
+function typeOf({ labels }: Node, pools: readonly Pool[]) {
+  const pool = pools.find(({ manifest }) => manifest.metadata.name === labels[LABEL.nodePool]);
+  return pool?.instanceTypes.find(({ name }) => name === labels[LABEL.instanceType]);
+}
+
+/** What each pool's nodes count against limits. */
+export function usageOf(nodes: readonly Node[], pools: readonly Pool[], catalog: Catalog): Map<string, Resources> {
+  const usage = new Map<string, Resources>();
+  const facts = describeNodes(nodes, pools, catalog);
+  for (const [index, node] of nodes.entries()) {
+    const { nodePool, pricePerHour = 0 } = facts[index] ?? {};
+    if (nodePool === undefined || isLeaving(node)) continue;
+    // A Node in a file may state only its allocatable, which then stands in for its capacity and is less.
+    const isStated = node.capacity.memory !== node.allocatable.memory;
+    const capacity = isStated ? node.capacity : maxResources(node.capacity, typeOf(node, pools)?.capacity ?? {});
+    const charge = { ...capacity, [NODE_COUNT]: 1, [MICRODOLLARS_PER_HOUR]: Math.round(pricePerHour * 1e6) };
+    usage.set(nodePool, addResources(usage.get(nodePool) ?? {}, charge));
+  }
+  return usage;
+}
+
+/** Managed nodes that have yet to lose their startup taints. Pods wait for them, and need no other node. */
+export function startingNodes({ cluster }: Situation): InFlightNode[] {
+  const readings = cluster.nodePools.map(readNodePool);
+  const pools = new Map(
+    readings.flatMap((reading) => (reading.ok ? [[reading.value.metadata.name, reading.value] as const] : [])),
+  );
+  return cluster.nodes.flatMap((node) => {
+    const { name, labels, allocatable } = node;
+    const pool = pools.get(labels[LABEL.nodePool] ?? '');
+    if (!pool || labels[LABEL.initialized] === 'true' || isLeaving(node) || node.cordoned) return [];
+    const passing = [...(pool.spec.template.spec.startupTaints ?? []), TAINT.reserved];
+    const taints = node.taints.filter((taint) => !isEphemeralTaint(taint) && !hasTaint(passing, taint));
+    if (taints.length === node.taints.length) return [];
+    return [{ claimName: name, nodeName: name, launched: true, labels, taints, allocatable, planned: [] }];
+  });
+}

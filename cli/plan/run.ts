@@ -1,0 +1,25 @@
+import { printDiagnostics } from '../diagnostics.ts';
+import type { AccessOptions, InputOptions, OutputOptions } from '../options.ts';
+import { printJson, printLines, progressLine } from '../terminal.ts';
+import { planJson } from './json.ts';
+import { previewPlan } from './preview.ts';
+import { loadSituation } from './situation.ts';
+import { planText } from './text.ts';
+
+export type PlanFlags = InputOptions & OutputOptions & AccessOptions;
+
+export async function runPlan(flags: PlanFlags): Promise<void> {
+  const progress = progressLine();
+  try {
+    // Somebody may be typing on standard input.
+    if (!flags.filename?.includes('-')) progress.show(flags.filename ? 'Reading files' : 'Reading the cluster');
+    const situation = await loadSituation(flags);
+    const preview = previewPlan(situation, (done) => progress.show('Planning', done));
+    progress.clear();
+    printDiagnostics([...situation.warnings, ...preview.warnings]);
+    if (flags.output === 'json') printJson(planJson(preview, situation.catalog));
+    else printLines(planText(preview, situation.catalog));
+  } finally {
+    progress.clear();
+  }
+}

@@ -1,0 +1,69 @@
+import { assumedResolution } from '../../core/capacity/assumed.ts';
+import type { Catalog } from '../../core/capacity/catalog.ts';
+import type { Cluster } from '../../core/cluster/model.ts';
+import { LABEL } from '../../core/kubernetes/names.ts';
+import type { Resolution } from '../../core/launch/model.ts';
+import type { NodeClass } from '../../core/manifests/node-class.ts';
+import type { Settings } from '../../core/settings.ts';
+import type { Diagnostic } from '../errors.ts';
+import { loadCatalogFile } from '../input/catalog.ts';
+import { expandToCluster } from '../input/expand.ts';
+import { loadInput } from '../input/load.ts';
+import type { AccessOptions, InputOptions } from '../options.ts';
+import { settingsFrom } from '../settings.ts';
+
+/** Giving such an object in a file is as good as turning its gate on. */
+const GATES_WITH_FILES = ['NodeOverlay', 'StaticCapacity'];
+
+/** All that a preview is worked out from. */
+export interface Situation {
+  readonly cluster: Cluster;
+  readonly catalog: Catalog;
+  readonly settings: Settings;
+  readonly resolutionOf: (nodeClass: NodeClass) => Resolution;
+  readonly warnings: readonly Diagnostic[];
+}
+
+export async function loadSituation(flags: InputOptions & AccessOptions): Promise<Situation> {
+  const { filename: files, set = [] } = flags;
+  const { cluster, warnings } = files ? await readFiles(files) : await (await import('./live.ts')).readLive(flags);
+  const region = flags.region ?? regionOf(cluster);
+  const catalog = await loadCatalogFile(flags.catalog, region);
+  const settings = settingsFrom(set, { region: catalog.region, gates: files ? GATES_WITH_FILES : [] });
+  const resolutionOf = (nodeClass: NodeClass): Resolution => {
+    const assumed = assumedResolution(catalog, nodeClass);
+    return files ? assumed : withReportedSubnets(assumed, nodeClass);
+  };
+  const mismatches: Diagnostic[] = [];
+  if (region && region !== catalog.region) {
+    const fix = `give --catalog a file from \`tenon catalog export --region ${region}\`.`;
+    mismatches.push({ severity: 'warning', summary: `the catalog is for ${catalog.region}, not ${region}`, fix });
+  }
+  return { cluster, catalog, settings, resolutionOf, warnings: [...warnings, ...mismatches, ...unreadable(cluster)] };
+}
+
+async function readFiles(paths: readonly string[]): Promise<Pick<Situation, 'cluster' | 'warnings'>> {
+  const input = await loadInput(paths);
+  const { cluster, warnings } = expandToCluster(input.objects);
+  return { cluster, warnings: [...input.warnings, ...warnings] };
+}
+
+function regionOf({ nodes }: Cluster): string | undefined {
+  return nodes.find(({ labels }) => labels[LABEL.region])?.labels[LABEL.region];
+}
+
+/** In a cluster, the controller that runs there has already looked the subnets up. */
+function withReportedSubnets(assumed: Resolution, { status }: NodeClass): Resolution {
+  const [model] = assumed.subnets;
+  if (!model || !status?.subnets?.length) return assumed;
+  const subnets = status.subnets.map(({ id, zone, zoneID }) => ({ ...model, id, zone, zoneId: zoneID ?? zone }));
+  return { ...assumed, subnets };
+}
+
+function unreadable(cluster: Cluster): Diagnostic[] {
+  return cluster.unreadable.map(({ kind, namespace, name, cause }) => ({
+    severity: 'warning',
+    summary: `left out ${kind} "${namespace ? `${namespace}/` : ''}${name}", which cannot be read`,
+    cause,
+  }));
+}

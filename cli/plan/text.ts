@@ -1,0 +1,93 @@
+import type { Catalog } from '../../core/capacity/catalog.ts';
+import { podId } from '../../core/cluster/pods.ts';
+import { compareText, groupBy } from '../../core/order.ts';
+import type { Unplaced } from '../../core/scheduling/model.ts';
+import { alignColumns, countOf } from '../terminal.ts';
+import { type Action, costsOf } from './actions.ts';
+import type { Preview } from './preview.ts';
+
+/** In the order that they are listed. */
+const KINDS = {
+  create: { label: '+ launch', sign: '+', tally: 'to launch' },
+  remove: { label: '- remove', sign: '-', tally: 'to remove' },
+  hold: { label: '= hold', sign: undefined, tally: 'held' },
+  keep: { label: '  keep', sign: undefined, tally: undefined },
+} as const;
+const PRICE_COLUMN = 5;
+const PODS_NAMED = 3;
+
+export function planText(preview: Preview, catalog: Catalog): string[] {
+  const byPool = [...groupBy(preview.actions, ({ nodePool }) => nodePool)].sort(
+    ([a], [b]) => Number(a === undefined) - Number(b === undefined) || compareText(a ?? '', b ?? ''),
+  );
+  return [
+    ...byPool.flatMap(([nodePool, actions]) => poolSection(nodePool, actions)),
+    ...unschedulableSection(preview.unschedulable),
+    tally(preview),
+    ...priceNotes(preview.actions, catalog),
+  ];
+}
+
+function dollars(perHour: number): string {
+  return `$${perHour.toFixed(3)}/h`;
+}
+
+function poolSection(nodePool: string | undefined, actions: readonly Action[]): string[] {
+  const nodeCount = actions.filter(({ kind }) => kind !== 'create').length;
+  const pendingCount = actions.flatMap(({ pods }) => pods).filter(({ nodeName }) => !nodeName).length;
+  const facts = [countOf(nodeCount, 'node'), countOf(pendingCount, 'pending pod'), dollars(costsOf(actions).before)];
+  const changes = Object.keys(KINDS).flatMap((kind) =>
+    actions.filter((action) => action.kind === kind && action.reason),
+  );
+  const rows = alignColumns(changes.map(row), [PRICE_COLUMN]).map((line) => `  ${line}`);
+  const title = nodePool === undefined ? 'Outside any NodePool' : `NodePool ${nodePool}`;
+  return [`${title}: ${facts.join(', ')}`, '', ...rows, ...(rows.length > 0 ? [''] : [])];
+}
+
+function row({
+  kind,
+  name,
+  instanceType = '',
+  capacityType = '',
+  zone = '',
+  pricePerHour,
+  reason = '',
+}: Action): string[] {
+  const { label, sign } = KINDS[kind];
+  const change = sign && pricePerHour !== undefined ? sign + dollars(pricePerHour) : '';
+  return [label, kind === 'create' ? '(new)' : name, instanceType, capacityType, zone, change, reason];
+}
+
+function unschedulableSection(unschedulable: readonly Unplaced[]): string[] {
+  if (unschedulable.length === 0) return [];
+  const groups = [...groupBy(unschedulable, ({ reason }) => reason)].flatMap(([reason, group]) => {
+    const named = group.slice(0, PODS_NAMED).map(({ pod }) => podId(pod));
+    const more = group.length > PODS_NAMED ? ` and ${(group.length - PODS_NAMED).toLocaleString('en-US')} more` : '';
+    return [`  ! ${named.join(', ')}${more}`, `    ${reason}`, ''];
+  });
+  return [`Unschedulable: ${countOf(unschedulable.length, 'pod')}`, '', ...groups];
+}
+
+function tally({ actions, unschedulable, pendingCount }: Preview): string {
+  const byKind = groupBy(actions, ({ kind }): string => kind);
+  const parts = Object.entries(KINDS).flatMap(([kind, { tally }]) =>
+    tally && byKind.has(kind) ? `${byKind.get(kind)?.length} ${tally}` : [],
+  );
+  if (parts.length === 0)
+    parts.push(pendingCount === 0 ? 'No pod is pending, so nothing to launch' : 'Nothing to launch');
+  if (unschedulable.length > 0) parts.push(`${countOf(unschedulable.length, 'pod')} unschedulable`);
+  const { before, after } = costsOf(actions);
+  return `${parts.join(', ')}. Estimate: ${dollars(before)} -> ${dollars(after)}. This was a preview; nothing changed.`;
+}
+
+function priceNotes(actions: readonly Action[], { bundled, pricedAt }: Catalog): string[] {
+  const unpriced = actions.filter(({ pricePerHour }) => pricePerHour === undefined).length;
+  const notes =
+    unpriced > 0 ? [`The estimate leaves out ${countOf(unpriced, 'node')} that the catalog has no price for.`] : [];
+  if (bundled && actions.length > 0) {
+    notes.push(
+      `Prices are the bundled ones (us-east-1, ${pricedAt}, spot guessed). For your own, see \`tenon catalog export\`.`,
+    );
+  }
+  return notes;
+}
