@@ -5,7 +5,7 @@ import { Command } from 'commander';
 import { parse, YAMLError } from 'yaml';
 import * as z from 'zod';
 import { SettingsError } from '../core/settings.ts';
-import { type Parameters, readParameters } from '../infra/stack/parameters.ts';
+import { PARAMETER_NAMES, type Parameters, readParameters } from '../infra/stack/parameters.ts';
 
 const REFUSED_INPUT = 2;
 
@@ -20,6 +20,7 @@ export interface StackOptions {
 
 export function stackCommand(name: string): Command {
   return new Command(`npm run ${name} --`)
+    .addHelpText('after', `\nParameters (docs/deploying.md explains them):\n  ${PARAMETER_NAMES.join('\n  ')}`)
     .option('--cluster <name>', "the EKS cluster's name")
     .option('--region <region>', "the cluster's region")
     .option('--params <file>', 'a YAML file of stack parameters')

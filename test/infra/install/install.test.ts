@@ -11,8 +11,7 @@ const OTHER_TAINT = { key: 'dedicated', effect: 'NoSchedule' };
 const DISRUPTED = { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' };
 
 function clusterWith(objects) {
-  const clock = new VirtualClock(0);
-  return new FakeKube(new ApiServer(clock, objects), clock);
+  return new FakeKube(new ApiServer(new VirtualClock(), objects));
 }
 
 async function outcomes(changes) {
@@ -58,8 +57,10 @@ test('no rule reaches Secrets, by name or by wildcard', () => {
 });
 
 test('a CRD that is already installed is kept as it is', async () => {
-  const crds = buildCrds().map(established);
+  const crds = buildCrds();
   const kube = clusterWith([{ ...crds[0], spec: { theirs: true } }]);
+  const get = kube.get.bind(kube);
+  kube.get = async (ref) => established(await get(ref));
   const { name } = crds[0].metadata;
   const done = await outcomes(install(kube, instantClock, crds));
   expect(done[`customresourcedefinition/${name}`]).toMatch(/^kept/);

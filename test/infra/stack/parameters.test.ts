@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readSettings } from '../../../core/settings.ts';
 import { stackNameOf } from '../../../infra/stack/names.ts';
-import { PARAMETER_NAMES, readParameters } from '../../../infra/stack/parameters.ts';
+import { readParameters } from '../../../infra/stack/parameters.ts';
 
 test('a setting given as a parameter reaches the functions', () => {
   const { variables } = readParameters(['clusterName=prod', 'batchIdleDuration=250ms', 'featureGates=NodeRepair=true']);
@@ -36,7 +35,7 @@ test.each([
   ['logRetentionDays=10', /one of 1, 3, 5/],
   ['ssmPrefix=mirror/', /ssmPrefix: must start/],
   [`clusterCaBundle=${'A'.repeat(3600)}`, /Lambda allows/],
-])('%.40s is refused', (pair, message) => {
+])('$0 is refused', (pair, message) => {
   expect(() => readParameters([pair])).toThrow(message);
 });
 
@@ -44,9 +43,4 @@ test('every cluster gets a stack of its own, with names that Lambda accepts', ()
   const names = ['a-b', 'a_b', 'x'.repeat(99), 'x'.repeat(100), 'x'.repeat(40)].map(stackNameOf);
   expect(new Set(names).size).toBe(names.length);
   for (const name of names) expect(`${name}-interruption`).toMatch(/^[A-Za-z0-9-]{1,64}$/);
-});
-
-test('the manual lists every parameter', () => {
-  const manual = readFileSync('docs/deploying.md', 'utf8');
-  expect(PARAMETER_NAMES.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });

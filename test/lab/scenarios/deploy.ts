@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { CreateServiceLinkedRoleCommand } from '@aws-sdk/client-iam';
+import { CreateRoleCommand } from '@aws-sdk/client-iam';
 import { ListQueuesCommand } from '@aws-sdk/client-sqs';
 import { REGION } from '../aws/template.ts';
 import type { Scenario } from '../scenario.ts';
@@ -22,7 +22,10 @@ export default {
     assert.equal(await queueCount(), 0);
     lab.say('refused, for want of the spot role');
 
-    await lab.aws.iam.send(new CreateServiceLinkedRoleCommand({ AWSServiceName: 'spot.amazonaws.com' }));
+    // moto's CreateServiceLinkedRole gives the role another name than AWS does.
+    await lab.aws.iam.send(
+      new CreateRoleCommand({ RoleName: 'AWSServiceRoleForEC2Spot', AssumeRolePolicyDocument: '{}' }),
+    );
     await script('deploy');
     assert.equal(await queueCount(), 10);
     lab.say('deployed');
