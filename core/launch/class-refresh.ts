@@ -70,10 +70,9 @@ export async function refreshNodeClasses(
 
 async function refreshClass(refresh: Refresh, object: KubeObject): Promise<boolean> {
   const { context, stored, classesInUse, readOnly } = refresh;
-  const { name, uid, generation = 0 } = object.metadata;
+  const { name } = object.metadata;
   const previous = stored.get(name);
-  // Another refresh had a later snapshot.
-  if (previous && previous.resolved.uid === uid && previous.resolved.generation > generation) return false;
+  if (previous && isBehind(object, previous.resolved)) return false;
 
   const { next, resolution, hash } = await decide(refresh, object, previous);
   if (next && storedText(next) !== (previous && storedText(previous)) && !(await saveClass(context, next)))
@@ -84,6 +83,14 @@ async function refreshClass(refresh: Refresh, object: KubeObject): Promise<boole
     );
   }
   return next !== undefined && decisiveText(next.resolved) !== (previous && decisiveText(previous.resolved));
+}
+
+/** Whether another refresh has already seen a later state of this object. */
+function isBehind(
+  { metadata: { uid, generation = 0, deletionTimestamp } }: KubeObject,
+  stored: ResolvedClass,
+): boolean {
+  return stored.uid === uid && (stored.generation > generation || (stored.deleting && !deletionTimestamp));
 }
 
 async function decide(refresh: Refresh, object: KubeObject, previous: StoredClass | undefined): Promise<Outcome> {

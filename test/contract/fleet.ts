@@ -3,9 +3,9 @@ import { uniqueName } from './moto.ts';
 
 /**
  * `create` gives the port, the `subnet` ({id, zone}) and `imageId` to launch with, and `settle()`, which waits until
- * EC2's lists have caught up. `honoursTokens` is false for moto, which launches again for a repeated client token.
+ * EC2's lists have caught up. `moto` skips what moto gets wrong: repeated client tokens, and a missing template's error.
  */
-export function fleetContract(create, { honoursTokens = true } = {}) {
+export function fleetContract(create, { moto = false } = {}) {
   async function prepared(market = 'on-demand') {
     const { fleet, subnet, imageId, settle } = await create();
     const tags = { 'tenon.sh/deployment': uniqueName() };
@@ -64,11 +64,10 @@ export function fleetContract(create, { honoursTokens = true } = {}) {
     expect(await fleet.terminateInstance('i-0123456789abcdef0')).toBe('unknown');
   });
 
-  test('a template can be created twice and deleted twice, and a fleet that names it afterwards is refused', async () => {
+  test('a template can be created twice, and a fleet that names a deleted one is refused', async () => {
     const { fleet, settle, tags, template, request } = await prepared();
     await fleet.createLaunchTemplate(template);
     expect(await fleet.listLaunchTemplates(tags)).toEqual([{ name: template.name, createdAt: expect.any(Number) }]);
-    await fleet.deleteLaunchTemplate(template.name);
     await fleet.deleteLaunchTemplate(template.name);
     await settle();
     expect(await fleet.listLaunchTemplates(tags)).toEqual([]);
@@ -78,7 +77,12 @@ export function fleetContract(create, { honoursTokens = true } = {}) {
     });
   });
 
-  test.skipIf(!honoursTokens)('a repeated request launches once, and its token fits no other', async () => {
+  test.skipIf(moto)('deleting a template that is gone is no error', async () => {
+    const { fleet } = await create();
+    await expect(fleet.deleteLaunchTemplate('tenon.sh/gone')).resolves.toBeUndefined();
+  });
+
+  test.skipIf(moto)('a repeated request launches once, and its token fits no other', async () => {
     const { fleet, settle, tags, request } = await prepared();
     const first = await fleet.createFleet(request);
     expect((await fleet.createFleet(request)).instance).toEqual(first.instance);

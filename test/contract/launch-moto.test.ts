@@ -25,7 +25,7 @@ async function connect() {
 }
 
 describe.skipIf(!MOTO)('EC2 on moto', { timeout: 60_000 }, () => {
-  fleetContract(connect, { honoursTokens: false });
+  fleetContract(connect, { moto: true });
 
   test('a class is resolved, launched from and cleaned up', async () => {
     const { ec2, ssm, iam, eks, account, fleet, subnet, imageId } = await connect();

@@ -1,7 +1,7 @@
-import { isMap, parseDocument, stringify } from 'yaml';
+import { isMap, Lexer, Parser, parseDocument, stringify } from 'yaml';
 import { nodeLabelsFlag } from './kubelet-flags.ts';
 import { customParts, mimePart, multipart, SHELL_SCRIPT } from './mime.ts';
-import { type Bootstrap, UserDataError } from './model.ts';
+import { type Bootstrap, MAX_NESTING, UserDataError } from './model.ts';
 
 const NODE_CONFIG = 'application/node.eks.aws';
 
@@ -13,13 +13,28 @@ export function al2023UserData(bootstrap: Bootstrap): string {
 function typeOf(text: string): string {
   // A script such as `echo step: one` is also a YAML mapping, and its first line is a YAML comment.
   if (text.trimStart().startsWith('#!')) return SHELL_SCRIPT;
-  const { contents, errors } = parseDocument(text);
-  const fault = errors.find(({ code }) => code !== 'MULTIPLE_DOCS' && code !== 'DUPLICATE_KEY');
-  if (fault && /^kind:\s*["']?NodeConfig/m.test(text)) {
-    const [cause] = fault.message.split(':\n');
-    throw new UserDataError('InvalidUserData', `spec.userData: ${cause}. Fix: correct the NodeConfig's YAML.`);
+  const cause = whyNoMapping(text);
+  if (cause === undefined) return NODE_CONFIG;
+  if (!/^kind:\s*["']?NodeConfig/m.test(text)) return SHELL_SCRIPT;
+  throw new UserDataError('InvalidUserData', `spec.userData: ${cause}. Fix: correct the NodeConfig's YAML.`);
+}
+
+function whyNoMapping(text: string): string | undefined {
+  if (nestsTooDeeply(text)) return `it nests more than ${MAX_NESTING} levels deep`;
+  const { contents, errors } = parseDocument(text, { uniqueKeys: false });
+  const fault = errors.find(({ code }) => code !== 'MULTIPLE_DOCS');
+  if (fault) return fault.message.split(':\n')[0];
+  return isMap(contents) ? undefined : 'it is not a mapping';
+}
+
+/** Asked first, token by token, because the full parser recurses and a stack overflow in it can end the process. */
+function nestsTooDeeply(text: string): boolean {
+  const parser = new Parser();
+  for (const token of new Lexer().lex(text)) {
+    Array.from(parser.next(token));
+    if (parser.stack.length > MAX_NESTING) return true;
   }
-  return !fault && isMap(contents) ? NODE_CONFIG : SHELL_SCRIPT;
+  return false;
 }
 
 function nodeConfig({ access, labels, taints, kubelet, raid0 }: Bootstrap): string {

@@ -1,6 +1,7 @@
 import { parse, stringify, TomlError } from 'smol-toml';
 import { groupBy } from '../../order.ts';
-import { type Bootstrap, UserDataError } from './model.ts';
+import { describeError } from '../../ports/runtime.ts';
+import { type Bootstrap, MAX_NESTING, UserDataError } from './model.ts';
 
 type Table = Readonly<Record<string, unknown>>;
 
@@ -23,7 +24,17 @@ export function bottlerocketUserData(bootstrap: Bootstrap): string {
       },
     }),
   };
-  return stringify({ settings: merged }, { numbersAsFloat: true });
+  return writeToml({ settings: merged });
+}
+
+/** Dotted keys nest without the parser noticing, so this is where their depth shows. */
+function writeToml(document: Table): string {
+  try {
+    return stringify(document, { numbersAsFloat: true, maxDepth: MAX_NESTING });
+  } catch (cause) {
+    const message = `spec.userData: ${describeError(cause)}. Fix: nest settings at most ${MAX_NESTING} levels deep.`;
+    throw new UserDataError('InvalidUserData', message, { cause });
+  }
 }
 
 function generatedSettings({ access, taints, kubelet }: Bootstrap): Table {
@@ -65,7 +76,7 @@ function mountInstanceStorage(imageName: string): Table {
 
 function parseCustom(custom: string): Table {
   try {
-    return parse(custom, { integersAsBigInt: true });
+    return parse(custom, { integersAsBigInt: true, maxDepth: MAX_NESTING });
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const [cause] = error.message.split('\n');

@@ -2,6 +2,9 @@ import type { Labels, Taint } from '../../kubernetes/objects.ts';
 import type { Kubelet } from '../../manifests/node-class/kubelet.ts';
 import type { ClusterAccess } from '../model.ts';
 
+/** Of YAML or TOML. Far past any real settings, and far short of what overflows a parser's stack. */
+export const MAX_NESTING = 64;
+
 /** What every family needs in order to join a node to the cluster. */
 export interface Bootstrap {
   readonly access: ClusterAccess;

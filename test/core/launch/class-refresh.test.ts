@@ -241,8 +241,10 @@ describe('a class that cannot launch says why', () => {
 
 test('a deleted class is held while it is in use, and then forgotten', async () => {
   const { refresh, kube, object, stored } = await resolved();
+  const beforeDeletion = object();
   await kube.delete(REF);
   expect(await refresh({ classesInUse: new Set(['default']) })).toBe(true);
+  expect(await refresh({ nodeClasses: [beforeDeletion] })).toBe(false);
   expect([object().metadata.finalizers.length, (await stored()).deleting]).toEqual([1, true]);
   await refresh();
   expect(object()).toBeUndefined();
