@@ -69,6 +69,11 @@ const settingsSchema = z.object({
   alternativePriceCap: number().min(1).default(1.5),
   planningEffort: number().min(0).max(100).default(1),
   steering: flag(true),
+  /** A move must save this many dollars an hour, plus the next for each pod that it evicts. */
+  consolidationMinSaving: number().min(0).default(0.001),
+  consolidationMinSavingPerPod: number().min(0).default(0.0002),
+  /** It must also save this share of the price of the nodes that it removes. */
+  consolidationMinSavingFraction: number().min(0).lt(1, 'is a fraction, such as 0.03').default(0.03),
   /** The account's CreateFleet request bucket, or this cluster's share of it. */
   launchBurst: number().int().min(1).default(50),
   launchesPerSecond: number().positive().default(5),
