@@ -66,12 +66,6 @@ export function resize({ allowance }: Board, draft: Draft, sizing: Sizing): void
   draft.sizing = sizing;
 }
 
-export function waitingCount({ waiting }: Board): number {
-  let count = 0;
-  for (const pods of waiting.values()) count += pods.length;
-  return count;
-}
-
 function record({ countedIn, rules, onHost }: Demand, domainIn: (tally: DomainTally) => string | undefined): void {
   for (const { tally, weight } of onHost.marks) tally.total += weight;
   for (const tally of countedIn) countIn(tally, domainIn(tally));

@@ -14,6 +14,8 @@ export interface Seat {
   readonly offers: OfferSet;
   /** On its own, it would have enough spot types to choose from. */
   readonly versatile: boolean;
+  /** Its first node could not meet `minValues`. */
+  readonly minValuesRelaxed: boolean;
 }
 
 export interface Sizing {

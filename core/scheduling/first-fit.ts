@@ -20,14 +20,30 @@ export interface Manner {
   readonly crowd?: boolean;
   /** Each pod tries a new node of its own first, which leaves room beside it for the pods that seek it. */
   readonly apart?: boolean;
+  /** No node is added. */
+  readonly joinOnly?: boolean;
   /** If given, the pods try these offers first. */
   readonly favoured?: OfferSet;
 }
 
 const NOBODY = new Neighbours();
 
+/** Goes over the classes until a round places nothing, since one pod may make way for another. Returns those left. */
+export function placeUntilStuck(
+  board: Board,
+  classes: readonly PodClass[],
+  mannerOf: (podClass: PodClass) => Manner,
+): PodClass[] {
+  for (let left = classes; ; ) {
+    const placed = left.reduce((sum, podClass) => sum + placeClass(board, podClass, mannerOf(podClass)), 0);
+    const stuck = left.filter((podClass) => board.waiting.get(podClass)?.length);
+    if (placed === 0) return stuck;
+    left = stuck;
+  }
+}
+
 /** Places what it can of the class's waiting pods, and says how many that was. */
-export function placeClass(board: Board, podClass: PodClass, manner: Manner = {}): number {
+export function placeClass(board: Board, podClass: PodClass, manner: Manner): number {
   const pods = board.waiting.get(podClass) ?? [];
   if (pods.length === 0) return 0;
   const searches = (board.demands.get(podClass) ?? []).map((demand) => new Search(board, demand, manner));
@@ -104,7 +120,8 @@ class Search {
         open = byDaemon ? open.and(byDaemon) : passing;
       }
       if (open.empty) continue;
-      if ((!alone && this.#join(pod, suitable, open)) || this.#seat(pod, undefined, suitable, open)) return true;
+      if (!alone && this.#join(pod, suitable, open)) return true;
+      if (!this.#manner.joinOnly && this.#seat(pod, undefined, suitable, open)) return true;
     }
     return false;
   }
@@ -151,7 +168,13 @@ class Search {
     if (!sizing) return false;
     const pinned = demand.splits.reduce((all, split) => all.and(peersOf(split, sizing.hold[0])), own);
     const versatile = !this.#manner.crowd && this.#isVersatile(pinned);
-    putOnDraft(this.#board, draft, sizing, { pod, demand, offers: pinned, versatile });
+    putOnDraft(this.#board, draft, sizing, {
+      pod,
+      demand,
+      offers: pinned,
+      versatile,
+      minValuesRelaxed: sizing.minValuesRelaxed,
+    });
     return true;
   }
 

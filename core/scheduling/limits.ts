@@ -10,6 +10,7 @@ export interface Limit {
   /** Undefined for a limit on the whole cluster. */
   readonly pool: string | undefined;
   readonly resource: string;
+  readonly headroom: number;
   left: number;
 }
 
@@ -20,13 +21,16 @@ export function amountOf({ type, price }: Offer, resource: string): number {
 
 /** What the limits and the capacity reservations still allow, as nodes are planned. */
 export class Allowance {
+  /** Some offer has been ruled out by a limit. */
+  hasRefused = false;
+  readonly limited: boolean;
   readonly #clusterLimits: readonly Limit[];
   readonly #limitsByPool: ReadonlyMap<string, readonly Limit[]>;
   readonly #reserved = new Map<string, { used: number }>();
 
   constructor({ pools, headroom }: Pick<PlanInput, 'pools' | 'headroom'>) {
     const limitsOf = (amounts: Resources, pool?: string) =>
-      Object.entries(amounts).map(([resource, left]) => ({ pool, resource, left }));
+      Object.entries(amounts).map(([resource, left]) => ({ pool, resource, headroom: left, left }));
     this.#clusterLimits = limitsOf(headroom);
     this.#limitsByPool = new Map(
       pools.map(({ manifest: { metadata }, headroom: own }) => [
@@ -34,6 +38,7 @@ export class Allowance {
         [...limitsOf(own, metadata.name), ...this.#clusterLimits],
       ]),
     );
+    this.limited = [...this.#limitsByPool.values()].some((limits) => limits.length > 0);
   }
 
   /** Whether a node could use the offer, after giving up what it holds now. */
@@ -42,7 +47,14 @@ export class Allowance {
     if (reservation && reservation.id !== instead?.[0].offering.reservation?.id) {
       if (this.#slots(reservation.id).used >= reservation.freeCount) return false;
     }
-    return this.brokenBy(offer, instead) === undefined;
+    const broken = this.brokenBy(offer, instead) !== undefined;
+    this.hasRefused ||= broken;
+    return !broken;
+  }
+
+  /** The shares of the limits that the offer would use, added up. */
+  shareTakenBy(offer: Offer): number {
+    return this.#limitsOn(offer).reduce((sum, it) => sum + amountOf(offer, it.resource) / Math.max(1, it.headroom), 0);
   }
 
   /** A limit that is overdrawn already stops only the offers that would add to it. */

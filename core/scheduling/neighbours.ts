@@ -16,11 +16,9 @@ export interface Mark {
 /** With this pod on a node, the tally there may be at most the limit. */
 export interface Cap {
   readonly tally: HostTally;
-  readonly limit: number;
-  /** A preference, which does not bind the pods that come later. */
-  readonly soft: boolean;
-  /** Names the constraint, for explanations. */
-  readonly words: string;
+  limit: number;
+  /** It also binds the pods that come later. A preference or a spread does not. */
+  readonly lasting: boolean;
 }
 
 export interface Conduct {
@@ -52,7 +50,7 @@ export class Neighbours {
 
   add({ marks, caps }: Conduct): void {
     for (const { tally, weight } of marks) this.mark(tally, weight);
-    for (const { tally, limit, soft } of caps) if (!soft) this.cap(tally, limit);
+    for (const { tally, limit, lasting } of caps) if (lasting) this.cap(tally, limit);
   }
 
   mark(tally: HostTally, weight: number): void {

@@ -1,11 +1,14 @@
 /** A pool may leave the value of a custom label open. Each choice of values that the pods call for is a template. */
 
+import type { PodShape } from '../cluster/model.ts';
 import { LABEL, WELL_KNOWN_LABELS } from '../kubernetes/names.ts';
 import type { Labels, Requirement, Taint } from '../kubernetes/objects.ts';
 import { allowsValue, parseInteger } from '../kubernetes/selectors.ts';
 import type { NodePool } from '../manifests/node-pool.ts';
 import { groupBy } from '../order.ts';
-import { canonicalKey, requirementsOf, type Terms } from './requirements.ts';
+import { topologyTermsOf } from './pod-classes.ts';
+import { preferredNodeTerms } from './preferences.ts';
+import { bothOf, canonicalKey, requiredTerms, requirementsOf, type Terms } from './requirements.ts';
 
 /** Pods that call for yet other values wait for a later pass. */
 const MAX_TEMPLATES_PER_POOL = 256;
@@ -26,6 +29,13 @@ export interface Template {
 export interface LabelDemand {
   readonly terms: Terms;
   readonly topologyKeys: ReadonlySet<string>;
+}
+
+export function labelDemandOf(shapes: readonly PodShape[]): LabelDemand {
+  return {
+    terms: shapes.flatMap((shape) => bothOf(requiredTerms(shape), [...preferredNodeTerms(shape), []])),
+    topologyKeys: new Set(shapes.flatMap(topologyTermsOf).map(({ topologyKey }) => topologyKey)),
+  };
 }
 
 export function templatesOf({ metadata, spec }: NodePool, demand: LabelDemand): Template[] {

@@ -34,7 +34,15 @@ export interface DaemonRule {
   readonly words: string;
 }
 
+export interface HostSpread {
+  readonly cap: Cap;
+  readonly maxSkew: number;
+  readonly minDomains: number;
+  readonly filter: NodeFilter;
+}
+
 export interface Rules {
+  readonly hostSpreads: HostSpread[];
   readonly caps: Cap[];
   /** Attach limits. A node that exists is held to its own instead. */
   readonly newNodeCaps: Cap[];
@@ -56,6 +64,7 @@ interface Scope {
 
 export function rulesOf(owner: PodClass, wishes: Wishes, cluster: Cluster, tallies: Tallies): Rules {
   const rules: Rules = {
+    hostSpreads: [],
     caps: [],
     newNodeCaps: [],
     company: [],
@@ -90,7 +99,7 @@ export function applyRepulsions(cluster: Cluster, tallies: Tallies): void {
 }
 
 function keepApart({ owner, tallies, rules }: Scope, selector: PodSelector, words: string, soft: boolean): void {
-  rules.caps.push({ tally: tallies.onHosts(selector), limit: selector.selects(owner) ? 1 : 0, soft, words });
+  rules.caps.push({ tally: tallies.onHosts(selector), limit: selector.selects(owner) ? 1 : 0, lasting: !soft });
   rules.shunned.push({ selector, words });
 }
 
@@ -141,10 +150,10 @@ function addSpread(scope: Scope, spread: TopologySpreadConstraint, all: readonly
   const words = `topology spread on ${topologyKey} (maxSkew ${maxSkew})`;
   if (topologyKey === LABEL.hostname) {
     // Another node may join at any time, so the lowest count is taken to be 0.
-    const soft = spread.whenUnsatisfiable === 'ScheduleAnyway';
-    const cap = { tally: tallies.onHosts(selector), limit: maxSkew, soft, words };
     const daemons = cluster.daemonSets.filter(selector.selects).length;
+    const cap = { tally: tallies.onHosts(selector), limit: maxSkew, lasting: false };
     rules.caps.push(cap);
+    rules.hostSpreads.push({ cap, maxSkew, minDomains, filter: filterOf(owner, spread, all) });
     if (daemons > 0) rules.newNodeCaps.push({ ...cap, limit: maxSkew - daemons });
     return;
   }
@@ -174,6 +183,6 @@ function addAttachLimits({ owner, cluster, tallies, rules }: Scope): void {
     const tally = tallies.named(`volumes ${driver}`);
     const { marks } = tallies.membershipsOf(owner);
     if (!marks.some((mark) => mark.tally === tally)) marks.push({ tally, weight });
-    rules.newNodeCaps.push({ tally, limit: Math.max(lowest, weight), soft: false, words: `attach limit of ${driver}` });
+    rules.newNodeCaps.push({ tally, limit: Math.max(lowest, weight), lasting: true });
   }
 }

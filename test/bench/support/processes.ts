@@ -17,7 +17,7 @@ export async function inScratch<T>(work: (folder: string) => Promise<T>): Promis
 /** Bundled as the product is, so that no time goes to a TypeScript loader. */
 export async function bundle(script: URL, folder: string): Promise<string> {
   const outfile = join(folder, `${basename(script.pathname, '.ts')}.mjs`);
-  const js = "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);";
+  const js = "import{createRequire as makeRequire}from'node:module';const require=makeRequire(import.meta.url);";
   const entryPoints = [fileURLToPath(script)];
   await build({
     entryPoints,

@@ -1,0 +1,150 @@
+/** From fractional bins to whole ones: buy those that the relaxation uses most, and solve again for what is left. */
+
+import { addTo, fits } from '../scheduling/vectors.ts';
+import { Pricing } from './pricing.ts';
+import { copiesWithin, costOf, type Meter, type Pattern, type Problem, tally } from './problem.ts';
+import { GUESS, Relaxation, type Use } from './relaxation.ts';
+
+/** The first relaxation's share of the budget, and how often its guesses are renewed. */
+const ROOT_SHARE = 0.3;
+const ROOT_STAGES = 3;
+/** A later one gets this many times an even share of what is left, and at most half. */
+const FRONT_LOADING = 1.5;
+/** An item may be left out of the relaxation at this many times its value so far, which keeps values from soaring. */
+const GUESS_MARGIN = 1.1;
+const MARGIN_GROWTH = 1.3;
+/** No guess falls below this share of the item's first value. */
+const GUESS_FLOOR = 0.5;
+/** A bin is bought if the relaxation uses this much of it. Past the budget, less will do. */
+const SURE_SHARE = 0.7;
+const HASTY_SHARE = 0.3;
+
+export interface Dive {
+  readonly bins: readonly Pattern[];
+  /** By item, its value in the first relaxation. */
+  readonly values: Float64Array;
+}
+
+export class Diver {
+  readonly #problem: Problem;
+  readonly #meter: Meter;
+  readonly #firstValues: Float64Array;
+  readonly #pricing: Pricing;
+
+  constructor(problem: Problem, meter: Meter) {
+    this.#problem = problem;
+    this.#meter = meter;
+    this.#firstValues = firstValues(problem);
+    this.#pricing = new Pricing(problem, this.#firstValues, meter);
+  }
+
+  /** Bins for all of the demand. It starts from the values of `earlier`, and skips `choice` favourites at first. */
+  dive(wanted: Int32Array, budget: number, earlier?: Dive, choice = 0): Dive {
+    const demand = wanted.slice();
+    const deadline = this.#meter.steps + budget;
+    if (earlier) this.#pricing.values.set(earlier.values);
+    let relaxation = this.#relax(demand, [], ROOT_SHARE * budget, ROOT_STAGES);
+    const values = this.#pricing.values.slice();
+    const bought: Pattern[] = [];
+    let best: Pattern[] | undefined;
+    for (let skip = choice; ; skip = 0) {
+      const last = this.#oneBinFor(demand);
+      if (last && (!best || costOf(bought) + last.price < costOf(best))) best = [...bought, last];
+      const { solution } = relaxation;
+      const share = this.#meter.steps > deadline ? HASTY_SHARE : SURE_SHARE;
+      const batch = buy(solution.slice(skip % solution.length), demand, share);
+      for (const pattern of batch) bought.push(pattern);
+      const rows = demand.filter((count) => count > 0).length;
+      if (rows === 0) return { bins: best && costOf(best) <= costOf(bought) ? best : bought, values };
+      const binsLeft = solution.reduce((sum, { amount }) => sum + amount, -batch.length);
+      const steps =
+        (deadline - this.#meter.steps) * Math.min(0.5, FRONT_LOADING / Math.min(rows, Math.max(1, binsLeft)));
+      relaxation = this.#relax(
+        demand,
+        relaxation.patterns.flatMap((pattern) => clipped(pattern, demand)),
+        steps,
+        1,
+      );
+    }
+  }
+
+  /** The result uses at least one real bin: the guesses rise until it does. */
+  #relax(demand: Int32Array, patterns: readonly Pattern[], steps: number, stages: number): Relaxation {
+    const deadline = this.#meter.steps + steps;
+    let known = patterns;
+    for (let stagesLeft = stages, margin = GUESS_MARGIN; ; stagesLeft--) {
+      const relaxation = new Relaxation(demand, this.#singles(demand, margin), this.#meter);
+      relaxation.improve(known);
+      const now = this.#meter.steps;
+      this.#pricing.feed(relaxation, demand, now + (deadline - now) / Math.max(1, stagesLeft));
+      known = relaxation.patterns;
+      if (relaxation.solution.length === 0) margin *= MARGIN_GROWTH;
+      else if (stagesLeft <= 1) return relaxation;
+    }
+  }
+
+  /** For each item in demand, the cheapest bin for one of it, or a guess at its value if that is less. */
+  #singles(demand: Int32Array, margin: number): Pattern[] {
+    const singles = new Map<number, Pattern>();
+    this.#problem.kinds.forEach(({ price, admits }, kind) => {
+      for (const item of admits) {
+        if (!demand[item] || singles.has(item)) continue;
+        const guess = margin * Math.max(this.#pricing.values[item] ?? 0, GUESS_FLOOR * (this.#firstValues[item] ?? 0));
+        singles.set(item, {
+          kind: guess < price ? GUESS : kind,
+          price: Math.min(guess, price),
+          items: [item],
+          counts: [1],
+        });
+      }
+      this.#meter.steps += admits.length;
+    });
+    return [...singles.values()];
+  }
+
+  /** The cheapest bin that takes all that is left. */
+  #oneBinFor(demand: Int32Array): Pattern | undefined {
+    const { items, kinds } = this.#problem;
+    if (items.some(({ perBin }, item) => (demand[item] ?? 0) > perBin)) return undefined;
+    const load = new Float64Array(items[0]?.size.length ?? 0);
+    for (const [item, { size }] of items.entries()) addTo(load, size, demand[item]);
+    const total = demand.reduce((sum, count) => sum + count, 0);
+    for (const [kind, { room }] of kinds.entries()) {
+      if (!fits(load, room)) continue;
+      const pattern = this.#pricing.knapsack.fill(kind, this.#pricing.values, demand);
+      if (pattern.counts.reduce((sum, count) => sum + count, 0) === total) return pattern;
+    }
+    return undefined;
+  }
+}
+
+/** Takes what it buys out of the demand. It always buys the first bin. */
+function buy(uses: readonly Use[], demand: Int32Array, share: number): Pattern[] {
+  const batch: Pattern[] = [];
+  for (const { pattern, amount } of uses) {
+    const sure = Math.min(Math.floor(amount + 1 - share), copiesWithin(pattern, demand));
+    const copies = batch.length === 0 ? Math.max(1, sure) : sure;
+    for (let copy = 0; copy < copies; copy++) batch.push(pattern);
+    tally(demand, pattern, -copies);
+  }
+  return batch;
+}
+
+/** What each item would cost in the bin that suits it best, if that bin were full of its like. */
+function firstValues({ items, kinds }: Problem): Float64Array {
+  const values = new Float64Array(items.length).fill(kinds.at(-1)?.price ?? 0);
+  for (const { price, room, admits } of kinds) {
+    for (const item of admits) {
+      const share = items[item]?.size.reduce((most, amount, d) => Math.max(most, amount / (room[d] || 1)), 0) || 1;
+      values[item] = Math.min(values[item] ?? price, price * share);
+    }
+  }
+  return values;
+}
+
+/** The pattern without what is no longer in demand, unless nothing is left of it. */
+function clipped({ kind, price, items, counts }: Pattern, demand: Int32Array): Pattern[] {
+  const kept = items.filter((item) => demand[item]);
+  const lowered = counts.map((count, i) => Math.min(count, demand[items[i] ?? 0] ?? 0)).filter((count) => count > 0);
+  return kept.length > 0 ? [{ kind, price, items: kept, counts: lowered }] : [];
+}

@@ -1,0 +1,188 @@
+/** Fills one bin with as much value as it can find quickly: greedily, and then by exchanges. */
+
+import type { Meter, Pattern, Problem } from './problem.ts';
+
+const MAX_EXCHANGES = 6;
+/** Each greedy step takes this share of the copies that fit, so that later steps can correct the balance. */
+const BATCH_SHARE = 0.4;
+const LEARNING_RATE = 2;
+const MIN_SCARCITY = 0.02;
+const MIN_GAIN = 1e-9;
+
+export class Knapsack {
+  readonly #problem: Problem;
+  readonly #meter: Meter;
+  readonly #width: number;
+  /** Item by item, in one array, because this is the planner's innermost loop. */
+  readonly #sizes: Float64Array;
+  /** By kind, how much each resource has lately been the one that runs out. */
+  readonly #scarcities: Float64Array[];
+  readonly #free: Float64Array;
+  readonly #rates: Float64Array;
+  readonly #taken: Int32Array;
+  readonly #spare: Int32Array;
+  readonly #useful: Int32Array;
+  readonly #fitting: Int32Array;
+  #usefulCount = 0;
+
+  constructor(problem: Problem, meter: Meter) {
+    const { items, kinds } = problem;
+    this.#problem = problem;
+    this.#meter = meter;
+    this.#width = items[0]?.size.length ?? 0;
+    this.#sizes = Float64Array.from(items.flatMap(({ size }) => [...size]));
+    this.#scarcities = kinds.map(() => new Float64Array(this.#width).fill(1).fill(MIN_SCARCITY, 2, 3));
+    this.#free = new Float64Array(this.#width);
+    this.#rates = new Float64Array(this.#width);
+    this.#taken = new Int32Array(items.length);
+    this.#spare = new Int32Array(items.length);
+    this.#useful = new Int32Array(items.length);
+    this.#fitting = new Int32Array(items.length);
+  }
+
+  /** A bin of this kind with at most `demand` of each item, built on as much of `start` as it can take. */
+  fill(
+    kindIndex: number,
+    values: Float64Array,
+    demand: Int32Array,
+    start?: Pick<Pattern, 'items' | 'counts'>,
+  ): Pattern {
+    const kind = this.#problem.kinds[kindIndex];
+    const scarcity = this.#scarcities[kindIndex];
+    if (!kind || !scarcity) throw new Error(`there is no kind of bin ${kindIndex}`);
+    this.#free.set(kind.room);
+    this.#taken.fill(0);
+    this.#spare.fill(0);
+    this.#usefulCount = 0;
+    for (const item of kind.admits) {
+      this.#spare[item] = Math.min(demand[item] ?? 0, this.#problem.items[item]?.perBin ?? 0);
+      if (demand[item]) this.#useful[this.#usefulCount++] = item;
+    }
+    start?.items.forEach((item, i) => {
+      this.#take(item, Math.min(start.counts[i] ?? 0, this.#copiesThatFit(item)));
+    });
+    this.#fillGreedily(values, scarcity);
+    if (!start) this.#learn(scarcity, kind.room);
+    for (let round = 0; round < MAX_EXCHANGES && this.#exchange(values); round++) this.#fillGreedily(values, scarcity);
+    const items: number[] = [];
+    const counts: number[] = [];
+    for (const item of kind.admits) {
+      const count = this.#taken[item] ?? 0;
+      if (count === 0) continue;
+      items.push(item);
+      counts.push(count);
+    }
+    this.#meter.steps += 4 * kind.admits.length + 200;
+    return { kind: kindIndex, price: kind.price, items, counts };
+  }
+
+  /** Takes the item with the most value for the share of the remaining room that it uses, until none fits. */
+  #fillGreedily(values: Float64Array, scarcity: Float64Array): void {
+    const [width, sizes, free, rates, fitting] = [this.#width, this.#sizes, this.#free, this.#rates, this.#fitting];
+    let count = this.#usefulCount;
+    for (let i = 0; i < count; i++) fitting[i] = this.#useful[i] ?? 0;
+    while (count > 0) {
+      this.#meter.steps += count * width;
+      for (let d = 0; d < width; d++) rates[d] = (scarcity[d] ?? 0) / ((free[d] ?? 0) + 1e-9);
+      let best = -1;
+      let bestScore = -1;
+      let kept = 0;
+      for (let i = 0; i < count; i++) {
+        const item = fitting[i] ?? 0;
+        if (this.#spare[item] === 0) continue;
+        let cost = 0;
+        let d = 0;
+        for (; d < width; d++) {
+          const amount = sizes[item * width + d] ?? 0;
+          if (amount > (free[d] ?? 0)) break;
+          cost += amount * (rates[d] ?? 0);
+        }
+        if (d < width) continue;
+        const score = (values[item] ?? 0) / cost;
+        if (score > bestScore) {
+          if (this.#allowedByQuotas(item) < 1) continue;
+          best = item;
+          bestScore = score;
+        }
+        fitting[kept++] = item;
+      }
+      count = kept;
+      if (best >= 0) this.#take(best, Math.ceil(this.#copiesThatFit(best) * BATCH_SHARE));
+    }
+  }
+
+  /** Makes the best trade of one item in the bin for copies of another, if any gains. */
+  #exchange(values: Float64Array): boolean {
+    let [bestGain, bestOut, bestIn, bestCopies] = [MIN_GAIN, -1, -1, 0];
+    const useful = this.#useful;
+    for (let o = 0; o < this.#usefulCount; o++) {
+      const out = useful[o] ?? 0;
+      if (this.#taken[out] === 0) continue;
+      this.#take(out, -1);
+      this.#meter.steps += this.#usefulCount * this.#width;
+      const lost = values[out] ?? 0;
+      for (let i = 0; i < this.#usefulCount; i++) {
+        const item = useful[i] ?? 0;
+        const value = values[item] ?? 0;
+        if (value * (this.#spare[item] ?? 0) - lost <= bestGain) continue;
+        const copies = this.#copiesThatFit(item);
+        if (value * copies - lost <= bestGain) continue;
+        bestGain = value * copies - lost;
+        bestOut = out;
+        bestIn = item;
+        bestCopies = copies;
+      }
+      this.#take(out, 1);
+    }
+    if (bestOut < 0) return false;
+    this.#take(bestOut, -1);
+    this.#take(bestIn, bestCopies);
+    return true;
+  }
+
+  #copiesThatFit(item: number): number {
+    let copies = this.#spare[item] ?? 0;
+    for (let d = 0; d < this.#width; d++) {
+      const amount = this.#sizes[item * this.#width + d] ?? 0;
+      const free = this.#free[d] ?? 0;
+      if (amount > free) return 0;
+      if (amount * copies > free) copies = Math.floor(free / amount);
+    }
+    return Math.min(copies, this.#allowedByQuotas(item));
+  }
+
+  #allowedByQuotas(item: number): number {
+    let copies = this.#spare[item] ?? 0;
+    for (const quota of this.#problem.items[item]?.quotas ?? []) {
+      let [used, limit, own] = [0, Number.POSITIVE_INFINITY, 0];
+      for (const member of quota) {
+        const taken = this.#taken[member.item] ?? 0;
+        used += taken * member.weight;
+        if (member.item === item) own = member.weight;
+        if (member.item === item || taken > 0) limit = Math.min(limit, member.limit);
+      }
+      this.#meter.steps += quota.length;
+      if (used + own > limit) return 0;
+      if (own > 0) copies = Math.min(copies, Math.floor((limit - used) / own));
+    }
+    return copies;
+  }
+
+  #take(item: number, copies: number): void {
+    this.#taken[item] = (this.#taken[item] ?? 0) + copies;
+    this.#spare[item] = (this.#spare[item] ?? 0) - copies;
+    for (let d = 0; d < this.#width; d++) {
+      this.#free[d] = (this.#free[d] ?? 0) - copies * (this.#sizes[item * this.#width + d] ?? 0);
+    }
+  }
+
+  /** A resource that was left over counts for less next time. */
+  #learn(scarcity: Float64Array, room: Float64Array): void {
+    let most = 0;
+    for (let d = 0; d < this.#width; d++) {
+      scarcity[d] = (scarcity[d] ?? 0) * Math.exp((-LEARNING_RATE * (this.#free[d] ?? 0)) / ((room[d] ?? 0) + 1e-9));
+      most = Math.max(most, scarcity[d] ?? 0);
+    }
+    for (let d = 0; d < this.#width; d++) scarcity[d] = Math.max(MIN_SCARCITY, (scarcity[d] ?? 0) / most);
+  }
+}

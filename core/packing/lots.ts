@@ -1,0 +1,91 @@
+/** Sorts the pods of drafts into lots: units that may stand in for each other on any node. */
+
+import { groupBy } from '../order.ts';
+import type { Demand } from '../scheduling/demands.ts';
+import type { Draft, Seat } from '../scheduling/drafts.ts';
+import { memo } from '../scheduling/memo.ts';
+import type { HostTally } from '../scheduling/neighbours.ts';
+import type { OfferSet } from '../scheduling/offer-sets.ts';
+import { addTo, type Vector } from '../scheduling/vectors.ts';
+
+/** Pods that move together: one pod, or those that affinity ties to one node. */
+export type Unit = readonly Seat[];
+
+/** What a unit adds to a tally, and the most that it lets the tally be. */
+export interface Stake {
+  readonly tally: HostTally;
+  readonly weight: number;
+  readonly limit: number;
+}
+
+export interface Lot {
+  readonly units: readonly Unit[];
+  readonly size: Vector;
+  readonly offers: OfferSet;
+  readonly versatile: boolean;
+  readonly stakes: readonly Stake[];
+}
+
+export function lotsOf(drafts: readonly Draft[]): Lot[] {
+  const alike = new Map<Demand, Map<OfferSet, Unit[]>>();
+  const groups: Unit[][] = [];
+  for (const { seats } of drafts) {
+    const sought = new Set(seats.flatMap(({ demand }) => demand.rules.company).map(({ tally }) => tally));
+    const tied: Seat[] = [];
+    for (const seat of seats) {
+      const { demand, offers } = seat;
+      if (
+        sought.size > 0 &&
+        (demand.rules.company.length > 0 || demand.onNewNode.marks.some((it) => sought.has(it.tally)))
+      ) {
+        tied.push(seat);
+      } else {
+        const byOffers = memo(alike, demand, () => new Map<OfferSet, Unit[]>());
+        memo(byOffers, offers, (): Unit[] => []).push([seat]);
+      }
+    }
+    if (tied.length > 0) groups.push([tied]);
+  }
+  return [...[...alike.values()].flatMap((byOffers) => [...byOffers.values()]), ...groups].flatMap(lotOf);
+}
+
+function lotOf(units: readonly Unit[]): Lot[] {
+  const [unit = []] = units;
+  const [first] = unit;
+  if (!first) return [];
+  const size = new Float64Array(first.demand.podClass.size.length);
+  for (const { demand } of unit) addTo(size, demand.podClass.size);
+  const offers = unit.reduce((all, seat) => all.and(seat.offers), first.offers);
+  return [{ units, size, offers, versatile: unit.every((seat) => seat.versatile), stakes: stakesOf(unit) }];
+}
+
+function stakesOf(unit: Unit): Stake[] {
+  const parts = unit.flatMap(({ demand: { onNewNode } }) => [
+    ...onNewNode.marks.map(({ tally, weight }) => ({ tally, weight, limit: Number.POSITIVE_INFINITY })),
+    ...onNewNode.caps.map(({ tally, limit }) => ({ tally, weight: 0, limit })),
+  ]);
+  return [...groupBy(parts, ({ tally }) => tally)].map(([tally, same]) => {
+    const weight = same.reduce((sum, part) => sum + part.weight, 0);
+    // A preference that the unit itself already breaks is held where it stands.
+    return { tally, weight, limit: Math.max(weight, Math.min(...same.map(({ limit }) => limit))) };
+  });
+}
+
+/** Drops the stakes that cannot bind among these lots, and joins the lots that then look the same. */
+export function merged(lots: readonly Lot[]): Lot[] {
+  const totals = new Map<HostTally, { weight: number; limit: number }>();
+  for (const { stakes, units } of lots) {
+    for (const { tally, weight, limit } of stakes) {
+      const total = memo(totals, tally, () => ({ weight: 0, limit }));
+      total.weight += weight * units.length;
+      total.limit = Math.min(total.limit, limit);
+    }
+  }
+  const binds = ({ tally }: Stake) => (totals.get(tally)?.weight ?? 0) > (totals.get(tally)?.limit ?? 0);
+  const plain = lots.map((lot) => ({ ...lot, stakes: lot.stakes.filter(binds) }));
+  const keyOf = ({ size, offers, versatile, stakes }: Lot) =>
+    `${size} ${offers.id} ${versatile} ${stakes.map(({ tally, weight, limit }) => [tally.id, weight, limit])}`;
+  return [...groupBy(plain, keyOf).values()].flatMap((same) =>
+    same.slice(0, 1).map((lot) => ({ ...lot, units: same.flatMap(({ units }) => units) })),
+  );
+}

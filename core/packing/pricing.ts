@@ -1,0 +1,96 @@
+/** Looks for bins that are worth more than they cost, at the values that the relaxation puts on the items. */
+
+import { Knapsack } from './knapsack.ts';
+import { copiesWithin, type Meter, type Pattern, type Problem, tally, worthOf } from './problem.ts';
+import type { Relaxation } from './relaxation.ts';
+
+/** Between sweeps over all kinds of bin, only this many of the best are tried. */
+const SHORTLIST = 6;
+const ROUNDS_PER_SWEEP = 8;
+/** How many bins for the items that the best bin leaves are tried, for each kind on the shortlist. */
+const FOLLOW_UPS = 2;
+/** Values swing from round to round, so bins are filled by an average in which the past has this weight. */
+const SMOOTHING = 0.7;
+const WORTHWHILE = 1.0002;
+/** After this many rounds in a row without a find, the relaxation is taken to be solved. */
+const MAX_MISSES = 4;
+
+export class Pricing {
+  /** By item, the smoothed value. */
+  readonly values: Float64Array;
+  readonly knapsack: Knapsack;
+  readonly #meter: Meter;
+  /** By kind, the worth of its last bin over its price. */
+  readonly #yields: Float64Array;
+  readonly #kinds: number[];
+  #round = 0;
+
+  constructor(problem: Problem, values: Float64Array, meter: Meter) {
+    this.values = values.slice();
+    this.knapsack = new Knapsack(problem, meter);
+    this.#meter = meter;
+    this.#yields = new Float64Array(problem.kinds.length);
+    this.#kinds = problem.kinds.map((_, kind) => kind);
+  }
+
+  /** Feeds the relaxation until nothing more is found or the deadline, in steps, has passed. */
+  feed(relaxation: Relaxation, demand: Int32Array, deadline: number): void {
+    let misses = 0;
+    do {
+      // After a miss, the average may be what hides a good bin.
+      const past = this.#round === 0 ? 1 : SMOOTHING / (1 + misses * misses);
+      for (let item = 0; item < demand.length; item++) {
+        if (demand[item])
+          this.values[item] = past * (this.values[item] ?? 0) + (1 - past) * (relaxation.values[item] ?? 0);
+      }
+      const gains = (pattern: Pattern) => worthOf(pattern, relaxation.values) > WORTHWHILE * pattern.price;
+      const lastTry = misses === MAX_MISSES - 1;
+      const found = this.#fresh(demand, this.#round++ % ROUNDS_PER_SWEEP === 0 || lastTry).filter(gains);
+      found.push(...this.#followUps(found, demand, gains));
+      if (found.length === 0 && lastTry) found.push(...this.#seeded(relaxation, demand, deadline).filter(gains));
+      misses = found.length > 0 ? 0 : misses + 1;
+      relaxation.improve(found);
+    } while (misses < MAX_MISSES && this.#meter.steps < deadline);
+  }
+
+  /** One bin of each kind, the best first. */
+  #fresh(demand: Int32Array, sweep: boolean): Pattern[] {
+    const yieldOf = (kind: number) => this.#yields[kind] ?? 0;
+    const kinds = sweep ? this.#kinds : this.#kinds.sort((a, b) => yieldOf(b) - yieldOf(a)).slice(0, SHORTLIST);
+    const patterns = kinds.map((kind) => this.knapsack.fill(kind, this.values, demand));
+    for (const pattern of patterns) this.#yields[pattern.kind] = worthOf(pattern, this.values) / pattern.price;
+    return patterns.sort((a, b) => yieldOf(b.kind) - yieldOf(a.kind));
+  }
+
+  /** Fresh bins all want the same few items. Bins that share none can be used together, and teach the relaxation more. */
+  #followUps(found: readonly Pattern[], demand: Int32Array, gains: (pattern: Pattern) => boolean): Pattern[] {
+    const [best] = found;
+    if (!best) return [];
+    const left = demand.slice();
+    tally(left, best, -copiesWithin(best, left));
+    const more: Pattern[] = [];
+    for (let turn = 0; turn < FOLLOW_UPS; turn++) {
+      for (const { kind } of found.slice(0, SHORTLIST)) {
+        const pattern = this.knapsack.fill(kind, this.values, left);
+        if (!gains(pattern)) continue;
+        more.push(pattern);
+        tally(left, pattern, -copiesWithin(pattern, left));
+      }
+    }
+    return more;
+  }
+
+  /** Greedy filling misses the best bins where few items fit in one. These start from a bin in use, or from one item. */
+  #seeded({ solution, values }: Relaxation, demand: Int32Array, deadline: number): Pattern[] {
+    const found = solution.map(({ pattern }) => this.knapsack.fill(pattern.kind, values, demand, pattern));
+    for (const kind of this.#kinds) {
+      if (this.#meter.steps > deadline) break;
+      const { items } = this.knapsack.fill(kind, values, demand);
+      if (items.length === 0) continue;
+      demand.forEach((count, item) => {
+        if (count > 0) found.push(this.knapsack.fill(kind, values, demand, { items: [item], counts: [1] }));
+      });
+    }
+    return found;
+  }
+}
