@@ -20,6 +20,8 @@ export interface WorldOptions {
   readonly catalog?: Catalog;
   /** As they would be written for the stack, such as `{ featureGates: 'NodeRepair=true', reservedEnis: 1 }`. */
   readonly settings?: Readonly<Partial<Record<keyof Settings, string | number | boolean>>>;
+  /** Settings that have been read already, in place of `settings`. */
+  readonly parsedSettings?: Settings;
   /** Milliseconds since the epoch. */
   readonly start?: number;
 }
@@ -40,7 +42,7 @@ const KUBE_DNS: KubeObject = {
 export async function createWorld(options: WorldOptions = {}): Promise<World> {
   const { seed = 1, catalog = bundledCatalog(), start } = options;
   const objects = options.objects?.flat() ?? [];
-  const parts = assembleParts(seed, catalog, settingsFor(catalog, options.settings), start);
+  const parts = assembleParts(seed, catalog, options.parsedSettings ?? settingsFor(catalog, options.settings), start);
   parts.account.cluster = { ...parts.account.cluster, version: kubernetesVersionFor(objects) };
   // As in a stack that has been up for a minute. Otherwise the first plan might be made from the bundled table.
   await refreshCatalog(parts.context);

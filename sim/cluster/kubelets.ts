@@ -68,6 +68,11 @@ export class Kubelets {
     });
   }
 
+  /** It is remembered after the Node has gone. */
+  nodeNameOf(instanceId: string): string | undefined {
+    return this.#nodeNames.get(instanceId);
+  }
+
   nodeOf(instanceId: string): NodeObject | undefined {
     return this.#parts.api.get('Node', this.#nodeNames.get(instanceId) ?? '');
   }

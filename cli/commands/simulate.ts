@@ -1,0 +1,38 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { catalogOption, examples, filesOption, outputOption, setOption } from '../options.ts';
+import type { SimulateFlags } from '../simulate/run.ts';
+
+export function register(program: Command): void {
+  program
+    .command('simulate')
+    .summary('run tenon against a simulated cluster and cloud')
+    .description(
+      'Run the real handlers against a simulated cluster and cloud, in virtual time, until the cluster settles.',
+    )
+    .addOption(filesOption().makeOptionMandatory())
+    .option('--scenario <file>', 'timed steps that scale, apply, delete and interrupt')
+    .option('--seed <number>', 'decides every delay and tie, so that a run can be repeated', readSeed, 1)
+    .addOption(outputOption())
+    .addOption(catalogOption())
+    .addOption(setOption())
+    .addHelpText(
+      'after',
+      examples(
+        ['See what these manifests lead to', 'tenon simulate -f nodepools/ -f app.yaml'],
+        [
+          'Play a rush, a spot interruption and a shutdown',
+          'tenon simulate -f examples/shop --scenario examples/rush.yaml',
+        ],
+        ['Try other timings, and print the result for a script', 'tenon simulate -f manifests/ --seed 7 -o json'],
+      ),
+    )
+    .action(async (flags: SimulateFlags) => {
+      const { runSimulation } = await import('../simulate/run.ts');
+      await runSimulation(flags);
+    });
+}
+
+function readSeed(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Give a whole number of up to 15 digits.');
+  return Number(text);
+}

@@ -1,0 +1,59 @@
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { type Diagnostic, RefusedInput } from '../errors.ts';
+import { admissionFor } from '../input/admission.ts';
+import { expandToCluster } from '../input/expand.ts';
+import { ofKind } from '../input/kinds.ts';
+import { countOf } from '../terminal.ts';
+
+/** The most that Kubernetes supports. */
+export const MAX_SIMULATED_PODS = 150_000;
+const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
+
+/**
+ * Readies loaded objects for a simulated cluster, on the same assumptions as `tenon plan`.
+ * `earlier` are those that the cluster was given before.
+ */
+export function forSimulation(
+  objects: readonly KubeObject[],
+  earlier: readonly KubeObject[] = [],
+): { objects: KubeObject[]; warnings: Diagnostic[] } {
+  const classes = earlier.filter(({ kind }) => kind.endsWith('Class'));
+  const { cluster, warnings } = expandToCluster([...classes, ...objects]);
+  if (cluster.pods.length > MAX_SIMULATED_PODS) {
+    const summary = `the input has ${countOf(cluster.pods.length, 'pod')}, and a simulation takes ${countOf(MAX_SIMULATED_PODS, 'pod')}`;
+    throw new RefusedInput(summary, 'lower the replicas, or use `tenon plan`.');
+  }
+  const { admit } = admissionFor([...classes, ...objects]);
+  const nodeNames = new Set(cluster.nodes.map(({ name }) => name));
+  const pods = ofKind(objects, 'Pod')
+    .filter(({ spec }) => !spec.nodeName || nodeNames.has(spec.nodeName))
+    .map((pod) => (pod.metadata.resourceVersion ? pod : { ...pod, spec: admit(pod.spec) }));
+  const workloads = (['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job'] as const)
+    .flatMap((kind) => ofKind(objects, kind))
+    .map(({ spec, ...rest }) => ({
+      ...rest,
+      spec: { ...spec, template: { ...spec.template, spec: admit(spec.template.spec) } },
+    }));
+  // NodeClaims in files are Karpenter's, and would keep tenon in shadow mode.
+  const rewritten = new Set(['NodeClaim', 'Pod', ...workloads.map(({ kind }) => kind)]);
+  const given = new Set(ofKind([...classes, ...objects], 'StorageClass').map(({ metadata }) => metadata.name));
+  const assumed = cluster.storageClasses
+    .filter(({ name }) => !given.has(name))
+    .map(({ name, driver }) => assumedClass(name, driver));
+  return {
+    objects: [...objects.filter(({ kind }) => !rewritten.has(kind)), ...assumed, ...workloads, ...pods],
+    warnings,
+  };
+}
+
+/** It is marked as a default for the sake of claims that name no class. A default from the files comes first. */
+function assumedClass(name: string, provisioner: string): KubeObject {
+  const metadata = { name, annotations: { [DEFAULT_CLASS]: 'true' } };
+  return {
+    apiVersion: 'storage.k8s.io/v1',
+    kind: 'StorageClass',
+    metadata,
+    provisioner,
+    volumeBindingMode: 'WaitForFirstConsumer',
+  };
+}

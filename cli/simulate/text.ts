@@ -1,0 +1,69 @@
+import type { Catalog } from '../../core/capacity/catalog.ts';
+import { formatDuration, SECOND_MS } from '../../core/kubernetes/duration.ts';
+import type { World } from '../../sim/world.ts';
+import { alignColumns, countOf } from '../terminal.ts';
+import type { Moment } from './timeline.ts';
+
+export type Report = ReturnType<World['summary']> & {
+  readonly seed: number;
+  readonly simulatedSeconds: number;
+  readonly timeline: readonly Moment[];
+};
+
+const SIGNS: Readonly<Record<Moment['event'], string>> = {
+  scale: '>',
+  apply: '>',
+  delete: '>',
+  interrupt: '>',
+  launch: '+',
+  terminate: '-',
+  drain: '~',
+  note: '!',
+  ready: ' ',
+  pods: ' ',
+};
+/** Of a longer timeline, half this many lines are shown from each end. */
+const MAX_MOMENTS = 200;
+
+export function reportText(report: Report, { bundled, pricedAt }: Catalog): string[] {
+  const { seed, simulatedSeconds, timeline, pods, instances, evictions, cost, costPerHour, violations } = report;
+  return [
+    `Simulated ${formatDuration(simulatedSeconds * SECOND_MS)} with seed ${seed}. Nothing real was touched.`,
+    '',
+    ...timelineLines(timeline),
+    ...alignColumns([
+      ['Pods', `${pods.running} running, ${pods.pending} pending, ${countOf(evictions, 'eviction')}`],
+      ['Instances', `${instances.launched} launched, ${instances.terminated} terminated, ${instances.running} running`],
+      ['Cost', `$${cost.toFixed(3)} for instances, and $${costPerHour.toFixed(3)}/h at the end`],
+      ['Violations', violations.length === 0 ? 'none' : String(violations.length)],
+    ]),
+    ...violations.slice(0, MAX_MOMENTS).map(({ rule, message }) => `  ! ${rule}: ${message}`),
+    ...(pods.pending > 0 ? ['', '`tenon plan` on the same files says why a pod gets no node.'] : []),
+    ...(bundled
+      ? [
+          '',
+          `Prices are the bundled ones (us-east-1, ${pricedAt}, spot guessed). For your own, see \`tenon catalog export\`.`,
+        ]
+      : []),
+  ];
+}
+
+function timelineLines(timeline: readonly Moment[]): string[] {
+  if (timeline.length === 0) return [];
+  const hidden = timeline.length - MAX_MOMENTS;
+  const shown = hidden > 0 ? timeline.toSpliced(MAX_MOMENTS / 2, hidden) : timeline;
+  const timeWidth = clockTime(timeline.at(-1)?.seconds ?? 0).length;
+  const nodeWidth = Math.max(...shown.map(({ node = '' }) => node.length));
+  const lines = shown.map(({ seconds, event, node, priceChange, message }) => {
+    const subject = node ? `${node.padEnd(nodeWidth)}  ` : '';
+    const price = priceChange ? `${priceChange > 0 ? '+' : '-'}$${Math.abs(priceChange).toFixed(3)}/h  ` : '';
+    return `  ${clockTime(seconds).padStart(timeWidth)}  ${SIGNS[event]} ${event.padEnd('interrupt'.length)}  ${subject}${price}${message}`;
+  });
+  const gap = hidden > 0 ? [`  ... ${countOf(hidden, 'more line')}, which -o json has ...`] : [];
+  return [...lines.toSpliced(MAX_MOMENTS / 2, 0, ...gap), ''];
+}
+
+function clockTime(seconds: number): string {
+  const twoDigits = (value: number): string => String(Math.floor(value) % 60).padStart(2, '0');
+  return `${Math.floor(seconds / 3600)}:${twoDigits(seconds / 60)}:${twoDigits(seconds)}`;
+}

@@ -1,0 +1,99 @@
+/** What happened in a run. Launches, evictions and terminations are the world's; their reasons are tenon's. */
+
+import { SECOND_MS } from '../../core/kubernetes/duration.ts';
+import { TAG } from '../../core/kubernetes/names.ts';
+import { groupBy } from '../../core/order.ts';
+import { type AuditEvent, auditRecord } from '../../events/audit.ts';
+import type { Machine } from '../../sim/cloud/machines.ts';
+import type { PlayedStep } from '../../sim/scenario.ts';
+import type { World } from '../../sim/world.ts';
+import { countOf } from '../terminal.ts';
+
+/** Pod counts that change again sooner than this are passing, and are not shown. */
+const STEADY_MS = 15 * SECOND_MS;
+
+export interface Moment {
+  /** Since the start. */
+  readonly seconds: number;
+  readonly event: PlayedStep['action'] | 'pods' | 'launch' | 'ready' | 'drain' | 'terminate' | 'note';
+  readonly node?: string;
+  /** In dollars an hour. */
+  readonly priceChange?: number;
+  readonly message: string;
+}
+
+type Timed = Omit<Moment, 'seconds'> & { readonly at: number };
+
+/** The audit records that say something which the world's own record does not. */
+const AUDITED: Partial<Record<AuditEvent, Moment['event']>> = {
+  Deleting: 'drain',
+  LaunchFailed: 'note',
+  Drifted: 'note',
+  MoveCancelled: 'note',
+  ModeChanged: 'note',
+  SweepStopped: 'note',
+  WouldLaunch: 'note',
+  WouldDisrupt: 'note',
+};
+
+export function timelineOf(world: World, steps: readonly PlayedStep[], start: number): Moment[] {
+  const moments: Timed[] = [
+    ...steps.map(({ at, action, description }) => ({ at, event: action, message: description })),
+    ...podMoments(world, start),
+    ...nodeMoments(world),
+  ];
+  return moments
+    .sort((a, b) => a.at - b.at)
+    .map(({ at, ...moment }) => ({ seconds: Math.floor((at - start) / SECOND_MS), ...moment }));
+}
+
+function podMoments({ history: { podCounts } }: World, start: number): Timed[] {
+  return podCounts
+    .filter(({ at }, index) => (podCounts[index + 1]?.at ?? Number.POSITIVE_INFINITY) - at >= STEADY_MS || at === start)
+    .map(({ at, running, pending }) => ({
+      at,
+      event: 'pods' as const,
+      message: `${running} running${pending > 0 ? `, ${pending} pending` : ''}`,
+    }))
+    .filter(({ message }, index, all) => message !== all[index - 1]?.message);
+}
+
+function nodeMoments({ history, tables, machines, kubelets }: World): Timed[] {
+  const records = tables.items('audit').flatMap((item) => auditRecord.safeParse(item).data ?? []);
+  const launchReasons = new Map(
+    records.filter(({ event }) => event === 'Created').map((record) => [record.claimName, record.message]),
+  );
+  const evictions = groupBy(history.evictions, ({ nodeName }) => nodeName);
+  const nameOf = (id = ''): string | undefined => machines.get(id)?.tags[TAG.nodeClaim] ?? kubelets.nodeNameOf(id);
+  return [
+    ...history.launches.map((launch): Timed => {
+      const message = [offeringOf(launch), launchReasons.get(launch.claimName)].filter(Boolean).join(': ');
+      return { at: launch.at, event: 'launch', node: nameOf(launch.id), priceChange: launch.price, message };
+    }),
+    ...history.nodesReady.map(
+      ({ at, nodeName, instanceId }): Timed => ({ at, event: 'ready', node: nameOf(instanceId), message: nodeName }),
+    ),
+    ...records.flatMap(({ at, event, instanceId, claimName, reason, message }): Timed[] => {
+      const shown = AUDITED[event];
+      return shown
+        ? [
+            {
+              at: Date.parse(at),
+              event: shown,
+              node: nameOf(instanceId) ?? claimName,
+              message: `${reason}: ${message}`,
+            },
+          ]
+        : [];
+    }),
+    ...history.terminations.map((ended): Timed => {
+      const evicted = countOf(evictions.get(kubelets.nodeNameOf(ended.id))?.length ?? 0, 'pod');
+      const message = `${offeringOf(ended)}: ${ended.endedBy === 'ec2' ? 'taken by EC2, ' : ''}${evicted} evicted`;
+      return { at: ended.at, event: 'terminate', node: nameOf(ended.id), priceChange: -ended.price, message };
+    }),
+  ];
+}
+
+function offeringOf({ instanceType, spot, zone }: Machine): string {
+  return `${instanceType} ${spot ? 'spot' : 'on-demand'} in ${zone}`;
+}
