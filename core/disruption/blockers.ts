@@ -1,0 +1,89 @@
+/** What in the cluster forbids removing a node voluntarily. */
+
+import type { Cluster, DisruptionBudget, Node, Pod, UnreadableObject } from '../cluster/model.ts';
+import { budgetsCovering, isActive, podId, protectedUntil } from '../cluster/pods.ts';
+import { formatTime } from '../kubernetes/duration.ts';
+import { ANNOTATION, TAINT } from '../kubernetes/names.ts';
+import { tolerates } from '../kubernetes/taints.ts';
+import { groupBy } from '../order.ts';
+import type { Cause } from '../state/claim.ts';
+
+export interface Blocker extends Cause {
+  /** When it ends by itself. */
+  readonly until?: number;
+}
+
+export interface Waivers {
+  /** Drift passes over pods and PDBs if the claim has a `terminationGracePeriod`. */
+  readonly pods?: boolean;
+  /** Whether a PDB that allows nothing now will allow this pod's eviction by the time that it is tried. */
+  readonly budget?: (pod: Pod, budget: DisruptionBudget) => boolean;
+}
+
+/** Clusters may well lack these, and no removal depends on them. */
+const OPTIONAL_KINDS: readonly string[] = ['NodeOverlay', 'NodeClaim', 'Deployment', 'Lease'];
+
+const podsByNode = new WeakMap<readonly Pod[], Map<string | undefined, Pod[]>>();
+
+export function podsOn({ pods }: Pick<Cluster, 'pods'>, nodeName: string): readonly Pod[] {
+  const index = podsByNode.get(pods) ?? groupBy(pods, (pod) => pod.nodeName);
+  podsByNode.set(pods, index);
+  return index.get(nodeName) ?? [];
+}
+
+export function blockerOf(cluster: Cluster, node: Node, now: number, waivers: Waivers = {}): Blocker | undefined {
+  if (node.annotations[ANNOTATION.doNotDisrupt] === 'true') {
+    return { reason: 'DoNotDisrupt', message: `The node has the annotation ${ANNOTATION.doNotDisrupt}.` };
+  }
+  const pods = podsOn(cluster, node.name).filter(isActive);
+  const unknown = unknownAbout(cluster, node, pods);
+  if (unknown || waivers.pods) return unknown;
+  for (const pod of pods) {
+    const blocker = protectionOf(pod, now) ?? budgetBlocker(pod, cluster.disruptionBudgets, waivers);
+    if (blocker) return blocker;
+  }
+  return undefined;
+}
+
+/** What could not be read may be the very thing that protects the node. */
+function unknownAbout({ missingKinds, unreadable }: Cluster, node: Node, pods: readonly Pod[]): Blocker | undefined {
+  const missing = missingKinds.find((kind) => !OPTIONAL_KINDS.includes(kind));
+  if (missing) return { reason: 'Unreadable', message: `The API server does not serve ${missing} objects.` };
+  const object = unreadable.find((candidate) => bearsOn(candidate, node, pods));
+  if (!object) return undefined;
+  const name = object.namespace ? `${object.namespace}/${object.name}` : object.name;
+  return { reason: 'Unreadable', message: `${object.kind} ${name} cannot be read: ${object.cause}` };
+}
+
+function bearsOn({ kind, namespace, nodeName }: UnreadableObject, node: Node, pods: readonly Pod[]): boolean {
+  if (kind === 'Pod') return nodeName === node.name;
+  return kind === 'PodDisruptionBudget' && pods.some((pod) => pod.namespace === namespace && isEvicted(pod));
+}
+
+function protectionOf(pod: Pod, now: number): Blocker | undefined {
+  const until = protectedUntil(pod);
+  if (until <= now) return undefined;
+  const message = `Pod ${podId(pod)} has the annotation ${ANNOTATION.doNotDisrupt}`;
+  return Number.isFinite(until)
+    ? { reason: 'DoNotDisrupt', message: `${message} until ${formatTime(until)}.`, until }
+    : { reason: 'DoNotDisrupt', message: `${message}.` };
+}
+
+function budgetBlocker(pod: Pod, all: readonly DisruptionBudget[], waivers: Waivers): Blocker | undefined {
+  const budgets = isEvicted(pod) ? budgetsCovering(pod, all) : [];
+  const [budget] = budgets;
+  if (!budget) return undefined;
+  const reason = 'PodDisruptionBudget';
+  if (budgets.length > 1) {
+    const names = budgets.map(podId).join(', ');
+    return { reason, message: `Pod ${podId(pod)} cannot be evicted, as several PDBs select it: ${names}.` };
+  }
+  const allows = budget.disruptionsAllowed > 0 || (budget.alwaysAllowUnhealthy && !pod.ready);
+  if (allows || waivers.budget?.(pod, budget)) return undefined;
+  return { reason, message: `PDB ${podId(budget)} allows no eviction of pod ${podId(pod)}.` };
+}
+
+/** A drain passes over static pods and those that tolerate its taint, so their PDBs have no say. */
+function isEvicted({ owner, shape }: Pod): boolean {
+  return owner?.kind !== 'Node' && !tolerates(shape.tolerations, TAINT.disrupted);
+}
