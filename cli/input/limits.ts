@@ -13,3 +13,5 @@ export const MAX_DEPTH = 200;
 export const MAX_ALIASED_VALUES = 2_000_000;
 /** Pods that all workloads together may ask for. Kubernetes itself supports 150,000. */
 export const MAX_PODS = 500_000;
+/** The `replicas` of one static NodePool. Kubernetes itself supports 5,000 nodes. */
+export const MAX_STATIC_NODES = 10_000;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { readBudgetPolicy } from '../../core/disruption/budget-policy.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { readNodeClaim } from '../../core/manifests/node-claim.ts';
 import { readNodeClass } from '../../core/manifests/node-class.ts';
@@ -32,7 +33,7 @@ const READERS: Readonly<Record<string, (raw: unknown) => Reading<unknown>>> = {
       ),
     ]),
   ),
-  NodePool: readNodePool,
+  NodePool: readPoolAndBudgets,
   EC2NodeClass: readNodeClass,
   NodeClaim: readNodeClaim,
   NodeOverlay: readNodeOverlay,
@@ -114,6 +115,12 @@ function useStandIn(fields: Fields, path: Path): void {
   const standIn = standInFor(path, String(valueAt(fields, path)));
   const parent = valueAt(fields, path.slice(0, -1));
   if (standIn && isFields(parent)) parent[String(path.at(-1))] = standIn;
+}
+
+/** The controller runs a pool whose budgets it cannot read, and disrupts none of its nodes. A file can be put right first. */
+function readPoolAndBudgets(raw: unknown): Reading<unknown> {
+  const pool = readNodePool(raw);
+  return pool.ok ? readBudgetPolicy(pool.value) : pool;
 }
 
 function problemsOf({ kind, fields }: Entry): readonly Problem[] {

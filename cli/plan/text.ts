@@ -39,23 +39,33 @@ function poolSection(nodePool: string | undefined, actions: readonly Action[]): 
   const changes = Object.keys(KINDS).flatMap((kind) =>
     actions.filter((action) => action.kind === kind && action.reason),
   );
-  const rows = alignColumns(changes.map(row), [PRICE_COLUMN]).map((line) => `  ${line}`);
+  const rows = alignColumns(rowsOf(changes), [PRICE_COLUMN]).map((line) => `  ${line}`);
   const title = nodePool === undefined ? 'Outside any NodePool' : `NodePool ${nodePool}`;
   return [`${title}: ${facts.join(', ')}`, '', ...rows, ...(rows.length > 0 ? [''] : [])];
 }
 
-function row({
-  kind,
-  name,
-  instanceType = '',
-  capacityType = '',
-  zone = '',
-  pricePerHour,
-  reason = '',
-}: Action): string[] {
+/** New nodes that read the same share a row. */
+function rowsOf(actions: readonly Action[]): string[][] {
+  const groups = groupBy(actions, (action) => JSON.stringify(row(action, 1)));
+  return [...groups.values()].flatMap((alike) => alike.slice(0, 1).map((action) => row(action, alike.length)));
+}
+
+function row(
+  { kind, name, instanceType = '', capacityType = '', zone = '', pricePerHour, reason = '' }: Action,
+  count: number,
+): string[] {
   const { label, sign } = KINDS[kind];
-  const change = sign && pricePerHour !== undefined ? sign + dollars(pricePerHour) : '';
-  return [label, kind === 'create' ? '(new)' : name, instanceType, capacityType, zone, change, reason];
+  const change = sign && pricePerHour !== undefined ? sign + dollars(pricePerHour * count) : '';
+  const newName = count > 1 ? `(${count} new)` : '(new)';
+  return [
+    label,
+    kind === 'create' ? newName : name,
+    instanceType,
+    capacityType,
+    zone,
+    change,
+    count > 1 ? `each: ${reason}` : reason,
+  ];
 }
 
 function unschedulableSection(unschedulable: readonly Unplaced[]): string[] {

@@ -1,0 +1,73 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { previewPlan } from '../../../cli/plan/preview.ts';
+import { loadSituation } from '../../../cli/plan/situation.ts';
+import { hasShared, SHARED } from '../../shared.ts';
+import { tenon } from '../command.ts';
+import { documents, folderWith, NODE_CLASS, NODE_POOL } from '../files.ts';
+
+const catalog = join(SHARED, 'bench/catalog.json');
+const namesIn = (folder) => (hasShared ? readdirSync(join(SHARED, folder)) : ['(not here)']);
+const plan = async (...filename) => previewPlan(await loadSituation({ filename, catalog }));
+
+/** Karpenter's workloads mostly ship with no replicas. */
+function scaledUp(name) {
+  const text = readFileSync(join(SHARED, 'real/workloads', name), 'utf8').replace('replicas: 0', 'replicas: 6');
+  return { file: join(folderWith({ [name]: text }), name), replicas: Number(/replicas: (\d+)/.exec(text)?.[1] ?? 1) };
+}
+
+describe.skipIf(!hasShared)('reference cases', () => {
+  test.for(namesIn('cases/plans'))('%s', async (name, { skip }) => {
+    const file = join(SHARED, 'cases/plans', name);
+    const { create, unschedulable = 0, flags } = JSON.parse(/^# expect: (.*)$/m.exec(readFileSync(file, 'utf8'))[1]);
+    skip(flags !== undefined, 'it is about consolidation');
+    const result = JSON.parse((await tenon(['plan', '-f', file, '--catalog', catalog, '-o', 'json'])).stdout);
+    const created = result.nodes.filter(({ action }) => action !== 'keep');
+    expect(
+      created
+        .map(({ instanceType, zone }) => (create[0].includes(' ') ? `${instanceType} ${zone}` : instanceType))
+        .sort(),
+    ).toEqual(create);
+    expect(result.unschedulable).toHaveLength(unschedulable);
+  });
+
+  test('a schedule with four fields is refused', async () => {
+    await expect(plan(join(SHARED, 'cases/legacy/cron-missing-a-space.yaml'))).rejects.toThrow('budgets[0].schedule');
+  });
+});
+
+describe.skipIf(!hasShared)("Karpenter's examples", () => {
+  const invalid = 'windows-custom-userdata.yaml';
+  test.each(namesIn('real/pools').filter((name) => name !== invalid))(
+    'the pools of %s hold a workload',
+    async (name) => {
+      const { file, replicas } = scaledUp('inflate.yaml');
+      const { actions, unschedulable } = await plan(join(SHARED, 'real/pools', name), file);
+      expect([unschedulable, actions.flatMap(({ pods }) => pods).length]).toEqual([[], replicas]);
+    },
+  );
+
+  test(`${invalid} is refused with its fix`, async () => {
+    const refusal = await plan(join(SHARED, 'real/pools', invalid)).catch((error) => error);
+    expect(refusal.diagnostics[0]).toMatchObject({
+      field: 'spec.template.spec.nodeClassRef.group',
+      fix: expect.stringContaining('karpenter.k8s.aws'),
+    });
+  });
+
+  const typesFor = {
+    'arm64.yaml': /^(a1|\w\dg)/,
+    'prefer-arm.yaml': /^(a1|\w\dg)/,
+    'gpu-amd.yaml': /^g4ad/,
+    'gpu-nvidia.yaml': /^[gp]/,
+    'neuron.yaml': /^(inf|trn)/,
+  };
+  test.each(namesIn('real/workloads'))('%s runs in a pool that allows anything', async (name) => {
+    const { file, replicas } = scaledUp(name);
+    const anything = documents(NODE_CLASS, NODE_POOL.replace(/requirements:.*/s, 'requirements: []\n'));
+    const { actions, unschedulable } = await plan(folderWith({ 'pool.yaml': anything }), file);
+    expect([unschedulable, actions.flatMap(({ pods }) => pods).length]).toEqual([[], replicas]);
+    for (const { instanceType } of actions) expect(instanceType).toMatch(typesFor[name] ?? /^\w+[\w-]*\./);
+  });
+});
