@@ -30,7 +30,7 @@ functions:
     description: Watches the cluster, writes snapshots and wakes the other functions
     handler: dist/functions/relay/index.handler
     package: { patterns: ["!**", "dist/functions/relay/**"] }
-    role: RelayRole
+    role: { Fn::Sub: "${RelayRole.Arn}" }
     memorySize: ${self:custom.stack.relayMemoryMb, 256}
     timeout: 900
     recursiveLoop: Allow
@@ -44,7 +44,7 @@ functions:
     description: Plans nodes for unschedulable pods and commits their NodeClaims
     handler: dist/functions/provision/index.handler
     package: { patterns: ["!**", "dist/functions/provision/**"] }
-    role: ProvisionRole
+    role: { Fn::Sub: "${ProvisionRole.Arn}" }
     memorySize: 1769
     timeout: 60
     recursiveLoop: Allow
@@ -59,7 +59,7 @@ functions:
     description: Launches, registers, drains and terminates nodes, one step at a time
     handler: dist/functions/lifecycle/index.handler
     package: { patterns: ["!**", "dist/functions/lifecycle/**"] }
-    role: LifecycleRole
+    role: { Fn::Sub: "${LifecycleRole.Arn}" }
     memorySize: 512
     timeout: 60
     recursiveLoop: Allow
@@ -75,7 +75,7 @@ functions:
     description: Replaces and drains nodes that EC2 is about to take away
     handler: dist/functions/interruption/index.handler
     package: { patterns: ["!**", "dist/functions/interruption/**"] }
-    role: InterruptionRole
+    role: { Fn::Sub: "${InterruptionRole.Arn}" }
     memorySize: 512
     timeout: 20
     events:
@@ -89,7 +89,7 @@ functions:
     description: Removes and replaces empty, drifted, expired and underused nodes
     handler: dist/functions/disrupt/index.handler
     package: { patterns: ["!**", "dist/functions/disrupt/**"] }
-    role: DisruptRole
+    role: { Fn::Sub: "${DisruptRole.Arn}" }
     memorySize: 1769
     timeout: 120
     recursiveLoop: Allow
@@ -104,7 +104,7 @@ functions:
     description: Finds leaks and overdue timers, and refreshes prices, images and subnets
     handler: dist/functions/sweep/index.handler
     package: { patterns: ["!**", "dist/functions/sweep/**"] }
-    role: SweepRole
+    role: { Fn::Sub: "${SweepRole.Arn}" }
     memorySize: 1024
     timeout: 240
     recursiveLoop: Allow

@@ -38,7 +38,7 @@ export function arnOf(logicalId: string): Value {
   return { 'Fn::GetAtt': [logicalId, 'Arn'] };
 }
 
-/** A template literal's tag. `Fn::Sub` is avoided because Serverless Framework claims the same syntax. */
+/** A template literal's tag. Unlike `Fn::Sub`, it takes any value and needs no escaping. */
 export function join(texts: TemplateStringsArray, ...values: readonly Value[]): Value {
   const parts = texts.flatMap((text, index) => [text, values[index] ?? '']);
   return { 'Fn::Join': ['', parts.filter((part) => part !== '')] };

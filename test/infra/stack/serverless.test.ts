@@ -16,7 +16,7 @@ test('serverless.yml has the six functions, each with its own bundle and role', 
     expect(functions[name]).toMatchObject({
       handler: `dist/functions/${name}/index.handler`,
       package: { patterns: ['!**', `dist/functions/${name}/**`] },
-      role: logicalId(name, 'Role'),
+      role: { 'Fn::Sub': `\${${logicalId(name, 'Role')}.Arn}` },
     });
   }
 });

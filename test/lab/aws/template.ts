@@ -3,7 +3,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-export const CLUSTER_NAME = 'lab';
+/** The name in `examples/`, so that those files apply unchanged. */
+export const CLUSTER_NAME = 'shop';
 export const REGION = 'us-east-1';
 /** moto's fixed account. */
 export const ACCOUNT = '123456789012';
@@ -55,6 +56,8 @@ export function resolveTemplate(template: Properties, endpoint: string): Templat
   const resolve = (value: unknown) =>
     JSON.parse(JSON.stringify(value), (_key, inner) => {
       if (inner?.Ref) return refOf(inner.Ref);
+      if (inner?.['Fn::Sub'])
+        return inner['Fn::Sub'].replace(/\$\{(\w+)\.Arn\}/g, (_: string, id: string) => arnOf(id));
       if (inner?.['Fn::GetAtt']) return arnOf(inner['Fn::GetAtt'][0]);
       return inner?.['Fn::Join'] ? inner['Fn::Join'][1].join(inner['Fn::Join'][0]) : inner;
     });
