@@ -77,6 +77,8 @@ const settingsSchema = z.object({
   /** The account's CreateFleet request bucket, or this cluster's share of it. */
   launchBurst: number().int().min(1).default(50),
   launchesPerSecond: number().positive().default(5),
+  /** More than this many at once look like lost state, and the sweep terminates none of them. */
+  maxLeaksPerSweep: number().int().min(0).default(5),
   isolatedVpc: flag(false),
   disableDryRun: flag(false),
   /** Stands in front of the `/aws/service` paths of image aliases, for accounts that mirror those parameters. */

@@ -89,6 +89,7 @@ export const ANNOTATION = {
   terminationTimestamp: 'karpenter.sh/nodeclaim-termination-timestamp',
   minValuesRelaxed: 'karpenter.sh/nodeclaim-min-values-relaxed',
   deletionCost: 'controller.kubernetes.io/pod-deletion-cost',
+  gracefulExpiry: 'tenon.sh/graceful-expiry',
   budgetTimeZone: 'tenon.sh/budget-time-zone',
   disruptOnlyInWindows: 'tenon.sh/disrupt-only-in-windows',
   /** On a NodeClaim object: the ID of the tenon deployment that mirrors it. */

@@ -2,7 +2,7 @@
 
 import type { Context } from '../context.ts';
 import { durationOrNever } from '../kubernetes/duration.ts';
-import { WAKE_PROVISION } from '../provisioning/provision.ts';
+import { WAKE_PROVISION } from '../provisioning/wakes.ts';
 import type { Cause, Claim } from '../state/claim.ts';
 import { type ClaimChange, updateClaim, wakeClaim } from '../state/claims.ts';
 

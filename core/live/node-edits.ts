@@ -20,10 +20,14 @@ export interface NodeEdit {
 }
 
 /** Gives the Node as it then is, or undefined if it is gone. Sends nothing if it is already as wanted. */
-export async function editNode(kube: Kube, start: LiveNode, edit: NodeEdit): Promise<LiveNode | undefined> {
+export async function editNode(
+  kube: Kube,
+  start: LiveNode,
+  edit: NodeEdit | ((node: LiveNode) => NodeEdit),
+): Promise<LiveNode | undefined> {
   let node: LiveNode | undefined = start;
   for (let tries = 0; node && tries < MAX_PATCH_TRIES; tries++) {
-    const patch = patchFor(node, edit);
+    const patch = patchFor(node, typeof edit === 'function' ? edit(node) : edit);
     if (!patch) return node;
     const result = await kube.patch({ kind: 'Node', name: node.name }, patch);
     if (result === 'missing') return undefined;

@@ -12,6 +12,8 @@ export interface Selection {
   readonly kind: Kind;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
+  /** For a list of which only the start may be read. */
+  readonly pageSize?: number;
 }
 
 export interface ListPage {

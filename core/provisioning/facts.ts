@@ -37,11 +37,11 @@ export async function readFacts(context: Context): Promise<Facts | undefined> {
   const { tables, clock, settings, log } = context;
   // First, so that whatever is committed after this read fails the commit that follows from these facts.
   const epoch = await readEpoch(tables);
-  const [snapshot, ownership, claims, usage, classes, memory, catalog] = await Promise.all([
+  const [snapshot, ownership, [claims, usage], classes, memory, catalog] = await Promise.all([
     loadSnapshot(context),
     readOwnership(tables),
-    readClaims(tables),
-    readUsage(tables),
+    // In this order, a node adopted meanwhile is counted twice rather than not at all.
+    readClaims(tables).then(async (claims) => [claims, await readUsage(tables)] as const),
     loadResolvedClasses(context),
     readMemory(tables, clock.now()),
     loadCatalog(context),

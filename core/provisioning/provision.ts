@@ -6,15 +6,13 @@ import type { Context } from '../context.ts';
 import { SECOND_MS } from '../kubernetes/duration.ts';
 import { type KubeEvent, recordEvents } from '../live/events.ts';
 import { recordWouldLaunch } from '../ownership/shadow.ts';
-import type { Wake } from '../ports/runtime.ts';
 import type { Claim } from '../state/claim.ts';
 import { commitInChunks } from './commit.ts';
 import { decideProvisioning, type Provisioning } from './decide.ts';
 import { readDoubts, saveDoubts } from './doubts.ts';
 import { readFacts } from './facts.ts';
 import { viewFleet } from './fleet-view.ts';
-
-export const WAKE_PROVISION: Wake = { queue: 'provision', message: { type: 'ProvisionRequested' } };
+import { WAKE_PROVISION } from './wakes.ts';
 
 /** After this many lost races the work goes back on the queue. Each race was won by someone who made progress. */
 const MAX_PASSES = 3;

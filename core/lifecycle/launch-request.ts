@@ -1,0 +1,47 @@
+/** Builds a claim's fleet request from its order and from what is available now. */
+
+import type { InstanceType } from '../capacity/model.ts';
+import type { Context } from '../context.ts';
+import { loadResolvedClass, type ResolvedClass } from '../launch/class-store.ts';
+import { type Preparation, prepareLaunch } from '../launch/prepare.ts';
+import type { Claim } from '../state/claim.ts';
+import { readMemory } from '../state/memory.ts';
+import { readPart } from '../state/orders.ts';
+import { typesNamed } from './machine.ts';
+
+export type Draft =
+  | Exclude<Preparation, { kind: 'ready' }>
+  | (Extract<Preparation, { kind: 'ready' }> & { resolved: ResolvedClass; types: readonly InstanceType[] });
+
+/** Undefined if the order is gone, which means that the claim has moved on. */
+export async function draftRequest(context: Context, claim: Claim): Promise<Draft | undefined> {
+  const { tables, clock, settings } = context;
+  const [order, resolved, memory] = await Promise.all([
+    readPart(tables, claim.name, 'ORDER'),
+    loadResolvedClass(context, claim.nodeClass),
+    readMemory(tables, clock.now()),
+  ]);
+  if (!order) return undefined;
+  if (!resolved) {
+    return { kind: 'invalid', reason: 'NodeClassNotFound', message: `EC2NodeClass ${claim.nodeClass} does not exist` };
+  }
+  const { options, minValuesRelaxed, overlays } = order;
+  const names = options.map(({ instanceType }) => instanceType);
+  const types = await typesNamed(context, names, { resolved, memory, order });
+  const preparation = prepareLaunch({
+    ...claim.spec,
+    claimName: claim.name,
+    clientToken: `${claim.nonce}-${claim.launch?.failures ?? 0}`,
+    nodePool: claim.nodePool,
+    labels: claim.labels,
+    options,
+    minValuesRelaxed,
+    priceOverlayApplied: overlays.some(({ spec }) => (spec.price ?? spec.priceAdjustment) !== undefined),
+    resolved,
+    instanceTypes: types,
+    shortages: memory.shortages,
+    avoid: memory.interrupted,
+    settings,
+  });
+  return preparation.kind === 'ready' ? { ...preparation, resolved, types } : preparation;
+}

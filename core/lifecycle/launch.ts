@@ -1,0 +1,164 @@
+/**
+ * A launch happens once. The request and its client token are stored before the call, an unanswered request is only
+ * ever sent again unchanged, and a new token is taken only when the old one is known to have launched nothing.
+ */
+
+import type { InstanceType } from '../capacity/model.ts';
+import type { Context } from '../context.ts';
+import { MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
+import { type LaunchOutcome, readFleetReply } from '../launch/reply.ts';
+import { ensureTemplates } from '../launch/templates.ts';
+import { recordEvents } from '../live/events.ts';
+import type { FleetReply, FleetRequest } from '../ports/fleet.ts';
+import { describeError } from '../ports/runtime.ts';
+import type { Cause, Claim, LaunchProgress, SentRequest } from '../state/claim.ts';
+import { saveClaim } from '../state/claims.ts';
+import { rememberShortages } from '../state/memory.ts';
+import { putPart, readPart } from '../state/orders.ts';
+import { reportRegistration } from '../state/pool-conditions.ts';
+import { draftRequest } from './launch-request.ts';
+import { findInstanceOf, recordLaunch } from './launched.ts';
+import { machineOf } from './machine.ts';
+import { move, moveToDeletion, type Outcome, waitUntil } from './step.ts';
+
+const LAUNCH_TIMEOUT_MS = 5 * MINUTE_MS;
+/** While one handler's call may be under way, no other sends. This outlasts the function's time limit. */
+const SEND_LEASE_MS = 65 * SECOND_MS;
+const FIRST_BACKOFF_MS = SECOND_MS;
+const LONGEST_BACKOFF_MS = MINUTE_MS;
+/** Should the planner keep choosing what the launch rules out, this keeps the two from spinning. */
+const UNTRIED_REPLAN_DELAY_MS = 5 * SECOND_MS;
+/** The planner no longer uses such a class, so the pods are better planned afresh than kept waiting. */
+const LOST_CLASS_REASONS = ['NodeClassNotFound', 'NodeClassTerminating', 'NodeClassNotReady'];
+
+interface Sending {
+  readonly request: FleetRequest;
+  readonly sent: SentRequest;
+  readonly types?: readonly InstanceType[];
+}
+
+export async function launch(context: Context, claim: Claim, progress: LaunchProgress): Promise<Outcome> {
+  const { outstanding, notBefore, slotAt } = progress;
+  if (context.clock.now() < notBefore) return waitUntil(notBefore, claim.waiting);
+  const found = outstanding && (await findInstanceOf(context, claim));
+  if (found) return recordLaunch(context, claim, { ...machineOf(found), capacityType: outstanding.capacityType });
+  if (context.clock.now() >= slotAt + LAUNCH_TIMEOUT_MS) return timeOut(context, claim);
+  return outstanding ? sendAgain(context, claim, progress, outstanding) : sendNew(context, claim, progress);
+}
+
+async function sendNew(context: Context, claim: Claim, progress: LaunchProgress): Promise<Outcome> {
+  const draft = await draftRequest(context, claim);
+  if (!draft) return { kind: 'stale' };
+  if (draft.kind === 'no-capacity') return giveUp(context, claim, progress, draft.message);
+  if (draft.kind === 'invalid') {
+    const isLost = LOST_CLASS_REASONS.includes(draft.reason);
+    return isLost
+      ? moveToDeletion(context, claim, draft, UNTRIED_REPLAN_DELAY_MS)
+      : fail(context, claim, progress, draft);
+  }
+  const { request, templates, capacityType, resolved, types } = draft;
+  try {
+    await ensureTemplates(context, templates, { recheck: claim.waiting?.reason === 'LaunchTemplateNotFound' });
+  } catch (error) {
+    return fail(context, claim, progress, { reason: 'LaunchTemplateCreationFailed', message: describeError(error) });
+  }
+  const sent: SentRequest = {
+    capacityType,
+    templateNames: templates.map(({ name }) => name),
+    sendCount: 1,
+    lastSentAt: context.clock.now(),
+    classHash: resolved.hash,
+    securityGroupIds: resolved.resolution.securityGroups.map(({ id }) => id),
+    instanceProfile: resolved.resolution.instanceProfile,
+  };
+  return send(context, claim, progress, { request, sent, types });
+}
+
+async function sendAgain(
+  context: Context,
+  claim: Claim,
+  progress: LaunchProgress,
+  before: SentRequest,
+): Promise<Outcome> {
+  const request = await readPart(context.tables, claim.name, 'REQUEST');
+  if (!request) return { kind: 'stale' };
+  const sent = { ...before, sendCount: before.sendCount + 1, lastSentAt: context.clock.now() };
+  return send(context, claim, progress, { request, sent });
+}
+
+async function send(context: Context, unsent: Claim, before: LaunchProgress, sending: Sending): Promise<Outcome> {
+  const { request, sent, types } = sending;
+  const progress = { ...before, outstanding: sent, notBefore: sent.lastSentAt + SEND_LEASE_MS };
+  const alongside = sent.sendCount === 1 ? [putPart(unsent.name, 'REQUEST', request)] : [];
+  const claim = await saveClaim(context, { claim: unsent, set: { launch: progress }, alongside });
+  if (!claim) return { kind: 'stale' };
+
+  let reply: FleetReply;
+  try {
+    reply = await context.fleet.createFleet(request);
+  } catch (error) {
+    return retryUnanswered(context, claim, progress, { reason: 'LaunchFailed', message: describeError(error) });
+  }
+  const now = context.clock.now();
+  const outcome: LaunchOutcome = readFleetReply(reply, request, sent.capacityType, now);
+  await rememberShortages(context, outcome.shortages);
+  if (outcome.kind === 'launched') {
+    const { capacityType, securityGroupIds, instanceProfile } = sent;
+    const machine = { ...outcome.instance, capacityType, securityGroupIds, instanceProfile, launchedAt: now };
+    return recordLaunch(context, claim, machine, types);
+  }
+  // A refusal speaks only of this call. An earlier one with the same token may still have launched.
+  if (reply.kind === 'refused' && sent.sendCount > 1) return retryUnanswered(context, claim, progress, outcome);
+  // With the shortages remembered, the next request is for what is left: other zones and types, then on-demand.
+  const hasNews = outcome.kind === 'no-capacity' && outcome.shortages.length > 0;
+  return fail(context, claim, progress, outcome, hasNews);
+}
+
+function retryUnanswered(
+  context: Context,
+  claim: Claim,
+  progress: LaunchProgress,
+  { reason, message }: Cause,
+): Promise<Outcome> {
+  context.log.error('failed launching nodeclaim', { NodeClaim: claim.name, reason, error: message });
+  const notBefore = afterBackoff(context, progress.outstanding?.sendCount ?? 0);
+  return move(context, { claim, set: { launch: { ...progress, notBefore }, waiting: { reason, message } } });
+}
+
+/** For an attempt that certainly launched nothing. */
+function fail(
+  context: Context,
+  claim: Claim,
+  progress: LaunchProgress,
+  { reason, message }: Cause,
+  atOnce = false,
+): Promise<Outcome> {
+  context.log.error('failed launching nodeclaim', { NodeClaim: claim.name, reason, error: message });
+  const notBefore = atOnce ? context.clock.now() : afterBackoff(context, progress.failures);
+  const next = { slotAt: progress.slotAt, failures: progress.failures + 1, notBefore };
+  const audit = { event: 'LaunchFailed', reason, message } as const;
+  return move(context, { claim, set: { launch: next, waiting: { reason, message } }, audit });
+}
+
+async function giveUp(context: Context, claim: Claim, { failures }: LaunchProgress, lack: string): Promise<Outcome> {
+  const cause = { reason: 'InsufficientCapacityError', message: claim.waiting?.message ?? lack };
+  const outcome = await moveToDeletion(context, claim, cause, failures === 0 ? UNTRIED_REPLAN_DELAY_MS : 0);
+  await recordEvents(context, [{ about: { kind: 'NodeClaim', name: claim.name }, type: 'Warning', ...cause }]);
+  return outcome;
+}
+
+async function timeOut(context: Context, claim: Claim): Promise<Outcome> {
+  const last = claim.waiting ? ` Last error: ${claim.waiting.message}` : '';
+  const cause = { reason: 'LaunchTimeout', message: `No instance was launched within 5m.${last}` };
+  const outcome = await moveToDeletion(context, claim, cause);
+  if (outcome.kind !== 'moved') return outcome;
+  context.log.debug('terminating due to timeout', { NodeClaim: claim.name, reason: cause.reason });
+  await reportRegistration(context, claim.nodePool, claim.waiting ?? cause);
+  return outcome;
+}
+
+/** With jitter, so that launches throttled together do not come back together. */
+function afterBackoff({ clock, random }: Context, earlierTries: number): number {
+  const ms = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** earlierTries);
+  return clock.now() + Math.round(ms * (0.5 + random() / 2));
+}

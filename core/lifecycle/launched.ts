@@ -1,0 +1,60 @@
+/** Ties an instance to its claim, whether a fleet's reply named it or it was found by its tag. */
+
+import type { InstanceType } from '../capacity/model.ts';
+import type { Context } from '../context.ts';
+import { ANNOTATION, TAG } from '../kubernetes/names.ts';
+import { loadResolvedClass } from '../launch/class-store.ts';
+import { deploymentTags } from '../launch/tags.ts';
+import { HASH_VERSION } from '../manifests/hashes.ts';
+import type { Instance } from '../ports/fleet.ts';
+import type { Claim } from '../state/claim.ts';
+import { updateClaim } from '../state/claims.ts';
+import { readMemory } from '../state/memory.ts';
+import { deleteParts, readPart } from '../state/orders.ts';
+import { describeMachine, isAlive, type Machine, typesNamed } from './machine.ts';
+import type { Outcome } from './step.ts';
+
+/** One that has already gone counts too: it shows that the request was carried out. */
+export async function findInstanceOf({ fleet, settings }: Context, claim: Claim): Promise<Instance | undefined> {
+  const tagged = await fleet.listInstances({ ...deploymentTags(settings), [TAG.nodeClaim]: claim.name });
+  return tagged.find(isAlive) ?? tagged[0];
+}
+
+/** Holds whatever else has happened to the claim meanwhile, its deletion included. The sweep removes a second instance. */
+export async function recordLaunch(
+  context: Context,
+  claim: Claim,
+  machine: Machine,
+  knownTypes?: readonly InstanceType[],
+): Promise<Outcome> {
+  const types = knownTypes ?? (await typeOf(context, claim, machine.instanceType));
+  const saved = await updateClaim(context, claim.name, (stored) => {
+    if (stored.instance) return undefined;
+    const classHash = stored.launch?.outstanding?.classHash;
+    const hashes = classHash && {
+      [ANNOTATION.nodeClassHash]: classHash,
+      [ANNOTATION.nodeClassHashVersion]: HASH_VERSION,
+    };
+    const annotations = { ...stored.annotations, ...hashes };
+    const message = `EC2 launched ${machine.instanceType} (${machine.capacityType}) in ${machine.zone}.`;
+    return {
+      set: { ...describeMachine(machine, types, stored), annotations, launch: undefined, waiting: undefined },
+      audit: { event: 'Launched', reason: 'Launched', message, detail: { imageId: machine.imageId } },
+      alongside: deleteParts(claim.name, ['ORDER', 'REQUEST']),
+    };
+  });
+  if (!saved) return { kind: 'stale' };
+  const { id, instanceType, zone, capacityType } = machine;
+  const fields = { 'instance-id': id, 'instance-type': instanceType, zone, 'capacity-type': capacityType };
+  context.log.info('launched nodeclaim', { NodeClaim: claim.name, ...fields });
+  return { kind: 'moved', claim: saved };
+}
+
+async function typeOf(context: Context, claim: Claim, name: string): Promise<readonly InstanceType[]> {
+  const [resolved, memory, order] = await Promise.all([
+    loadResolvedClass(context, claim.nodeClass),
+    readMemory(context.tables, context.clock.now()),
+    readPart(context.tables, claim.name, 'ORDER'),
+  ]);
+  return resolved ? typesNamed(context, [name], { resolved, memory, order }) : [];
+}

@@ -1,0 +1,83 @@
+/** What a claim records about the instance that it was given. */
+
+import { instanceTypesFor } from '../capacity/instance-types.ts';
+import type { CapacityType, InstanceType } from '../capacity/model.ts';
+import { applyOverlays } from '../capacity/overlays.ts';
+import { loadCatalog } from '../capacity/store.ts';
+import type { Context } from '../context.ts';
+import { LABEL } from '../kubernetes/names.ts';
+import type { Labels } from '../kubernetes/objects.ts';
+import type { Resources } from '../kubernetes/resources.ts';
+import type { ResolvedClass } from '../launch/class-store.ts';
+import type { Instance } from '../ports/fleet.ts';
+import { MICRODOLLARS_PER_HOUR, NODE_COUNT } from '../scheduling/model.ts';
+import type { ClaimInstance } from '../state/claim.ts';
+import { type Memory, sizesUnder } from '../state/memory.ts';
+import type { Parts } from '../state/orders.ts';
+
+export type Machine = Omit<ClaimInstance, 'price' | 'capacity' | 'allocatable'>;
+
+export function isAlive({ state }: Instance): boolean {
+  return state !== 'shutting-down' && state !== 'terminated';
+}
+
+export function machineOf(instance: Instance): Machine {
+  const { id, instanceType, zone, imageId, subnetId, securityGroupIds, reservationId, instanceProfile, launchedAt } =
+    instance;
+  const capacityType: CapacityType = instance.spot ? 'spot' : reservationId ? 'reserved' : 'on-demand';
+  return {
+    id,
+    instanceType,
+    zone,
+    capacityType,
+    imageId,
+    subnetId,
+    securityGroupIds,
+    reservationId,
+    instanceProfile,
+    launchedAt,
+  };
+}
+
+/** These types as the class would launch them now, under the order's overlays. */
+export async function typesNamed(
+  context: Context,
+  names: readonly string[],
+  { resolved, memory, order }: { resolved: ResolvedClass; memory: Memory; order?: Parts['ORDER'] },
+): Promise<readonly InstanceType[]> {
+  const whole = await loadCatalog(context);
+  const catalog = {
+    ...whole,
+    instanceTypes: whole.instanceTypes.filter(({ InstanceType }) => names.includes(InstanceType)),
+  };
+  const { nodeClass, resolution } = resolved;
+  const learned = sizesUnder(memory.sizes, resolved);
+  const { shortages } = memory;
+  const types = instanceTypesFor({ catalog, nodeClass, resolution, shortages, learned, settings: context.settings });
+  return order ? applyOverlays(types, order.overlays, order.pool) : types;
+}
+
+/** An instance that exists is recorded even if its type is no longer known, with the size that it was charged for. */
+export function describeMachine(
+  machine: Machine,
+  types: readonly InstanceType[],
+  known: { readonly labels: Labels; readonly charge: Resources },
+): { readonly instance: ClaimInstance; readonly labels: Labels; readonly charge: Resources } {
+  const { instanceType, zone, capacityType, reservationId } = machine;
+  const type = types.find(({ name }) => name === instanceType);
+  const offering = type?.offerings.find(
+    (offering) =>
+      offering.zone === zone && offering.capacityType === capacityType && offering.reservation?.id === reservationId,
+  );
+  // EC2 picks the partition, and tells it only later.
+  const { [LABEL.placementGroupPartition]: _partition, ...offeringLabels } = offering?.labels ?? {};
+  const chosen = { [LABEL.instanceType]: instanceType, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType };
+  const { [NODE_COUNT]: _nodes, [MICRODOLLARS_PER_HOUR]: chargedPrice = 0, ...chargedSize } = known.charge;
+  const capacity = type?.capacity ?? chargedSize;
+  const microdollars = offering ? Math.round(offering.price * 1e6) : chargedPrice;
+  return {
+    instance: { ...machine, price: offering?.price, capacity, allocatable: type?.allocatable ?? capacity },
+    labels: { ...type?.labels, ...offeringLabels, ...known.labels, ...chosen },
+    charge: { ...capacity, [NODE_COUNT]: 1, [MICRODOLLARS_PER_HOUR]: microdollars },
+  };
+}

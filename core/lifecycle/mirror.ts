@@ -1,0 +1,110 @@
+/** Keeps a NodeClaim object for each stored claim, so that `kubectl get` and `kubectl delete` work. */
+
+import type { Context } from '../context.ts';
+import { canonicalJson } from '../digest.ts';
+import { stampConditions } from '../kubernetes/conditions.ts';
+import { KINDS } from '../kubernetes/kinds.ts';
+import { ANNOTATION, FINALIZER } from '../kubernetes/names.ts';
+import type { Condition, KubeObject } from '../kubernetes/objects.ts';
+import { differing } from '../live/node-edits.ts';
+import { isCrdGoing } from '../live/reads.ts';
+import type { Kube, ObjectRef, WriteResult } from '../ports/kube.ts';
+import type { Cause, Claim } from '../state/claim.ts';
+import { annotationsOf, conditionsOf, specOf, statusOf } from './claim-object.ts';
+
+const MAX_RELEASE_TRIES = 4;
+
+const refOf = (name: string): ObjectRef => ({ kind: 'NodeClaim', name });
+
+/** Gives the reason to delete the claim, if the cluster asks for that. */
+export async function syncMirror(context: Context, claim: Claim): Promise<Cause | undefined> {
+  const { kube } = context;
+  const object = await kube.get(refOf(claim.name));
+  if (!object) return claim.deletion ? undefined : createMirror(context, claim);
+  if (object.metadata.deletionTimestamp && !claim.deletion) {
+    if (!(await isAnyCrdGoing(kube)))
+      return { reason: 'NodeClaimDeleted', message: 'Its NodeClaim or NodePool was deleted.' };
+    await releaseMirror(context, claim.name);
+    return undefined;
+  }
+  await updateMirror(context, claim, object);
+  if (claim.deletion && !object.metadata.deletionTimestamp)
+    await kube.delete(refOf(claim.name), { uid: object.metadata.uid });
+  return undefined;
+}
+
+/** The finalizer goes first: an object left with a deletion time would read as a request to terminate. */
+export async function releaseMirror({ kube }: Context, name: string): Promise<void> {
+  for (let tries = 0; tries < MAX_RELEASE_TRIES; tries++) {
+    const object = await kube.get(refOf(name));
+    if (!object) return;
+    const { uid, resourceVersion, finalizers = [] } = object.metadata;
+    const others = finalizers.filter((finalizer) => finalizer !== FINALIZER.termination);
+    const patch = { metadata: { resourceVersion, finalizers: others } };
+    if (others.length < finalizers.length && (await kube.patch(refOf(name), patch)) === 'conflict') continue;
+    return kube.delete(refOf(name), { uid });
+  }
+  throw new Error(`NodeClaim ${name} changed under ${MAX_RELEASE_TRIES} patches in a row`);
+}
+
+async function isAnyCrdGoing(kube: Kube): Promise<boolean> {
+  return (await isCrdGoing(kube, 'NodeClaim')) || isCrdGoing(kube, 'NodePool');
+}
+
+async function createMirror(context: Context, claim: Claim): Promise<Cause | undefined> {
+  const { kube, settings } = context;
+  // The pool as it is now: under the UID of an earlier one, the garbage collector would delete the claim at once.
+  const pool = await kube.get({ kind: 'NodePool', name: claim.nodePool });
+  const owner = pool?.metadata.deletionTimestamp ? undefined : pool;
+  if (!owner && claim.registeredAt === undefined && !(await isAnyCrdGoing(kube))) {
+    return { reason: 'NodePoolDeleted', message: `NodePool ${claim.nodePool} was deleted before the node joined.` };
+  }
+  if (!owner && (await isCrdGoing(kube, 'NodeClaim'))) return undefined;
+  const created = await kube.create({
+    apiVersion: KINDS.NodeClaim.apiVersion,
+    kind: 'NodeClaim',
+    metadata: {
+      name: claim.name,
+      labels: claim.labels,
+      annotations: annotationsOf(claim, settings.deploymentId),
+      finalizers: [FINALIZER.termination],
+      ownerReferences: owner && [
+        {
+          apiVersion: owner.apiVersion,
+          kind: 'NodePool',
+          name: claim.nodePool,
+          uid: owner.metadata.uid ?? '',
+          blockOwnerDeletion: true,
+        },
+      ],
+    },
+    spec: specOf(claim),
+  });
+  if (typeof created === 'object') await updateMirror(context, claim, created);
+  return undefined;
+}
+
+async function updateMirror({ kube, clock, settings }: Context, claim: Claim, object: KubeObject): Promise<void> {
+  const { metadata } = object;
+  const labels = differing(claim.labels, metadata.labels);
+  const annotations = differing(annotationsOf(claim, settings.deploymentId), metadata.annotations);
+  const changes = { labels: Object.fromEntries(labels), annotations: Object.fromEntries(annotations) };
+  const latest: WriteResult =
+    labels.length + annotations.length > 0 ? await kube.patch(refOf(claim.name), { metadata: changes }) : object;
+  if (typeof latest !== 'object') return;
+
+  const before = (latest.status ?? {}) as { providerID?: string; nodeName?: string; conditions?: Condition[] };
+  const conditions = stampConditions(conditionsOf(claim), before.conditions, clock.now(), metadata.generation);
+  const status = { ...statusOf(claim), conditions };
+  const summary = ({ providerID, nodeName, conditions }: typeof before) =>
+    canonicalJson([providerID, nodeName, conditions]);
+  if (summary(status) === summary(before)) return;
+  // On condition, so that a slower handler cannot put an older status over a newer one unnoticed.
+  const patch = { metadata: { resourceVersion: latest.metadata.resourceVersion }, status };
+  if ((await kube.patch(refOf(claim.name), patch, 'status')) === 'conflict')
+    throw new Error('the NodeClaim has changed');
+}
+
+export function isOwnMirror({ metadata }: KubeObject, deploymentId: string): boolean {
+  return metadata.annotations?.[ANNOTATION.deployment] === deploymentId;
+}

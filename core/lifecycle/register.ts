@@ -1,0 +1,106 @@
+/** Registration: the instance's Node has appeared, and gets the claim's labels, taints and finalizer in one patch. */
+
+import type { Context } from '../context.ts';
+import { MINUTE_MS } from '../kubernetes/duration.ts';
+import { LABEL, TAINT } from '../kubernetes/names.ts';
+import type { Taint } from '../kubernetes/objects.ts';
+import { hasTaint } from '../kubernetes/taints.ts';
+import { recordEvents } from '../live/events.ts';
+import { editNode, type NodeEdit } from '../live/node-edits.ts';
+import { findNode, type LiveNode, readNode } from '../live/reads.ts';
+import { describeError } from '../ports/runtime.ts';
+import { sizeOf } from '../provisioning/fleet-view.ts';
+import type { Claim, ClaimInstance } from '../state/claim.ts';
+import { rememberSize } from '../state/memory.ts';
+import { deleteParts } from '../state/orders.ts';
+import { reportRegistration } from '../state/pool-conditions.ts';
+import { prepareReservation } from './reservation.ts';
+import { move, moveToDeletion, type Outcome, waitUntil } from './step.ts';
+
+const REGISTRATION_TIMEOUT_MS = 15 * MINUTE_MS;
+const NOT_FOUND = { reason: 'NodeNotFound', message: 'Node not registered with cluster' };
+
+/** `nodeName` comes from a message, and is only a hint. */
+export async function register(
+  context: Context,
+  claim: Claim,
+  instance: ClaimInstance,
+  nodeName?: string,
+): Promise<Outcome> {
+  const { kube, clock, log } = context;
+  const timeoutAt = instance.launchedAt + REGISTRATION_TIMEOUT_MS;
+  const isLate = clock.now() >= timeoutAt;
+  const hinted = nodeName === undefined ? undefined : await readNode(kube, nodeName, instance.id);
+  // The messages about its Node may all have been lost, or this claim may be from a restored table.
+  const found = hinted ?? (isLate ? await findNode(kube, instance.id) : undefined);
+  if (!found) return isLate ? timeOut(context, claim, instance) : waitUntil(timeoutAt, NOT_FOUND);
+
+  const labels = { ...claim.labels, ...(await finishInstance(context, instance, found)) };
+  const reserve = !isRegistered(found) && (await prepareReservation(context, claim));
+  const reservation = reserve ? [{ ...TAINT.reserved, value: claim.name }] : [];
+  const node = await editNode(kube, found, (now) => registrationEdit({ ...claim, labels }, now, reservation));
+  if (!node) return waitUntil(timeoutAt, NOT_FOUND);
+  const size = sizeOf(claim, node);
+  if (size) await rememberSize(context, size);
+
+  const reserved = hasTaint(node.taints, TAINT.reserved);
+  const outcome = await move(context, {
+    claim,
+    set: { nodeName: node.name, registeredAt: clock.now(), labels, reserved, waiting: undefined },
+    audit: { event: 'Registered', reason: 'Registered', message: `Node ${node.name} joined.`, detail: { reserved } },
+    alongside: reserved ? [] : deleteParts(claim.name, ['STEERING']),
+  });
+  if (outcome.kind !== 'moved') return outcome;
+  log.info('registered nodeclaim', { NodeClaim: claim.name, Node: node.name });
+  await reportRegistration(context, claim.nodePool);
+  if (!isRegistered(found) && !hasTaint(found.taints, TAINT.unregistered)) {
+    const message = `The node joined without the taint ${TAINT.unregistered.key}, so pods could bind before it had its labels.`;
+    const about = { kind: 'NodeClaim', name: claim.name } as const;
+    await recordEvents(context, [{ about, type: 'Warning', reason: 'UnregisteredTaintMissing', message }]);
+  }
+  return outcome;
+}
+
+/** Applied once only: taints that have since been removed must not come back. */
+export function registrationEdit(claim: Claim, node: LiveNode, extraTaints: readonly Taint[] = []): NodeEdit {
+  if (isRegistered(node)) return { finalizer: true };
+  const { taints, startupTaints } = claim.spec;
+  const synced = node.labels[LABEL.doNotSyncTaints] === 'true' ? [] : [...taints, ...startupTaints];
+  return {
+    labels: { ...claim.labels, [LABEL.registered]: 'true' },
+    annotations: claim.annotations,
+    addTaints: [...synced, ...extraTaints],
+    removeTaints: [TAINT.unregistered],
+    finalizer: true,
+  };
+}
+
+function isRegistered({ labels }: LiveNode): boolean {
+  return labels[LABEL.registered] === 'true';
+}
+
+/** Names the instance after its Node, and gives the labels that EC2 settles only after the launch. */
+async function finishInstance(
+  { fleet, log }: Context,
+  { id }: ClaimInstance,
+  node: LiveNode,
+): Promise<Record<string, string>> {
+  try {
+    const instance = await fleet.describeInstance(id);
+    if (instance && instance.tags.Name === undefined) await fleet.tagInstance(id, { Name: node.name });
+    const partition = instance?.partitionNumber;
+    return partition === undefined ? {} : { [LABEL.placementGroupPartition]: String(partition) };
+  } catch (error) {
+    log.warn('failed naming instance', { 'instance-id': id, error: describeError(error) });
+    return {};
+  }
+}
+
+async function timeOut(context: Context, claim: Claim, { imageId }: ClaimInstance): Promise<Outcome> {
+  const message = `The instance did not join the cluster within 15m. Check image ${imageId}, the user data, the node role's access entry and the security groups.`;
+  const outcome = await moveToDeletion(context, claim, { reason: 'RegistrationTimeout', message });
+  if (outcome.kind !== 'moved') return outcome;
+  context.log.debug('terminating due to timeout', { NodeClaim: claim.name, reason: 'RegistrationTimeout' });
+  await reportRegistration(context, claim.nodePool, { reason: 'RegistrationFailed', message });
+  return outcome;
+}

@@ -1,0 +1,38 @@
+/** What one step of a claim's life comes to. */
+
+import type { Context } from '../context.ts';
+import { WAKE_DISRUPT, WAKE_PROVISION } from '../provisioning/wakes.ts';
+import type { Cause, Claim } from '../state/claim.ts';
+import { type ClaimChange, saveClaim } from '../state/claims.ts';
+import { type DeletionRequest, deletionChange } from './deletion.ts';
+
+export type Outcome =
+  | { readonly kind: 'moved'; readonly claim: Claim }
+  /** Nothing more can be done before `until`, unless something changes. */
+  | { readonly kind: 'waiting'; readonly until: number; readonly cause?: Cause }
+  /** Someone else changed the claim, so the step is taken again from what they wrote. */
+  | { readonly kind: 'stale' }
+  | { readonly kind: 'removed' };
+
+export function waitUntil(until: number, cause?: Cause): Outcome {
+  return { kind: 'waiting', until, cause };
+}
+
+export async function move(context: Context, change: ClaimChange): Promise<Outcome> {
+  const claim = await saveClaim(context, change);
+  return claim ? { kind: 'moved', claim } : { kind: 'stale' };
+}
+
+export async function moveToDeletion(
+  context: Context,
+  claim: Claim,
+  request: DeletionRequest,
+  replanDelayMs = 0,
+): Promise<Outcome> {
+  const outcome = await move(context, { claim, ...deletionChange(claim, request, context.clock.now()) });
+  if (outcome.kind === 'moved') {
+    const others = claim.replaces.length > 0 || claim.move ? [WAKE_DISRUPT] : [];
+    await context.queues.send([{ ...WAKE_PROVISION, delayMs: replanDelayMs }, ...others]);
+  }
+  return outcome;
+}

@@ -1,0 +1,101 @@
+/** A registered claim: initializes it, lifts its reservation, and notices its Node's deletion and its own expiry. */
+
+import type { Node } from '../cluster/model.ts';
+import type { Context } from '../context.ts';
+import { isTrue } from '../kubernetes/conditions.ts';
+import { formatDuration, MINUTE_MS, parseDuration, SECOND_MS } from '../kubernetes/duration.ts';
+import { ANNOTATION, LABEL, TAINT } from '../kubernetes/names.ts';
+import { formatTaint, hasTaint, isEphemeralTaint } from '../kubernetes/taints.ts';
+import { editNode } from '../live/node-edits.ts';
+import { type LiveNode, readNode } from '../live/reads.ts';
+import { WAKE_DISRUPT } from '../provisioning/wakes.ts';
+import { type Cause, type Claim, type ClaimInstance, expiryTime } from '../state/claim.ts';
+import { deleteParts } from '../state/orders.ts';
+import { nextPoll } from '../state/timers.ts';
+import { registrationEdit } from './register.ts';
+import { isReservationServed, reservationEnd } from './reservation.ts';
+import { move, moveToDeletion, type Outcome, waitUntil } from './step.ts';
+
+/** The relay wakes a starting node's claim at each change. These polls are for when that message is lost. */
+const STARTING_POLL_MS = 30 * SECOND_MS;
+const LONGEST_POLL_MS = 5 * MINUTE_MS;
+const RESERVATION_POLL_MS = 3 * SECOND_MS;
+
+export async function tend(
+  context: Context,
+  claim: Claim,
+  instance: ClaimInstance,
+  nodeName: string,
+): Promise<Outcome> {
+  const { kube, clock } = context;
+  const found = await readNode(kube, nodeName, instance.id);
+  // A kubelet that registers its Node a second time starts it from nothing.
+  const node = found && (await editNode(kube, found, (now) => registrationEdit(claim, now)));
+  if (!node || node.deletedAt !== undefined) {
+    return moveToDeletion(context, claim, { reason: 'NodeDeleted', message: `Node ${nodeName} was deleted.` });
+  }
+  const expiresAt = await forcedExpiry(context, claim);
+  if (clock.now() >= expiresAt) {
+    const message = `The node is older than its expireAfter of ${claim.spec.expireAfter}.`;
+    return moveToDeletion(context, claim, { reason: 'Expired', message });
+  }
+
+  const obstacle = claim.initializedAt === undefined ? whyNotInitialized(claim, node) : undefined;
+  if (!obstacle) await editNode(kube, node, { labels: { [LABEL.initialized]: 'true' } });
+  if (!obstacle && claim.initializedAt === undefined) return initialize(context, claim);
+  const waits = [expiresAt];
+  if (obstacle) waits.push(nextPoll(claim.registeredAt ?? 0, clock.now(), STARTING_POLL_MS, LONGEST_POLL_MS));
+  if (claim.reserved) {
+    const endsAt = reservationEnd(claim);
+    if (clock.now() >= endsAt || (await isReservationServed(context, claim, node))) return lift(context, claim, node);
+    waits.push(endsAt, clock.now() + RESERVATION_POLL_MS);
+  } else {
+    await editNode(kube, node, { removeTaints: [TAINT.reserved] });
+  }
+  return waitUntil(Math.min(...waits), obstacle);
+}
+
+export function whyNotInitialized({ spec }: Claim, node: Node): Cause | undefined {
+  if (!isTrue(node.conditions, 'Ready')) return { reason: 'NodeNotReady', message: 'Node status is NotReady' };
+  const startup = node.taints.find((taint) => hasTaint(spec.startupTaints, taint));
+  if (startup) return { reason: 'StartupTaintsExist', message: `StartupTaint "${formatTaint(startup)}" still exists` };
+  const ephemeral = node.taints.find(isEphemeralTaint);
+  if (ephemeral) {
+    return {
+      reason: 'KnownEphemeralTaintsExist',
+      message: `KnownEphemeralTaint "${formatTaint(ephemeral)}" still exists`,
+    };
+  }
+  const missing = Object.keys(spec.requests).find((resource) => spec.requests[resource] && !node.allocatable[resource]);
+  if (missing)
+    return { reason: 'ResourceNotRegistered', message: `Resource "${missing}" was requested but not registered` };
+  return undefined;
+}
+
+async function initialize(context: Context, claim: Claim): Promise<Outcome> {
+  const now = context.clock.now();
+  const message = `The node was usable ${formatDuration(now - claim.createdAt)} after it was planned.`;
+  const outcome = await move(context, {
+    claim,
+    set: { initializedAt: now, openedAt: claim.reserved ? undefined : now, waiting: undefined },
+    audit: { event: 'Initialized', reason: 'Initialized', message },
+  });
+  if (outcome.kind !== 'moved') return outcome;
+  context.log.info('initialized nodeclaim', { NodeClaim: claim.name, Node: claim.nodeName });
+  if (claim.replaces.length > 0) await context.queues.send([WAKE_DISRUPT]);
+  return outcome;
+}
+
+async function lift(context: Context, claim: Claim, node: LiveNode): Promise<Outcome> {
+  await editNode(context.kube, node, { removeTaints: [TAINT.reserved] });
+  const openedAt = claim.initializedAt === undefined ? undefined : context.clock.now();
+  return move(context, { claim, set: { reserved: false, openedAt }, alongside: deleteParts(claim.name, ['STEERING']) });
+}
+
+/** A pool may give `disrupt` some time to replace an expired node first, within its budgets. */
+async function forcedExpiry({ kube, clock }: Context, claim: Claim): Promise<number> {
+  const expiresAt = expiryTime(claim);
+  if (clock.now() < expiresAt) return expiresAt;
+  const pool = await kube.get({ kind: 'NodePool', name: claim.nodePool });
+  return expiresAt + Math.max(0, parseDuration(pool?.metadata.annotations?.[ANNOTATION.gracefulExpiry] ?? '') ?? 0);
+}

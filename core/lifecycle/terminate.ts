@@ -1,0 +1,131 @@
+/** A claim that is being deleted: taint, drain, wait for volumes, terminate, and only then let go of its objects. */
+
+import type { Context } from '../context.ts';
+import { isTrue } from '../kubernetes/conditions.ts';
+import { MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
+import { LABEL, TAINT } from '../kubernetes/names.ts';
+import { editNode } from '../live/node-edits.ts';
+import { findNode, type LiveNode, podsOnNode, readNode } from '../live/reads.ts';
+import type { InstanceState } from '../ports/fleet.ts';
+import { WAKE_DISRUPT } from '../provisioning/wakes.ts';
+import type { Claim, ClaimInstance, Deletion } from '../state/claim.ts';
+import { saveClaim } from '../state/claims.ts';
+import { deleteParts } from '../state/orders.ts';
+import { nextPoll } from '../state/timers.ts';
+import { attachedVolumes, runDrainRound } from './drain.ts';
+import { planDrain } from './drain-order.ts';
+import { findInstanceOf, recordLaunch } from './launched.ts';
+import { machineOf } from './machine.ts';
+import { releaseMirror } from './mirror.ts';
+import { move, type Outcome, waitUntil } from './step.ts';
+
+/** EC2 may deny knowing a new instance for this long. */
+export const LISTING_LAG_MS = 5 * MINUTE_MS;
+/** Lets bindings that the scheduler made before it saw the taint arrive, and load balancers take the node out. */
+const SHORTEST_DRAIN_MS = 5 * SECOND_MS;
+const SHORTEST_POLL_MS = 2 * SECOND_MS;
+const LONGEST_POLL_MS = 30 * SECOND_MS;
+const TERMINATION_POLL_MS = 10 * SECOND_MS;
+
+export async function terminate(context: Context, claim: Claim, deletion: Deletion): Promise<Outcome> {
+  const { instance } = claim;
+  if (!instance) return abandonLaunch(context, claim);
+  if (deletion.terminatingAt !== undefined) return endInstance(context, claim, instance, deletion.terminatingAt);
+  const node = await nodeOf(context, claim, instance);
+  // With the machine gone, nothing will ever confirm that its pods have stopped.
+  const isDead = !node || (!isTrue(node.conditions, 'Ready') && (await stateOf(context, instance)) === 'terminated');
+  return isDead ? markTerminating(context, claim, deletion) : drain(context, claim, deletion, node);
+}
+
+async function drain(context: Context, claim: Claim, deletion: Deletion, untainted: LiveNode): Promise<Outcome> {
+  const { kube, clock, log } = context;
+  const labels = { [LABEL.excludeFromLoadBalancers]: 'karpenter' };
+  const node = await editNode(kube, untainted, { addTaints: [TAINT.disrupted], labels });
+  if (!node) return { kind: 'stale' };
+  const { taintedAt, deadline = Number.POSITIVE_INFINITY } = deletion;
+  if (taintedAt === undefined) {
+    log.info('tainted node', { NodeClaim: claim.name, Node: node.name });
+    return move(context, { claim, set: { nodeName: node.name, deletion: { ...deletion, taintedAt: clock.now() } } });
+  }
+
+  const pods = await podsOnNode(kube, node.name);
+  const round = planDrain(pods, clock.now(), deadline);
+  const poll = () => Math.min(round.changesAt, nextPoll(taintedAt, clock.now(), SHORTEST_POLL_MS, LONGEST_POLL_MS));
+  if (round.awaited.length > 0) {
+    const message = await runDrainRound(context, node, deletion, round);
+    return waitUntil(poll(), { reason: 'Draining', message });
+  }
+  if (clock.now() < taintedAt + SHORTEST_DRAIN_MS) {
+    return waitUntil(taintedAt + SHORTEST_DRAIN_MS, { reason: 'Draining', message: 'Waiting for late bindings' });
+  }
+  if (deletion.drainedAt === undefined) {
+    const audit = { event: 'Drained', reason: deletion.reason, message: 'No pod is left to wait for.' } as const;
+    return move(context, { claim, set: { deletion: { ...deletion, drainedAt: clock.now() } }, audit });
+  }
+  const volumes = clock.now() < deadline ? await attachedVolumes(context, node, pods) : [];
+  if (volumes.length === 0) return markTerminating(context, claim, deletion);
+  return waitUntil(poll(), { reason: 'AwaitingVolumeDetachment', message: `Still attached: ${volumes.join(', ')}` });
+}
+
+/** The audit record is written before the call, so that no termination can go unrecorded. */
+function markTerminating(context: Context, claim: Claim, deletion: Deletion): Promise<Outcome> {
+  const set = { deletion: { ...deletion, terminatingAt: context.clock.now() }, waiting: undefined };
+  return move(context, {
+    claim,
+    set,
+    audit: { event: 'Terminating', reason: deletion.reason, message: deletion.message },
+  });
+}
+
+async function endInstance(context: Context, claim: Claim, instance: ClaimInstance, since: number): Promise<Outcome> {
+  const { fleet, clock } = context;
+  let state = await stateOf(context, instance);
+  // Also when EC2 denies knowing it: the call is harmless if that is true.
+  if (state !== 'shutting-down') state = settle(await fleet.terminateInstance(instance.id), instance, clock.now());
+  if (state === 'terminated') return finish(context, claim);
+  return waitUntil(nextPoll(since, clock.now(), TERMINATION_POLL_MS, MINUTE_MS));
+}
+
+/** A request that went unanswered may yet turn out to have launched an instance. */
+async function abandonLaunch(context: Context, claim: Claim): Promise<Outcome> {
+  const outstanding = claim.launch?.outstanding;
+  if (!outstanding) return finish(context, claim);
+  const now = context.clock.now();
+  const found = await findInstanceOf(context, claim);
+  if (found) return recordLaunch(context, claim, machineOf(found));
+  if (now >= outstanding.lastSentAt + LISTING_LAG_MS) return finish(context, claim);
+  const cause = { reason: 'LaunchUnanswered', message: 'Waiting to see whether the last request launched an instance' };
+  return waitUntil(now + LONGEST_POLL_MS, cause);
+}
+
+async function finish(context: Context, claim: Claim): Promise<Outcome> {
+  const { kube, log, queues } = context;
+  const node = claim.instance && (await nodeOf(context, claim, claim.instance));
+  if (node) {
+    await editNode(kube, node, { finalizer: false });
+    await kube.delete({ kind: 'Node', name: node.name }, { uid: node.uid });
+    log.info('deleted node', { NodeClaim: claim.name, Node: node.name });
+  }
+  await releaseMirror(context, claim.name);
+  const { reason = 'Deleted', message = '' } = claim.deletion ?? {};
+  const detail = claim.instance && { launchedAt: new Date(claim.instance.launchedAt).toISOString() };
+  const alongside = deleteParts(claim.name, ['ORDER', 'REQUEST', 'STEERING']);
+  const audit = { event: 'Deleted', reason, message, detail } as const;
+  if (!(await saveClaim(context, { claim, remove: true, audit, alongside }))) return { kind: 'stale' };
+  log.info('deleted nodeclaim', { NodeClaim: claim.name, reason });
+  await queues.send([WAKE_DISRUPT]);
+  return { kind: 'removed' };
+}
+
+/** A Node that was never registered may still run pods, if its image leaves out the unregistered taint. */
+function nodeOf({ kube }: Context, { nodeName }: Claim, { id }: ClaimInstance): Promise<LiveNode | undefined> {
+  return nodeName === undefined ? findNode(kube, id) : readNode(kube, nodeName, id);
+}
+
+async function stateOf({ fleet, clock }: Context, instance: ClaimInstance): Promise<InstanceState> {
+  return settle((await fleet.describeInstance(instance.id))?.state ?? 'unknown', instance, clock.now());
+}
+
+function settle(state: InstanceState | 'unknown', { launchedAt }: ClaimInstance, now: number): InstanceState {
+  return state !== 'unknown' ? state : now >= launchedAt + LISTING_LAG_MS ? 'terminated' : 'pending';
+}

@@ -1,0 +1,83 @@
+/** The `sweep` workflow: each minute it catches up with whatever no message reported, and refreshes what AWS offers. */
+
+import type { SweepMessage } from '../../events/messages.ts';
+import { refreshCatalog } from '../capacity/store.ts';
+import type { Context } from '../context.ts';
+import { isDisruptionDue } from '../disruption/schedule.ts';
+import { MINUTE_MS } from '../kubernetes/duration.ts';
+import { refreshNodeClasses } from '../launch/class-refresh.ts';
+import { loadResolvedClasses } from '../launch/class-store.ts';
+import { cleanUpLaunchResources } from '../launch/clean-up.ts';
+import { deploymentTags } from '../launch/tags.ts';
+import { isActive, noteOwnership } from '../ownership/ownership.ts';
+import { describeError } from '../ports/runtime.ts';
+import { podsToPlace } from '../provisioning/demand.ts';
+import { type Facts, readFacts } from '../provisioning/facts.ts';
+import { type FleetView, viewFleet } from '../provisioning/fleet-view.ts';
+import { WAKE_DISRUPT, WAKE_PROVISION } from '../provisioning/wakes.ts';
+import { readClaims } from '../state/claims.ts';
+import { forgetExpired } from '../state/memory.ts';
+import { checkHealth, checkInstances } from './instances.ts';
+import { collectLeaks } from './leaks.ts';
+import { missedChanges, overdueTimers } from './overdue.ts';
+import { reportStatuses } from './statuses.ts';
+
+const HOUSEKEEPING_MINUTES = 10;
+
+export async function sweep(context: Context, { type }: SweepMessage): Promise<void> {
+  const isTick = type === 'SweepRequested';
+  const unrefreshed = await readFacts(context);
+  if (isTick) await chore(context, 'firing timers', () => fireTimers(context, unrefreshed));
+  if (unrefreshed) {
+    await noteOwnership(context, unrefreshed.snapshot.cluster);
+    const facts = await refreshClasses(context, unrefreshed);
+    const view = viewFleet(facts);
+    if (podsToPlace(facts, view).length > 0) await context.queues.send([WAKE_PROVISION]);
+    if (!isTick || (await isDisruptionDue(context))) await context.queues.send([WAKE_DISRUPT]);
+    if (facts.mode === 'active') await chore(context, 'writing statuses', () => reportStatuses(context, facts, view));
+    if (facts.mode === 'active' && isTick) await reconcile(context, facts, view);
+  }
+  if (isTick) await chore(context, 'refreshing the catalog', () => refreshCatalog(context));
+}
+
+/** Launches and drains go on without a relay, so their timers must too. */
+async function fireTimers({ tables, queues, clock }: Context, facts: Facts | undefined): Promise<void> {
+  if (!(facts ? facts.mode === 'active' : await isActive(tables))) return;
+  await queues.send(overdueTimers(facts?.claims ?? (await readClaims(tables)), clock.now()));
+}
+
+async function refreshClasses(context: Context, facts: Facts): Promise<Facts> {
+  const classesInUse = new Set(facts.claims.map(({ nodeClass }) => nodeClass));
+  const options = { classesInUse, readOnly: facts.mode === 'shadow' };
+  const { changed } = await refreshNodeClasses(context, facts.snapshot.cluster, options);
+  if (!changed) return facts;
+  await context.queues.send([WAKE_DISRUPT]);
+  return { ...facts, classes: await loadResolvedClasses(context) };
+}
+
+async function reconcile(context: Context, facts: Facts, view: FleetView): Promise<void> {
+  await chore(context, 'repeating missed wakes', () => context.queues.send(missedChanges(facts, view)));
+  await chore(context, 'checking instances', async () => {
+    const instances = await context.fleet.listInstances(deploymentTags(context.settings));
+    await chore(context, 'checking claims', () => checkInstances(context, facts, view, instances));
+    await collectLeaks(context, facts, instances);
+  });
+  await chore(context, 'reading status checks', () => checkHealth(context, facts));
+  if (Math.floor(facts.now / MINUTE_MS) % HOUSEKEEPING_MINUTES !== 0) return;
+  await chore(context, 'forgetting expired entries', () => forgetExpired(context.tables, facts.now));
+  const sent = facts.claims.flatMap(({ launch }) => launch?.outstanding ?? []);
+  const profiles = [...sent, ...facts.claims.map(({ instance }) => instance)].flatMap(
+    (user) => user?.instanceProfile ?? [],
+  );
+  const templatesInUse = new Set(sent.flatMap(({ templateNames }) => templateNames));
+  await cleanUpLaunchResources(context, { templatesInUse, profilesInUse: new Set(profiles) });
+}
+
+/** One chore's failure must not stop the others. The next tick tries it again. */
+async function chore({ log }: Context, what: string, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    log.error(`failed ${what}`, { error: describeError(error) });
+  }
+}
