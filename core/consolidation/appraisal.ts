@@ -1,0 +1,82 @@
+/** A quick estimate of what each node wastes. It only orders the search: every node is still tried. */
+
+import type { Pod } from '../cluster/model.ts';
+import { belongsToNode } from '../cluster/pods.ts';
+import { compareText } from '../order.ts';
+import { indexOf } from '../scheduling/cluster-index.ts';
+import { totalRequests } from '../scheduling/daemons.ts';
+import { demandsOf, offersFor } from '../scheduling/demands.ts';
+import { marketFor } from '../scheduling/market-cache.ts';
+import type { PlanInput } from '../scheduling/model.ts';
+import type { Market, OfferSet } from '../scheduling/offer-sets.ts';
+import { classify, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';
+import { labelDemandOf, templatesOf } from '../scheduling/templates.ts';
+import { addTo, toVector, type Vector } from '../scheduling/vectors.ts';
+import type { ConsolidationSettings } from './model.ts';
+import { disruptionCost, type PricedCandidate, requiredSaving } from './worth.ts';
+
+/** The resources that a node's price pays for. A full node may have none of the others in use. */
+const PRICED_RESOURCES = 2;
+
+export interface Appraisal {
+  readonly candidate: PricedCandidate;
+  /** Dollars an hour, over what its pods would cost on perfectly filled nodes. */
+  readonly waste: number;
+  /** It would be worth replacing even if it were full, so pods that were moved to it would be moved again. */
+  readonly isOverpriced: boolean;
+}
+
+/** Most waste for the least disruption first. */
+export function appraise(
+  base: PlanInput,
+  candidates: readonly PricedCandidate[],
+  settings: ConsolidationSettings,
+): Appraisal[] {
+  const { market, offersByPod } = shop({ ...base, pods: candidates.flatMap(({ pods }) => pods) });
+  const { podsByNode } = indexOf(base.cluster);
+  const appraisals = candidates.map((candidate) => {
+    const { node, pods, price, capacityType } = candidate;
+    const offers = pods.reduce((all, pod) => all.and(offersByPod.get(pod) ?? all), market.all);
+    const load = toVector(totalRequests(pods), market.resources);
+    const daemons = toVector(totalRequests(podsByNode.get(node.name)?.filter(belongsToNode) ?? []), market.resources);
+    const room = addTo(toVector(node.allocatable, market.resources), daemons, -1);
+    const full = load.map((amount, d) => (d < PRICED_RESOURCES ? (room[d] ?? 0) : amount));
+    const isReplaceable = capacityType !== 'spot' || settings.featureGates.SpotToSpotConsolidation;
+    const isOverpriced = isReplaceable && price - fairPrice(full, offers) > 2 * requiredSaving([candidate], settings);
+    return { candidate, waste: Math.max(0, price - fairPrice(load, offers)), isOverpriced };
+  });
+  const merit = ({ waste, candidate }: Appraisal) => waste / disruptionCost(candidate.pods);
+  return appraisals.sort((a, b) => merit(b) - merit(a) || compareText(a.candidate.node.name, b.candidate.node.name));
+}
+
+/** For each pod, the offers that the planner would try first. */
+function shop(input: PlanInput): { market: Market; offersByPod: Map<Pod, OfferSet> } {
+  const { cluster, pods, pools } = input;
+  const shapes = shapesOf(pods);
+  const resources = resourcesOf(shapes);
+  const labelDemand = labelDemandOf(shapes);
+  const sources = pools
+    .filter(({ manifest }) => manifest.spec.replicas === undefined)
+    .flatMap(({ manifest, instanceTypes }) =>
+      templatesOf(manifest, labelDemand).map((template) => ({ template, instanceTypes })),
+    );
+  const market = marketFor(sources, cluster.daemonSets, resources);
+  const unreserved = market.where('unreserved', ({ offering }) => !offering.reservation);
+  const offersByPod = new Map<Pod, OfferSet>();
+  for (const [podClass, demands] of demandsOf(input, classify(pods, resources, indexOf(cluster)), [], market)) {
+    const groups = demands.flatMap((demand) => offersFor(demand, market, cluster)).map((it) => it.and(unreserved));
+    const offers = groups.find(({ empty }) => !empty) ?? market.setOf([]);
+    for (const pod of podClass.pods) offersByPod.set(pod, offers);
+  }
+  return { market, offersByPod };
+}
+
+/** The price of the share of a node that the load takes, on the type where that is least. */
+function fairPrice(load: Vector, { frontier }: OfferSet): number {
+  let least = Number.POSITIVE_INFINITY;
+  for (const { price, room } of frontier) {
+    const share = load.reduce((most, amount, d) => (amount > 0 ? Math.max(most, amount / (room[d] ?? 0)) : most), 0);
+    if (Number.isFinite(share)) least = Math.min(least, price * share);
+  }
+  return least;
+}

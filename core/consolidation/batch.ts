@@ -1,0 +1,120 @@
+/** The moves of one search. Each is planned on the cluster as the earlier ones leave it, and all can run together. */
+
+import type { Pod } from '../cluster/model.ts';
+import { groupBy } from '../order.ts';
+import type { PlanInput } from '../scheduling/model.ts';
+import { assuredMachineOf } from './machines.ts';
+import type { Candidate, Hold, ProposedMove, SearchInput } from './model.ts';
+import { afterMove, type Prospect, prospectOf } from './outcome.ts';
+import { replayRemoval } from './replay.ts';
+import { checkRefusal, withoutNodes } from './simulate.ts';
+import { tryRemoving } from './trial.ts';
+import type { PricedCandidate } from './worth.ts';
+
+/** A step is about one look at one node for one pod. */
+const MAX_STEPS = 250_000_000;
+/** Packing a pod is as much work as looking at this many nodes, and surveying a node as placing this many pods. */
+const NODES_PER_PACKING = 1000;
+const PODS_PER_SURVEY = 30;
+const STEPS_PER_CHECKED_POD = 200;
+const MAX_MOVES = 16;
+
+export class Batch {
+  readonly moves: ProposedMove[] = [];
+  /** The cluster before any of the moves. */
+  readonly start: PlanInput;
+  readonly #input: SearchInput;
+  readonly #removed = new Set<Candidate>();
+  readonly #allowed: Map<string, number>;
+  #prospect: Prospect;
+  #steps = 0;
+
+  constructor(input: SearchInput) {
+    this.#input = input;
+    this.#allowed = new Map(input.allowed);
+    this.#prospect = prospectOf(input.base);
+    this.start = this.#prospect.base;
+  }
+
+  /** The share of the work budget that is used up. */
+  get spent(): number {
+    return this.#steps / MAX_STEPS;
+  }
+
+  get isFull(): boolean {
+    return this.moves.length >= MAX_MOVES;
+  }
+
+  removes(candidate: Candidate): boolean {
+    return this.#removed.has(candidate);
+  }
+
+  /** Why the group is not even to be tried. */
+  obstacleTo(group: readonly Candidate[]): Hold | undefined {
+    const names = new Set(group.map(({ node }) => node.name));
+    if (this.#input.barred.some((barred) => barred.length > 0 && barred.every((name) => names.has(name)))) {
+      return { reason: 'MoveBarred', message: 'A move that removed it failed or was undone, and is not repeated yet.' };
+    }
+    for (const [pool, own] of groupBy(group, ({ nodePool }) => nodePool)) {
+      if (own.length <= (this.#allowed.get(pool) ?? 0)) continue;
+      return { reason: 'BudgetSpent', message: `The budgets of NodePool ${pool} let no more nodes go now.` };
+    }
+    if (!group.some(({ node }) => this.#prospect.receiving.has(node.name))) return undefined;
+    return { reason: 'TakesMovedPods', message: 'It is about to take pods that are pending or leaving other nodes.' };
+  }
+
+  /** As many of these as the budgets allow, in order. */
+  affordable<T extends Candidate>(candidates: readonly T[]): T[] {
+    const left = new Map(this.#allowed);
+    return candidates.filter((candidate) => {
+      const room = left.get(candidate.nodePool) ?? 0;
+      if (room < 1 || this.removes(candidate) || this.obstacleTo([candidate])) return false;
+      left.set(candidate.nodePool, room - 1);
+      return true;
+    });
+  }
+
+  /** Looks for a move, without taking it. The nodes in `closed` take none of its pods. */
+  propose(group: readonly PricedCandidate[], closed: readonly Candidate[] = []): ProposedMove | Hold {
+    const { settings, poolTotals } = this.#input;
+    const base = closing(this.#prospect.base, closed);
+    const strandedBy = (move: ProposedMove) =>
+      this.#strandedBy(base, [move]) ??
+      (this.moves.length > 0 ? this.#strandedBy(closing(this.start, closed), [...this.moves, move]) : undefined);
+    const onPlan = ({ pods, cluster }: PlanInput) => this.#spend(pods.length, cluster.nodes.length + NODES_PER_PACKING);
+    return this.obstacleTo(group) ?? tryRemoving(group, { base, settings, poolTotals, strandedBy, onPlan });
+  }
+
+  /** Takes the move that was last proposed, unless the checker refuses it. */
+  take(move: ProposedMove): Hold | undefined {
+    const { base } = this.#prospect;
+    this.#steps += STEPS_PER_CHECKED_POD * base.cluster.pods.length;
+    const refusal = checkRefusal(withoutNodes(base, move.remove), { ...move, unplaced: [] });
+    if (refusal) return refusal;
+    this.moves.push(move);
+    this.#prospect = afterMove(this.#prospect, move);
+    for (const candidate of move.remove) {
+      this.#removed.add(candidate);
+      this.#allowed.set(candidate.nodePool, (this.#allowed.get(candidate.nodePool) ?? 0) - 1);
+    }
+    return undefined;
+  }
+
+  #strandedBy(base: PlanInput, moves: readonly ProposedMove[]): Pod | undefined {
+    const remove = moves.flatMap((move) => move.remove);
+    const added = moves
+      .flatMap(({ newNodes }) => newNodes)
+      .map((node, index) => assuredMachineOf(`(launch ${index})`, node, base.pools));
+    const { stranded, placements, orders } = replayRemoval(base, remove, added);
+    this.#spend(placements.length, orders * base.cluster.nodes.length);
+    return stranded;
+  }
+
+  #spend(pods: number, nodes: number): void {
+    this.#steps += (pods + PODS_PER_SURVEY) * nodes;
+  }
+}
+
+function closing(base: PlanInput, nodes: readonly Candidate[]): PlanInput {
+  return { ...base, closed: new Set([...(base.closed ?? []), ...nodes.map(({ node }) => node.name)]) };
+}

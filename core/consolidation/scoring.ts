@@ -1,0 +1,59 @@
+/** How kube-scheduler, as it is configured by default, chooses among the nodes that a pod fits. */
+
+import type { Pod } from '../cluster/model.ts';
+import { LABEL } from '../kubernetes/names.ts';
+import type { Resources } from '../kubernetes/resources.ts';
+import type { Host } from '../scheduling/hosts.ts';
+import { memo } from '../scheduling/memo.ts';
+import type { Vector } from '../scheduling/vectors.ts';
+
+const SPREAD_WEIGHT = 2;
+/** The sum of `maxSkew - 1` over the two default constraints. */
+const DEFAULT_SKEW = 2 + 4;
+
+export interface Berth {
+  readonly host: Host;
+  readonly cpu: number;
+  readonly memory: number;
+  readonly zone: string | undefined;
+}
+
+export function berthOf(host: Host, { cpu, memory }: Resources): Berth {
+  return { host, cpu: cpu || 1, memory: memory || 1, zone: host.read(LABEL.zone) };
+}
+
+/** LeastAllocated plus BalancedAllocation, each from 0 to 1. */
+export function resourceScore({ host: { room }, cpu, memory }: Berth, size: Vector): number {
+  const freeCpu = ((room[0] ?? 0) - (size[0] ?? 0)) / cpu;
+  const freeMemory = ((room[1] ?? 0) - (size[1] ?? 0)) / memory;
+  return (freeCpu + freeMemory) / 2 + 1 - Math.abs(freeCpu - freeMemory) / 2;
+}
+
+/** Pods that state no spread of their own are spread over hosts and zones with the others of their controller. */
+export class Siblings {
+  readonly #counts = new Map<string, Map<Berth | string | undefined, number>>();
+
+  add(pod: Pod, berth: Berth): void {
+    const family = familyOf(pod);
+    if (family === undefined) return;
+    const counts = memo(this.#counts, family, () => new Map<Berth | string | undefined, number>());
+    for (const domain of [berth, berth.zone]) counts.set(domain, (counts.get(domain) ?? 0) + 1);
+  }
+
+  /** Gives the weighted score of each of these berths. */
+  scorer(pod: Pod, berths: readonly Berth[]): (berth: Berth) => number {
+    const counts = this.#counts.get(familyOf(pod) ?? '');
+    if (!counts) return () => 0;
+    const perHost = Math.log(berths.length + 2);
+    const perZone = Math.log(new Set(berths.map(({ zone }) => zone)).size + 2);
+    const crowding = (berth: Berth) =>
+      (counts.get(berth) ?? 0) * perHost + (counts.get(berth.zone) ?? 0) * perZone + DEFAULT_SKEW;
+    const most = berths.reduce((highest, berth) => Math.max(highest, crowding(berth)), 0);
+    return (berth) => (-SPREAD_WEIGHT * crowding(berth)) / most;
+  }
+}
+
+export function familyOf({ namespace, owner, shape }: Pod): string | undefined {
+  const isSpread = owner?.kind === 'ReplicaSet' || owner?.kind === 'StatefulSet';
+  return isSpread && shape.spread.length === 0 ? `${namespace}/${owner.kind}/${owner.name}` : undefined;
+}

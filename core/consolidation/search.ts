@@ -1,0 +1,97 @@
+/** The consolidation search: moves that make the cluster cheaper, and a reason for every node that stays. */
+
+import { type Appraisal, appraise } from './appraisal.ts';
+import { Batch } from './batch.ts';
+import { groupsOf, kindsOf, runsOf } from './groups.ts';
+import type { Candidate, Hold, ProposedMove, SearchInput, SearchResult } from './model.ts';
+import { burdenOf, type PricedCandidate } from './worth.ts';
+
+/** Shares of the work budget at which each stage ends. The scan always has its turn, so that no node starves. */
+const REPLACING_ENDS = 0.3;
+const SCANNING_ENDS = 0.85;
+/** The scan stops once it has this many moves to choose from. */
+const ENOUGH_PROPOSALS = 24;
+
+const NOT_REACHED: Hold = { reason: 'NotYetConsidered', message: 'The search has not reached it yet.' };
+const OVERTAKEN: Hold = {
+  reason: 'AwaitsOtherMoves',
+  message: 'It is looked at again after other moves have finished.',
+};
+
+type Group = readonly PricedCandidate[];
+
+export function searchConsolidation(input: SearchInput): SearchResult {
+  const { candidates, settings } = input;
+  if (candidates.length === 0) return { moves: [], holds: new Map(), cursor: 0, complete: true };
+  const batch = new Batch(input);
+  const holds = new Map<Candidate, Hold>();
+  for (const candidate of candidates) {
+    const hold = ineligibility(candidate) ?? batch.obstacleTo([candidate]);
+    if (hold) holds.set(candidate, hold);
+  }
+  const eligible = candidates.filter(isPriced).filter((candidate) => !holds.has(candidate));
+  const appraisals = eligible.length > 0 ? appraise(batch.start, eligible, settings) : [];
+
+  replaceOverpriced(batch, appraisals);
+  const ranked = appraisals.map(({ candidate }) => candidate).filter((candidate) => !batch.removes(candidate));
+  const { proposals, cursor, complete } = scan(batch, groupsOf(ranked), input.cursor, holds);
+  takeBest(batch, proposals, holds);
+
+  const holdOf = (candidate: Candidate) =>
+    holds.get(candidate) ?? batch.obstacleTo([candidate]) ?? (batch.moves.length > 0 ? OVERTAKEN : NOT_REACHED);
+  const staying = candidates.filter((candidate) => !batch.removes(candidate));
+  return { moves: batch.moves, holds: new Map(staying.map((it) => [it.node.name, holdOf(it)])), cursor, complete };
+}
+
+function isPriced(candidate: Candidate): candidate is PricedCandidate {
+  return candidate.price !== undefined;
+}
+
+function ineligibility(candidate: Candidate): Hold | undefined {
+  if (candidate.policy === 'WhenEmpty') {
+    return { reason: 'PolicyWhenEmpty', message: 'It has pods, and its consolidationPolicy is WhenEmpty.' };
+  }
+  return isPriced(candidate) ? undefined : { reason: 'UnknownPrice', message: 'Its price is not known.' };
+}
+
+/** Filling these nodes would only move pods twice, so they go first, in large groups, and take none of each other's. */
+function replaceOverpriced(batch: Batch, appraisals: readonly Appraisal[]): void {
+  const doomed = batch.affordable(appraisals.filter((it) => it.isOverpriced).map(({ candidate }) => candidate));
+  const queue = kindsOf(doomed).flatMap((kind) => runsOf(kind));
+  for (const group of queue) {
+    if (batch.isFull || batch.spent > REPLACING_ENDS) return;
+    const outcome = batch.propose(group, doomed);
+    const refusal = 'reason' in outcome ? outcome : batch.take(outcome);
+    // The scan tries the small groups.
+    if (refusal && group.length > 3) queue.push(...runsOf(group, Math.ceil(group.length / 2)));
+  }
+}
+
+/** Goes round the groups from where the last search stopped. A node's own trial gives its reason for staying. */
+function scan(batch: Batch, groups: readonly Group[], cursor: number, holds: Map<Candidate, Hold>) {
+  const proposals: ProposedMove[] = [];
+  const start = cursor < groups.length ? cursor : 0;
+  for (const [tried, group] of [...groups.slice(start), ...groups.slice(0, start)].entries()) {
+    if (batch.isFull || proposals.length >= ENOUGH_PROPOSALS) return { proposals, cursor: start, complete: false };
+    if (batch.spent > SCANNING_ENDS) return { proposals, cursor: (start + tried) % groups.length, complete: false };
+    const outcome = batch.propose(group);
+    if (!('reason' in outcome)) proposals.push(outcome);
+    else if (group.length === 1 && group[0]) holds.set(group[0], outcome);
+  }
+  return { proposals, cursor: 0, complete: true };
+}
+
+/** Most saving for the least disruption first. After the first, each is planned again around those taken before it. */
+function takeBest(batch: Batch, proposals: readonly ProposedMove[], holds: Map<Candidate, Hold>): void {
+  const merit = ({ saving, remove }: ProposedMove) => saving / burdenOf(remove);
+  const before = batch.moves.length;
+  for (const proposal of proposals.toSorted((a, b) => merit(b) - merit(a))) {
+    const isFirst = batch.moves.length === before;
+    if (batch.isFull || (!isFirst && batch.spent > 1)) return;
+    const group = proposal.remove.filter(isPriced);
+    if (group.some((candidate) => batch.removes(candidate))) continue;
+    const outcome = isFirst ? proposal : batch.propose(group);
+    const refusal = 'reason' in outcome ? undefined : batch.take(outcome);
+    if (refusal) for (const candidate of group) holds.set(candidate, refusal);
+  }
+}

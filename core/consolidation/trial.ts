@@ -1,0 +1,105 @@
+/** Tries to remove one group of nodes: plans for their pods, and judges the plan by every rule that a move must meet. */
+
+import type { Pod } from '../cluster/model.ts';
+import { podId } from '../cluster/pods.ts';
+import type { Plan, PlanInput, PlannedNode } from '../scheduling/model.ts';
+import { cheaperThan, minValuesRefusal } from './fallbacks.ts';
+import type { Hold, ProposedMove, SearchInput } from './model.ts';
+import { placeRefusal, withoutNodes } from './simulate.ts';
+import { planWithSlack } from './slack.ts';
+import { gateRefusal, isAllSpot, needsSpotTypes, spotTypesRefusal, withCheapestSpotTypes } from './spot.ts';
+import {
+  balancedRefusal,
+  dollars,
+  evictionsOf,
+  launchPrice,
+  type PricedCandidate,
+  priceOf,
+  savingRefusal,
+  sumOf,
+} from './worth.ts';
+
+/** A move is stored in one DynamoDB transaction, in which each node takes this many of the items. */
+const MAX_ITEMS = 90;
+const ITEMS_PER_NEW_NODE = 5;
+const ITEMS_PER_REMOVED_NODE = 3;
+/** Tried in turn, until the scheduler's own choices strand no pod. */
+const SLACKS = [0, 0.03, 0.06, 0.1, 0.15, 0.22, 0.35];
+/** Of the effort for provisioning. Slack would undo a closer fit. */
+const EFFORT = 0.1;
+
+export interface Trial extends Pick<SearchInput, 'base' | 'settings' | 'poolTotals'> {
+  /** A pod that the scheduler might leave without a node. */
+  readonly strandedBy: (move: ProposedMove) => Pod | undefined;
+  /** Told of each plan that is made. */
+  readonly onPlan: (input: PlanInput) => void;
+}
+
+export function tryRemoving(group: readonly PricedCandidate[], trial: Trial): ProposedMove | Hold {
+  const input = questionFor(group, trial.base);
+  let stranded: Pod | undefined;
+  for (const slack of SLACKS) {
+    trial.onPlan(input);
+    const outcome = judge(group, planWithSlack(input, slack), trial);
+    if ('reason' in outcome) return stranded ? strandingHold(stranded) : outcome;
+    stranded = trial.strandedBy(outcome);
+    if (!stranded) return outcome;
+  }
+  return strandingHold(stranded);
+}
+
+export function strandingHold(pod: Pod | undefined): Hold {
+  const whom = pod ? `pod ${podId(pod)}` : 'a pod';
+  const message = `Its pods fit elsewhere on paper, but kube-scheduler's own choices could leave ${whom} without a node.`;
+  return { reason: 'SchedulerWouldStrand', message };
+}
+
+function questionFor(group: readonly PricedCandidate[], base: PlanInput): PlanInput {
+  // The 15-type rule is about all the types that would hold a lone spot node's pods together.
+  const isLoneSpot = group.length === 1 && isAllSpot(group);
+  const changes = isLoneSpot
+    ? { effort: 0, alternativePriceCap: Number.MAX_VALUE }
+    : { effort: EFFORT * base.options.effort };
+  return { ...withoutNodes(base, group), options: { ...base.options, ...changes }, onProgress: undefined };
+}
+
+function judge(
+  group: readonly PricedCandidate[],
+  plan: Plan,
+  { base, settings, poolTotals }: Trial,
+): ProposedMove | Hold {
+  const saving = priceOf(group) - sumOf(plan.newNodes, launchPrice);
+  const early =
+    placeRefusal(plan) ??
+    gateRefusal(group, plan.newNodes, settings) ??
+    savingRefusal(group, saving, settings) ??
+    balancedRefusal(group, saving, poolTotals) ??
+    sizeRefusal(group, plan.newNodes);
+  if (early) return early;
+
+  const cheaper = cheaperThan(priceOf(group), plan.newNodes, base.pools);
+  const isGuarded = needsSpotTypes(group, cheaper);
+  const late =
+    cheaper.map((node) => minValuesRefusal(node, base.pools)).find(Boolean) ??
+    (isGuarded ? spotTypesRefusal(cheaper) : undefined);
+  if (late) return late;
+
+  const newNodes = isGuarded ? cheaper.map((node) => withCheapestSpotTypes(node, base.pools)) : cheaper;
+  const evictions = evictionsOf(group);
+  const message = `The ${evictions} pod(s) of ${group.length} node(s) fit on ${destinationsOf(plan)}, which saves ${dollars(saving)}.`;
+  return { remove: group, newNodes, placements: plan.placements, saving, evictions, message };
+}
+
+function sizeRefusal(
+  { length: removed }: readonly unknown[],
+  { length: added }: readonly PlannedNode[],
+): Hold | undefined {
+  if (ITEMS_PER_NEW_NODE * added + ITEMS_PER_REMOVED_NODE * removed <= MAX_ITEMS) return undefined;
+  return { reason: 'MoveTooLarge', message: `Its pods would need ${added} new nodes, which is too many for one move.` };
+}
+
+function destinationsOf({ newNodes, placements }: Plan): string {
+  const types = newNodes.map(({ options }) => options[0]?.instanceType).join(', ');
+  const others = placements.length > 0 || newNodes.length === 0 ? ['other nodes'] : [];
+  return [...others, ...(newNodes.length > 0 ? [`new ${types}`] : [])].join(' and ');
+}
