@@ -52,7 +52,7 @@ export class Gate {
     ['fleet', [80, 300]],
     ['fleet.createFleet', [1200, 2500]],
   ]);
-  /** Calls that were failed or killed on purpose, or that a service failed through no fault of the caller. */
+  /** Calls that were struck on purpose, or that a service failed through no fault of the caller. */
   faultCount = 0;
 
   readonly #clock: VirtualClock;
@@ -82,9 +82,9 @@ export class Gate {
       if (caller.isDead) return;
       const { functionName, invocation } = caller;
       const fault = this.#faultFor({ functionName, invocation, operation, args });
+      if (fault) this.faultCount++;
       const isStopped = (when: Fault['when']): boolean => {
         if (fault?.when !== when || fault.kind === 'delay' || caller.isDead) return false;
-        this.faultCount++;
         if (fault.kind === 'kill') caller.kill();
         else reject(fault.error ?? new ServiceError('InternalError', `${operation} failed`));
         return true;

@@ -1,7 +1,18 @@
+import type { KubeObject } from '../../../core/kubernetes/objects.ts';
+import { groupBy } from '../../../core/order.ts';
 import { Index, obtain } from '../../maps.ts';
 import type { ApiServer } from '../api-server.ts';
 import { covers } from '../eviction.ts';
-import { type BudgetObject, controllerOf, isActive, isReady, keyOf, type PodObject, scaledAmount } from '../objects.ts';
+import {
+  type BudgetObject,
+  controllerOf,
+  isActive,
+  isReady,
+  keyOf,
+  type PodObject,
+  scaledAmount,
+  type Workload,
+} from '../objects.ts';
 import { workQueue } from './work-queue.ts';
 
 /** Keeps each PodDisruptionBudget's status. */
@@ -59,15 +70,17 @@ function statusOf(api: ApiServer, { metadata, spec }: BudgetObject, pods: readon
 /** The replicas that the pods' controllers want. A pod whose controller has no scale counts as one. */
 function totalScale(api: ApiServer, pods: readonly PodObject[]): number {
   const scales = new Map<string | undefined, number>();
-  for (const pod of pods) {
-    const { namespace } = pod.metadata;
-    const { kind, name = '' } = controllerOf(pod) ?? {};
-    const owner =
-      kind === 'ReplicaSet' || kind === 'StatefulSet' ? api.get(kind, keyOf({ namespace, name })) : undefined;
-    const parent = owner && controllerOf(owner);
-    const scaled = (parent && api.get('Deployment', keyOf({ namespace, name: parent.name }))) ?? owner;
+  for (const [uid, siblings] of groupBy(pods, (pod) => controllerOf(pod)?.uid)) {
+    const scaled = siblings[0] && scaledOwnerOf(api, siblings[0]);
     if (scaled) scales.set(scaled.metadata.uid, scaled.spec?.replicas ?? 1);
-    else if (isActive(pod)) scales.set(pod.metadata.uid, 1);
+    else scales.set(uid, siblings.filter(isActive).length);
   }
   return [...scales.values()].reduce((total, scale) => total + scale, 0);
+}
+
+function scaledOwnerOf(api: ApiServer, object: KubeObject): Workload | undefined {
+  const { kind, name = '' } = controllerOf(object) ?? {};
+  if (kind !== 'ReplicaSet' && kind !== 'StatefulSet' && kind !== 'Deployment') return undefined;
+  const owner = api.get(kind, keyOf({ namespace: object.metadata.namespace, name }));
+  return owner && (scaledOwnerOf(api, owner) ?? owner);
 }

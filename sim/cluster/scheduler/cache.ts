@@ -1,3 +1,5 @@
+import { groupBy } from '../../../core/order.ts';
+import { obtain } from '../../maps.ts';
 import type { ApiServer, Change } from '../api-server.ts';
 import { isFinished, keyOf, type NodeObject, type PodObject } from '../objects.ts';
 import { Census } from './census.ts';
@@ -15,6 +17,7 @@ export class SchedulerCache implements ClusterView {
   lowestPriority = Number.POSITIVE_INFINITY;
   readonly #onChange: (openedUp?: NodeInfo) => void;
   #nodeList: NodeInfo[] | undefined;
+  readonly #domains = new Map<string, Map<string | undefined, NodeInfo[]>>();
 
   /** `onChange` hears of whatever could let a waiting pod in, with the node if that node itself may take more now. */
   constructor(api: ApiServer, onChange: (openedUp?: NodeInfo) => void) {
@@ -31,7 +34,12 @@ export class SchedulerCache implements ClusterView {
     return this.#nodeList;
   }
 
-  #noteNode({ after, object: { metadata } }: Change<NodeObject>): void {
+  nodesBy(topologyKey: string): ReadonlyMap<string | undefined, readonly NodeInfo[]> {
+    return obtain(this.#domains, topologyKey, () => groupBy(this.nodeList, (node) => node.domain(topologyKey)));
+  }
+
+  #noteNode({ before, after, object: { metadata } }: Change<NodeObject>): void {
+    if (!before || !after || before.metadata.labels !== metadata.labels) this.#domains.clear();
     const known = this.nodes.get(metadata.name);
     if (known && after) {
       known.update(after);

@@ -109,11 +109,15 @@ export class Census {
 }
 
 /** Adds up counts by the value of a node label. */
-export function byDomain(counts: Counts, topologyKey: string): Map<string | undefined, number> {
+export function byDomain(
+  counts: Counts,
+  topologyKey: string,
+  isCounted?: (node: NodeInfo) => boolean,
+): Map<string | undefined, number> {
   const totals = new Map<string | undefined, number>();
   for (const [node, count] of counts) {
     const domain = node.domain(topologyKey);
-    if (domain !== undefined) totals.set(domain, (totals.get(domain) ?? 0) + count);
+    if (domain !== undefined && (isCounted?.(node) ?? true)) totals.set(domain, (totals.get(domain) ?? 0) + count);
   }
   return totals;
 }

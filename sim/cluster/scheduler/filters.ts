@@ -12,8 +12,8 @@ type Filter = (node: NodeInfo) => boolean;
 
 export interface ClusterView {
   readonly api: ApiServer;
-  readonly nodes: ReadonlyMap<string, NodeInfo>;
   readonly census: Census;
+  nodesBy(topologyKey: string): ReadonlyMap<string | undefined, readonly NodeInfo[]>;
 }
 
 export function filtersFor(view: ClusterView, info: PodInfo): Filter[] {
@@ -56,22 +56,24 @@ function affinityFilters({ census }: ClusterView, info: PodInfo): Filter[] {
 }
 
 function spreadFilter(
-  { nodes, census }: ClusterView,
+  view: ClusterView,
   info: PodInfo,
   constraint: TopologySpreadConstraint,
   all: readonly TopologySpreadConstraint[],
 ): Filter {
   const { topologyKey, maxSkew, minDomains = 1, nodeAffinityPolicy, nodeTaintsPolicy } = constraint;
-  const set = census.setFor(info, constraint);
-  const counts = new Map<string | undefined, number>();
-  for (const node of nodes.values()) {
-    if (all.some((each) => node.domain(each.topologyKey) === undefined)) continue;
+  const set = view.census.setFor(info, constraint);
+  const isEligible = (node: NodeInfo): boolean => {
     const { selected, tolerated } = node.match(info);
-    if ((nodeAffinityPolicy !== 'Ignore' && !selected) || (nodeTaintsPolicy === 'Honor' && !tolerated)) continue;
-    const domain = node.domain(topologyKey);
-    counts.set(domain, (counts.get(domain) ?? 0) + (set.staying.get(node) ?? 0));
+    if ((nodeAffinityPolicy !== 'Ignore' && !selected) || (nodeTaintsPolicy === 'Honor' && !tolerated)) return false;
+    return all.every((each) => node.domain(each.topologyKey) !== undefined);
+  };
+  const counts = byDomain(set.staying, topologyKey, isEligible);
+  let least = counts.size < minDomains ? 0 : Math.min(...counts.values());
+  for (const [domain, members] of view.nodesBy(topologyKey)) {
+    if (least === 0) break;
+    if (!counts.has(domain) && members.some(isEligible)) least = 0;
   }
-  const least = counts.size < minDomains ? 0 : Math.min(...counts.values());
   const self = set.includes(info) ? 1 : 0;
   return (node) => {
     const domain = node.domain(topologyKey);

@@ -24,11 +24,15 @@ export class NodeInfo {
   allocatable: Resources = {};
   node: NodeObject;
   #matches = new Map<PodInfo, Match>();
+  /** These repeat the above, because most searches end at them for most nodes. */
+  #freeCpu = 0;
+  #freeMemory = 0;
 
   constructor(node: NodeObject) {
     this.name = node.metadata.name;
     this.node = node;
     this.allocatable = parseResources(node.status?.allocatable);
+    this.#noteFree();
   }
 
   update(node: NodeObject): void {
@@ -36,6 +40,7 @@ export class NodeInfo {
       this.allocatable = parseResources(node.status?.allocatable);
     this.node = node;
     this.#matches = new Map();
+    this.#noteFree();
   }
 
   domain(topologyKey: string): string | undefined {
@@ -45,11 +50,13 @@ export class NodeInfo {
   add(key: string, placed: Placed): void {
     this.pods.set(key, placed);
     for (const [resource, amount] of placed.info.requests) this.used[resource] = (this.used[resource] ?? 0) + amount;
+    this.#noteFree();
   }
 
   remove(key: string, { info }: Placed): void {
     this.pods.delete(key);
     for (const [resource, amount] of info.requests) this.used[resource] = (this.used[resource] ?? 0) - amount;
+    this.#noteFree();
   }
 
   match(info: PodInfo): Match {
@@ -63,11 +70,17 @@ export class NodeInfo {
   }
 
   hasRoomFor(key: string, info: PodInfo): boolean {
+    if (info.cpu > this.#freeCpu || info.memory > this.#freeMemory) return false;
     for (const [resource, amount] of info.requests) {
       const held = this.nominated.size > 0 ? this.#held(key, info, resource) : 0;
       if ((this.used[resource] ?? 0) + held + amount > (this.allocatable[resource] ?? 0)) return false;
     }
     return info.hostPorts.length === 0 || !info.hostPorts.some((port) => this.#isTaken(port));
+  }
+
+  #noteFree(): void {
+    this.#freeCpu = Math.max(0, (this.allocatable.cpu ?? 0) - (this.used.cpu ?? 0));
+    this.#freeMemory = Math.max(0, (this.allocatable.memory ?? 0) - (this.used.memory ?? 0));
   }
 
   #held(key: string, { priority }: PodInfo, resource: string): number {

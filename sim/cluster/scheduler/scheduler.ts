@@ -1,5 +1,6 @@
 import { LABEL } from '../../../core/kubernetes/names.ts';
 import type { Random } from '../../../core/ports/runtime.ts';
+import { Heap } from '../../heap.ts';
 import { obtain } from '../../maps.ts';
 import type { ApiServer, Change } from '../api-server.ts';
 import { provisionFor } from '../controllers/storage.ts';
@@ -21,6 +22,11 @@ interface Waiting {
   readonly info: PodInfo;
   pod: PodObject;
   nominated?: NodeInfo;
+}
+
+interface Head {
+  readonly first: Waiting;
+  readonly rest: Iterator<Waiting, undefined>;
 }
 
 /**
@@ -91,20 +97,25 @@ export class Scheduler {
     if (waiting.nominated?.nominated.delete(waiting.key)) this.#wake(waiting.nominated);
   }
 
+  /** Pods that are alike stand in one line. When the first fits nowhere, neither do the rest, so they are not tried. */
   #pass(): void {
     const openedUp = [...this.#openedUp].filter((node) => this.#cache.nodes.get(node.name) === node);
-    const due = new Set(this.#untried);
+    const untried = [...this.#untried];
+    const untriedInfos = new Set(untried.map(({ info }) => info));
     this.#openedUp.clear();
     this.#untried.clear();
+    const heads = new Heap<Head>(
+      ({ first: a }, { first: b }) => (b.info.priority - a.info.priority || a.arrival - b.arrival) < 0,
+    );
+    const advance = (rest: Iterator<Waiting, undefined>): void => {
+      const first = rest.next().value;
+      if (first) heads.push({ first, rest });
+    };
     for (const [info, alike] of this.#waitingByInfo) {
-      if (this.#isWorthRetrying(info, openedUp)) for (const waiting of alike) due.add(waiting);
+      if (untriedInfos.has(info) || this.#isWorthRetrying(info, openedUp)) advance(alike.values());
     }
-    // When one pod fits nowhere, neither do those like it. Any binding that could change that brings another pass.
-    const hopeless = new Set<PodInfo>();
-    for (const waiting of [...due].sort((a, b) => b.info.priority - a.info.priority || a.arrival - b.arrival)) {
-      if (hopeless.has(waiting.info) && !waiting.nominated) this.#markUnschedulable(waiting);
-      else if (!this.#schedule(waiting)) hopeless.add(waiting.info);
-    }
+    for (let head = heads.pop(); head; head = heads.pop()) if (this.#schedule(head.first)) advance(head.rest);
+    for (const waiting of untried) if (this.#waiting.has(waiting.key)) this.#markUnschedulable(waiting);
   }
 
   #isWorthRetrying(info: PodInfo, openedUp: readonly NodeInfo[]): boolean {
@@ -133,7 +144,6 @@ export class Scheduler {
       return true;
     }
     this.#preempt(waiting);
-    this.#markUnschedulable(waiting);
     return feasible.length > 0 || waiting.nominated !== undefined;
   }
 
