@@ -12,6 +12,7 @@ export function register(program: Command): void {
     .addOption(contextOption().conflicts('print'))
     .option('--print', 'write the manifests to standard output, and touch no cluster')
     .option('--no-crds', "leave the CRDs out, as for a cluster that has Karpenter's")
+    .option('--allow-surge', 'let tenon scale a Deployment from 1 to 2 replicas and back, for surgeSingleReplicas')
     .addHelpText(
       'after',
       examples(

@@ -12,13 +12,15 @@ import { printLines } from '../terminal.ts';
 export interface InstallFlags extends AccessOptions {
   readonly print?: boolean;
   readonly crds: boolean;
+  readonly allowSurge?: boolean;
 }
 
 export async function runInstall(flags: InstallFlags): Promise<void> {
   const crds = flags.crds ? buildCrds() : [];
-  if (!flags.print) return report(install(connect(flags), systemClock, crds));
+  const access = buildAccess({ surge: flags.allowSurge ?? false });
+  if (!flags.print) return report(install(connect(flags), systemClock, { crds, access }));
   // kubectl reads YAML 1.1, where a bare `on` or `y` is not text.
-  const documents = [...crds, ...buildAccess()].map((object) =>
+  const documents = [...crds, ...access].map((object) =>
     stringify(object, { version: '1.1', aliasDuplicateObjects: false }),
   );
   process.stdout.write(documents.join('---\n'));

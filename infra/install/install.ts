@@ -3,8 +3,8 @@
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import type { Kube } from '../../core/ports/kube.ts';
 import type { Clock } from '../../core/ports/runtime.ts';
-import { buildAdmissionPolicy } from './admission.ts';
-import { buildRbac, type Installable } from './rbac.ts';
+import { buildPodPolicy, buildSurgePolicy } from './admission.ts';
+import { buildRbac, buildSurgeRbac, type Installable } from './rbac.ts';
 
 const ESTABLISH_CHECKS = 60;
 const ESTABLISH_PAUSE_MS = 500;
@@ -15,22 +15,27 @@ export interface Change {
   readonly outcome: string;
 }
 
+export interface Installation {
+  readonly crds: readonly KubeObject[];
+  readonly access: readonly Installable[];
+}
+
 export function nameOf({ kind, metadata }: KubeObject): string {
   return `${kind.toLowerCase()}/${metadata.name}`;
 }
 
-/** The policy comes first, so the right to patch pods never exists without its limit. */
-export function buildAccess(): Installable[] {
-  return [...buildAdmissionPolicy(), ...buildRbac()];
+/** Each policy comes first, so a right to patch never exists without its limit. */
+export function buildAccess({ surge }: { readonly surge: boolean }): Installable[] {
+  return [...buildPodPolicy(), ...buildRbac(), ...(surge ? [...buildSurgePolicy(), ...buildSurgeRbac()] : [])];
 }
 
-export async function* install(kube: Kube, clock: Clock, crds: readonly KubeObject[]): AsyncGenerator<Change> {
+export async function* install(kube: Kube, clock: Clock, { crds, access }: Installation): AsyncGenerator<Change> {
   for (const crd of crds) {
     // One that exists may be Karpenter's, and in use.
     const existed = (await kube.create({ ...crd, kind: 'CustomResourceDefinition' })) === 'conflict';
     yield { object: nameOf(crd), outcome: existed ? 'kept, as it was already installed' : 'created' };
   }
-  for (const object of buildAccess()) yield { object: nameOf(object), outcome: await apply(kube, object) };
+  for (const object of access) yield { object: nameOf(object), outcome: await apply(kube, object) };
   for (const crd of crds) await waitUntilServed(kube, clock, crd.metadata.name);
 }
 

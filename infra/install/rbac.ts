@@ -39,10 +39,14 @@ const RULES: Readonly<Record<string, readonly Rule[]>> = {
   ],
 };
 
-function rule(verbs: readonly string[], kind: Kind, subresource?: string): Rule {
+export function resourceOf(kind: Kind, subresource?: string): Pick<Rule, 'apiGroups' | 'resources'> {
   const { apiVersion, plural } = KINDS[kind];
   const group = apiVersion.split('/').slice(0, -1).join('');
-  return { apiGroups: [group], resources: [subresource ? `${plural}/${subresource}` : plural], verbs };
+  return { apiGroups: [group], resources: [subresource ? `${plural}/${subresource}` : plural] };
+}
+
+function rule(verbs: readonly string[], kind: Kind, subresource?: string): Rule {
+  return { ...resourceOf(kind, subresource), verbs };
 }
 
 export function installable(kind: Kind, name: string, fields: object): Installable {
@@ -51,12 +55,21 @@ export function installable(kind: Kind, name: string, fields: object): Installab
 }
 
 export function buildRbac(): Installable[] {
+  return Object.entries(RULES).flatMap(([group, rules]) => grant(group, group, rules));
+}
+
+/** Only `surgeSingleReplicas` needs these. */
+export function buildSurgeRbac(): Installable[] {
+  return grant('tenon:surge', GROUPS.act, [rule(['patch'], 'Deployment'), rule(['get'], 'ReplicaSet')]);
+}
+
+function grant(name: string, group: string, rules: readonly Rule[]): Installable[] {
   const apiGroup = 'rbac.authorization.k8s.io';
-  return Object.entries(RULES).flatMap(([name, rules]) => [
+  return [
     installable('ClusterRole', name, { rules }),
     installable('ClusterRoleBinding', name, {
       roleRef: { apiGroup, kind: 'ClusterRole', name },
-      subjects: [{ apiGroup, kind: 'Group', name }],
+      subjects: [{ apiGroup, kind: 'Group', name: group }],
     }),
-  ]);
+  ];
 }

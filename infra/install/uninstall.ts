@@ -13,7 +13,7 @@ type Release = (object: KubeObject) => { readonly metadata: object; readonly spe
 
 export async function* uninstall(kube: Kube): AsyncGenerator<Change> {
   // Access goes first, so a function that is still running cannot put back what is released below.
-  for (const object of buildAccess().toReversed()) {
+  for (const object of buildAccess({ surge: true }).toReversed()) {
     const ref = { kind: object.kind, name: object.metadata.name };
     if (!(await kube.get(ref))) continue;
     await kube.delete(ref);
@@ -51,9 +51,8 @@ function withoutFinalizer(finalizer: string): Release {
 function nodePatch(node: KubeObject, isForeign: boolean): ReturnType<Release> {
   const { finalizers = [], ownerReferences = [] } = node.metadata;
   const taints = (node.spec as { taints?: readonly Taint[] } | undefined)?.taints ?? [];
-  const taintKeys: string[] = isForeign ? [TAINT.reserved.key] : [TAINT.reserved.key, TAINT.disrupted.key];
   const kept = {
-    taints: taints.filter(({ key }) => !taintKeys.includes(key)),
+    taints: taints.filter(({ key }) => !key.startsWith('tenon.sh/') && (isForeign || key !== TAINT.disrupted.key)),
     finalizers: finalizers.filter((name) => isForeign || name !== FINALIZER.termination),
     // Left in place, this would make deleting the NodeClaim CRD delete the Node, and every pod on it.
     owners: ownerReferences.filter(({ kind }) => isForeign || kind !== 'NodeClaim'),

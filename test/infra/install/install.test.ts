@@ -20,6 +20,7 @@ async function outcomes(changes) {
   return lines;
 }
 
+const access = buildAccess({ surge: true });
 const instantClock = { now: () => 0, sleep: async () => {} };
 const established = (crd) => ({ ...crd, status: { conditions: [{ type: 'Established', status: 'True' }] } });
 
@@ -51,7 +52,7 @@ const nodeClass = {
 };
 
 test('no rule reaches Secrets, by name or by wildcard', () => {
-  const rules = buildAccess().flatMap((object) => object.rules ?? []);
+  const rules = access.flatMap((object) => object.rules ?? []);
   expect(rules.length).toBeGreaterThan(0);
   expect(JSON.stringify(rules)).not.toMatch(/secrets|configmaps|\*|escalate|impersonate|"bind"/);
 });
@@ -62,18 +63,16 @@ test('a CRD that is already installed is kept as it is', async () => {
   const get = kube.get.bind(kube);
   kube.get = async (ref) => established(await get(ref));
   const { name } = crds[0].metadata;
-  const done = await outcomes(install(kube, instantClock, crds));
+  const done = await outcomes(install(kube, instantClock, { crds, access }));
   expect(done[`customresourcedefinition/${name}`]).toMatch(/^kept/);
   expect((await kube.get({ kind: 'CustomResourceDefinition', name })).spec).toEqual({ theirs: true });
-  expect(Object.values(done).filter((outcome) => outcome === 'created')).toHaveLength(
-    crds.length - 1 + buildAccess().length,
-  );
+  expect(Object.values(done).filter((outcome) => outcome === 'created')).toHaveLength(crds.length - 1 + access.length);
 });
 
 test("an earlier version's rules are replaced", async () => {
-  const role = buildAccess().find(({ kind }) => kind === 'ClusterRole');
+  const role = access.find(({ kind }) => kind === 'ClusterRole');
   const kube = clusterWith([{ ...role, rules: [] }]);
-  expect(await outcomes(install(kube, instantClock, []))).toMatchObject({
+  expect(await outcomes(install(kube, instantClock, { crds: [], access }))).toMatchObject({
     [`clusterrole/${role.metadata.name}`]: 'updated',
   });
   expect((await kube.get({ kind: 'ClusterRole', name: role.metadata.name })).rules).toEqual(role.rules);
@@ -82,16 +81,18 @@ test("an earlier version's rules are replaced", async () => {
 test('a cluster that cannot limit pod patches is given no rights', async () => {
   const kube = clusterWith([]);
   kube.missingKinds.add('ValidatingAdmissionPolicy');
-  await expect(outcomes(install(kube, instantClock, []))).rejects.toThrow('1.30 or later');
+  await expect(outcomes(install(kube, instantClock, { crds: [], access }))).rejects.toThrow('1.30 or later');
   expect((await kube.list({ kind: 'ClusterRoleBinding' })).items).toEqual([]);
 });
 
 test('a CRD that is never served is reported', async () => {
-  await expect(outcomes(install(clusterWith([]), instantClock, buildCrds()))).rejects.toThrow('does not serve');
+  await expect(outcomes(install(clusterWith([]), instantClock, { crds: buildCrds(), access }))).rejects.toThrow(
+    'does not serve',
+  );
 });
 
 test("uninstalling takes tenon's hold off a node, and nobody else's", async () => {
-  const kube = clusterWith([...buildAccess(), ...ours, nodeClass]);
+  const kube = clusterWith([...access, ...ours, nodeClass]);
   await outcomes(uninstall(kube));
   const node = await kube.get({ kind: 'Node', name: 'ours' });
   expect(node).toMatchObject({

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { TAINT } from '../../../core/kubernetes/names.ts';
 import { GROUPS } from '../../../infra/install/groups.ts';
+import type { Lab } from '../lab.ts';
+import { deployment } from '../manifests.ts';
 import type { Scenario } from '../scenario.ts';
 
 const reservation = { ...TAINT.reserved, value: 'claim-1' };
@@ -42,8 +44,28 @@ export default {
     await assert.rejects(lab.kubectl('get', 'secrets', '--all-namespaces', ...asTenon), /Forbidden/);
     lab.say('refused: reading Secrets');
 
+    await checkSurge(lab, asTenon);
+
     assert.doesNotMatch(await lab.tenon('install'), /created|updated/);
     await lab.apply(await lab.tenon('install', '--print'));
     lab.say('installing again changes nothing, and kubectl accepts what --print writes');
   },
 } satisfies Scenario;
+
+async function checkSurge(lab: Lab, asTenon: string[]): Promise<void> {
+  const patch = (change: object, ...flags: string[]) =>
+    lab.kubectl('patch', 'deployment/api', '--type=merge', `--patch=${JSON.stringify(change)}`, ...asTenon, ...flags);
+  const surge = (replicas: number, mark: string | null) =>
+    patch({ metadata: { labels: { 'tenon.sh/surge': mark } }, spec: { replicas } });
+  await lab.apply(deployment('api', 1, {}));
+  await assert.rejects(surge(2, 'node-1'), /cannot patch/);
+  await lab.tenon('install', '--allow-surge');
+  await lab.until('with --allow-surge, refused: scaling to zero', () =>
+    assert.rejects(patch({ spec: { replicas: 0 } }, '--dry-run=server'), /only between/),
+  );
+  await assert.rejects(patch({ spec: { template: { spec: { serviceAccountName: 'other' } } } }), /only between/);
+  await assert.rejects(patch({ metadata: { labels: { role: 'other' } } }), /only between/);
+  await surge(2, 'node-1');
+  await surge(1, null);
+  lab.say('accepted: from 1 replica to 2 and back');
+}
