@@ -12,10 +12,10 @@ import { shardsOf } from './shards.ts';
 import { solve } from './solve.ts';
 
 const STEPS_PER_FEW_PODS = 40_000;
-const STEPS_PER_ROOT = 300_000;
+const STEPS_PER_ROOT = 220_000;
 const STEPS_PER_POD = 3000;
 /** If the cheapest packing breaks a limit, using all of one is made to cost this many times the plan. */
-const LIMIT_SURCHARGES = [0, 0.25, 4];
+const LIMIT_SURCHARGES = [0, 0.1, 0.5, 4];
 const RETRY_EFFORT = 0.3;
 /** A cluster's only node is split in two if it has this many pods and the split costs at most so much. */
 const LONE_NODE_PODS = 10;

@@ -19,7 +19,7 @@ export function shardsOf(lots: readonly Lot[], market: Market): Lot[][] {
 function independentParts(lots: readonly Lot[]): Lot[][] {
   let parts: OfferSet[][] = [];
   for (const offers of new Set(lots.map((lot) => lot.offers))) {
-    const touching = parts.filter((part) => part.some((other) => !other.and(offers).empty));
+    const touching = parts.filter((part) => part.some((other) => other.overlaps(offers)));
     parts = [...parts.filter((part) => !touching.includes(part)), [...touching.flat(), offers]];
   }
   return parts.map((part) => lots.filter(({ offers }) => part.includes(offers)));

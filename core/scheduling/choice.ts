@@ -8,7 +8,7 @@ import { canonicalKey } from './requirements.ts';
 import { fits, type Vector } from './vectors.ts';
 
 /** With fewer types than this, a spot launch is much likelier to fail or to be interrupted. */
-const SPOT_TYPES = 15;
+export const SPOT_TYPES = 15;
 /** The most types that one launch may name. */
 export const MAX_OPTIONS = 60;
 
@@ -17,7 +17,7 @@ const rooms = new WeakMap<OfferSet, Map<number, Vector>>();
 /** The offers of the same pool, with the same custom labels. A launch chooses only among those. */
 export function templateOffers(market: Market, offer: Offer): OfferSet {
   return peersOf(
-    market.split('template', ({ template }) => JSON.stringify(template.labels)),
+    market.split('template', ({ template }) => template.id),
     offer,
   );
 }

@@ -10,7 +10,7 @@ import type { Market, OfferSet, Split } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
 import { affinitySelector, type PodSelector, requiredAntiAffinity } from './pod-selectors.ts';
 import { relaxationsOf, type Wishes } from './preferences.ts';
-import { blockingTaint, bothOf, meetsAll, meetsAny, requiredTerms, type Terms } from './requirements.ts';
+import { blockingTaint, bothOf, meetsAny, requiredTerms, type Terms } from './requirements.ts';
 import { Tallies } from './tallies.ts';
 import { applyRepulsions, type Rules, rulesOf } from './topology-rules.ts';
 
@@ -103,11 +103,11 @@ export function offersFor(demand: Demand, market: Market, cluster: Cluster): Off
 }
 
 export function offersMeeting(market: Market, term: readonly Requirement[]): OfferSet {
-  return term.length === 0 ? market.all : market.where(JSON.stringify(term), ({ read }) => meetsAll(read, term));
+  return term.reduce((offers, requirement) => offers.and(market.meeting(requirement)), market.all);
 }
 
 export function offersMeetingAny(market: Market, terms: Terms): OfferSet {
-  return market.where(`any of ${JSON.stringify(terms)}`, ({ read }) => meetsAny(read, terms));
+  return market.all.without(terms.reduce((rest, term) => rest.without(offersMeeting(market, term)), market.all));
 }
 
 /** The offers on which a DaemonSet pod that the selector picks will run. */

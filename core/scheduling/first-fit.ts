@@ -18,11 +18,11 @@ import { addTo, bulkOf, fits, fitsBeside } from './vectors.ts';
 export interface Manner {
   /** Spot nodes may grow until few types hold them. */
   readonly crowd?: boolean;
-  /** Each pod tries a new node of its own first, which leaves room beside it for the pods that seek it. */
+  /** Each pod tries a new node of its own before a shared one, which leaves room beside it for the pods that seek it. */
   readonly apart?: boolean;
   /** No node is added. */
   readonly joinOnly?: boolean;
-  /** If given, the pods try these offers first. */
+  /** If given, the pods try these offers before any node that exists. */
   readonly favoured?: OfferSet;
 }
 
@@ -74,9 +74,9 @@ class Search {
   }
 
   place(pod: Pod): boolean {
-    const { apart, favoured } = this.#manner;
+    const { favoured } = this.#manner;
     const { permitted } = this.#board;
-    if ((apart || favoured) && this.#onNewNode(pod, permitted.and(favoured ?? permitted), apart)) return true;
+    if (favoured && this.#onNewNode(pod, permitted.and(favoured))) return true;
     return this.#onHost(pod) || this.#onNewNode(pod, permitted);
   }
 
@@ -107,7 +107,7 @@ class Search {
     return new Set(able.sort((a, b) => Number(!b.inFlight) - Number(!a.inFlight) || bulkOf(a.room) - bulkOf(b.room)));
   }
 
-  #onNewNode(pod: Pod, within: OfferSet, alone = false): boolean {
+  #onNewNode(pod: Pod, within: OfferSet): boolean {
     const board = this.#board;
     this.#offerGroups ??= offersFor(this.#demand, board.market, board.input.cluster);
     for (const group of this.#offerGroups) {
@@ -120,8 +120,10 @@ class Search {
         open = byDaemon ? open.and(byDaemon) : passing;
       }
       if (open.empty) continue;
-      if (!alone && this.#join(pod, suitable, open)) return true;
-      if (!this.#manner.joinOnly && this.#seat(pod, undefined, suitable, open)) return true;
+      const { apart, joinOnly } = this.#manner;
+      if (!apart && this.#join(pod, suitable, open)) return true;
+      if (!joinOnly && this.#seat(pod, undefined, suitable, open)) return true;
+      if (apart && this.#join(pod, suitable, open)) return true;
     }
     return false;
   }
@@ -152,7 +154,7 @@ class Search {
     if (!neighbours.admits(demand.onNewNode)) return false;
     let own = suitable;
     for (const rule of demand.rules.company) {
-      if (!hasCompany(rule, neighbours)) own = own.and(this.#withDaemon(rule) ?? own.without(own));
+      if (!hasCompany(rule, neighbours)) own = own.and(this.#withDaemon(rule) ?? market.none);
     }
     const offers = own.and(open).and(draft?.sizing.offers ?? open);
     if (offers.empty) return false;

@@ -104,8 +104,10 @@ export function canAttach(host: Host, pod: Pod, cluster: Cluster): boolean {
   const added = volumesOf(pod, index).filter(({ claim }) => !attached.has(claim));
   const all = [...attached.values(), ...added];
   return added.every(({ driver = '' }) => {
-    const limit = reported?.[driver] ?? (host.inFlight ? index.lowestAttachLimits.get(driver) : undefined);
-    return limit === undefined || all.filter((volume) => volume.driver === driver).length <= limit;
+    const countIn = (volumes: readonly PodVolume[]) => volumes.filter((volume) => volume.driver === driver).length;
+    // A node in flight reports no limit yet, and is held to the same one as a new node.
+    const expected = host.inFlight && Math.max(index.lowestAttachLimits.get(driver) ?? Infinity, countIn(added));
+    return countIn(all) <= (reported?.[driver] ?? expected ?? Infinity);
   });
 }
 

@@ -12,6 +12,8 @@ import type { PodClass } from './pod-classes.ts';
 import { sizeNode } from './sizing.ts';
 import type { HostSpread } from './topology-rules.ts';
 
+const JOIN_ONLY: Manner = { crowd: true, joinOnly: true };
+
 export function placeInRealDomains(
   board: Board,
   stuck: readonly PodClass[],
@@ -68,9 +70,12 @@ function sizingOutside({ market, allowance }: Board, { sizing, load }: Draft, in
 export function placeOnRealHosts(board: Board): void {
   for (const [podClass, demands] of board.demands) {
     const spreads = demands.at(-1)?.rules.hostSpreads ?? [];
-    while (spreads.length > 0 && board.waiting.get(podClass)?.length) {
+    const waiting = () => board.waiting.get(podClass)?.length ?? 0;
+    for (let before = Infinity; spreads.length > 0 && waiting() > 0 && waiting() < before; ) {
+      before = waiting();
       for (const spread of spreads) spread.cap.limit = lowestCount(board, spread) + spread.maxSkew;
-      if (placeClass(board, podClass, { crowd: true, joinOnly: true }) === 0) break;
+      placeClass(board, podClass, JOIN_ONLY);
+      if (waiting() === before) placeInRealDomains(board, [podClass], () => JOIN_ONLY);
     }
   }
 }

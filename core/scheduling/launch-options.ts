@@ -6,7 +6,7 @@ import type { Requirement } from '../kubernetes/objects.ts';
 import { addResources, type Resources } from '../kubernetes/resources.ts';
 import { compareText, groupBy } from '../order.ts';
 import { type Board, resize } from './board.ts';
-import { MAX_OPTIONS, templateOffers, Variety } from './choice.ts';
+import { MAX_OPTIONS, SPOT_TYPES, templateOffers, Variety } from './choice.ts';
 import { totalRequests } from './daemons.ts';
 import type { Draft } from './drafts.ts';
 import { type Hold, mostOf } from './limits.ts';
@@ -52,8 +52,11 @@ export function finishNode(board: Board, draft: Draft): PlannedNode {
   };
 }
 
-/** Those that `minValues` needs are kept whatever they cost. A reserved node has no fallback but a later pass. */
-function alternativesFor({ market, allowance, input }: Board, { sizing, load }: Draft): Hold {
+/**
+ * The price cap gives way to `minValues`, and to the number of types that a spot node was sized for.
+ * A reserved node has no fallback but a later pass.
+ */
+function alternativesFor({ market, allowance, input }: Board, { sizing, load, versatile }: Draft): Hold {
   const [first, ...needed] = sizing.hold;
   const { alternativePriceCap } = input.options;
   const siblings = sizing.offers.and(templateOffers(market, first));
@@ -63,7 +66,9 @@ function alternativesFor({ market, allowance, input }: Board, { sizing, load }: 
     const some = siblings.and(market.where(capacityType, ({ offering }) => offering.capacityType === capacityType));
     let ceiling = capacityType === first.offering.capacityType ? first.price * alternativePriceCap : undefined;
     for (const offer of some.offers.slice(some.positionOf(first.rank + 1))) {
-      if (ceiling !== undefined && offer.price > ceiling) break;
+      const dear = ceiling !== undefined && offer.price > ceiling;
+      if (dear && !(versatile && capacityType === 'spot' && types.size < SPOT_TYPES)) break;
+      if (dear && types.has(offer.type)) continue;
       if (!fits(load, offer.room) || !allowance.allows(offer, sizing.hold)) continue;
       ceiling ??= offer.price * alternativePriceCap;
       if (types.size >= MAX_OPTIONS && !types.has(offer.type)) continue;

@@ -50,7 +50,10 @@ export interface InFlightNode {
 export interface PlanOptions {
   readonly preferencePolicy: 'Respect' | 'Ignore';
   readonly minValuesPolicy: 'Strict' | 'BestEffort';
-  /** An alternative may cost at most this many times the node's cheapest offering of the same capacity type. */
+  /**
+   * An alternative may cost at most this many times the node's cheapest offering of the same capacity type,
+   * unless `minValues` or a spot node's 15 types need it.
+   */
   readonly alternativePriceCap: number;
   /** Scales the number of search steps. At 0 the plan is still valid and complete, only dearer. */
   readonly effort: number;

@@ -1,9 +1,13 @@
 /** Sets of offers. Equal sets are one object and operations are remembered, so narrowing a node is a look-up. */
 
+import type { Requirement } from '../kubernetes/objects.ts';
+import { allowsValue } from '../kubernetes/selectors.ts';
 import { groupBy } from '../order.ts';
 import { memo } from './memo.ts';
 import type { Offer } from './offers.ts';
 import { fits, type Vector } from './vectors.ts';
+
+const HASH_PRIME = 16_777_619;
 
 /** The offers, divided by the topology domain that each would be in. `undefined` stands for none. */
 export interface Split {
@@ -31,7 +35,15 @@ export class OfferSet {
 
   /** Cheapest first. */
   get offers(): readonly Offer[] {
-    this.#offers ??= this.#market.offers.filter((offer) => this.has(offer));
+    if (!this.#offers) {
+      const { offers } = this.#market;
+      const members: Offer[] = [];
+      this.#bits.forEach((word, index) => {
+        if (word === 0) return;
+        for (const offer of offers.slice(32 * index, 32 * (index + 1))) if (this.has(offer)) members.push(offer);
+      });
+      this.#offers = members;
+    }
     return this.#offers;
   }
 
@@ -65,10 +77,23 @@ export class OfferSet {
     if (other === this) return this;
     let both = this.#ands.get(other);
     if (!both) {
-      both = this.#market.intern(this.#bits.map((word, index) => word & (other.#bits[index] ?? 0)));
+      both = this.overlaps(other)
+        ? this.#market.intern(this.#bits.map((word, at) => word & (other.#bits[at] ?? 0)))
+        : this.#market.none;
       this.#ands.set(other, both);
     }
     return both;
+  }
+
+  overlaps(other: OfferSet): boolean {
+    for (let index = 0; index < this.#bits.length; index++)
+      if ((this.#bits[index] ?? 0) & (other.#bits[index] ?? 0)) return true;
+    return false;
+  }
+
+  holdsExactly(bits: Uint32Array): boolean {
+    for (let index = 0; index < bits.length; index++) if (bits[index] !== this.#bits[index]) return false;
+    return true;
   }
 
   without(other: OfferSet): OfferSet {
@@ -95,9 +120,11 @@ export class Market {
   /** The names behind every vector. */
   readonly resources: readonly string[];
   readonly all: OfferSet;
+  readonly none: OfferSet;
   /** The order in which pods try offers: by weight, and within a weight reserved capacity first. */
   readonly tiers: readonly OfferSet[];
-  readonly #byBits = new Map<string, OfferSet>();
+  #setCount = 0;
+  readonly #byHash = new Map<number, OfferSet[]>();
   readonly #byName = new Map<string, OfferSet>();
   readonly #splits = new Map<string, Split>();
 
@@ -105,18 +132,30 @@ export class Market {
     this.offers = offers;
     this.resources = resources;
     this.all = this.setOf(offers);
+    this.none = this.setOf([]);
     const tiers = groupBy(offers, ({ template, offering }) => 2 * template.weight + (offering.reservation ? 1 : 0));
     this.tiers = [...tiers].sort(([a], [b]) => b - a).map(([, members]) => this.setOf(members));
   }
 
   /** How much it has remembered. */
   get size(): number {
-    return this.#byBits.size + this.#byName.size + this.#splits.size;
+    return this.#setCount + this.#byName.size + this.#splits.size;
   }
 
   /** The offers that pass a test. The name must say all that the test depends on: the result outlives the plan. */
   where(name: string, test: (offer: Offer) => boolean): OfferSet {
     return memo(this.#byName, name, () => this.setOf(this.offers.filter(test)));
+  }
+
+  /** It reads each label once for all requirements, which counts where many pods each name their own value. */
+  meeting(requirement: Requirement): OfferSet {
+    const { key } = requirement;
+    return memo(this.#byName, JSON.stringify(requirement), () => {
+      const { setByDomain } = this.split(`label ${key}`, ({ read }) => read(key));
+      return this.setOf(
+        [...setByDomain].flatMap(([value, set]) => (allowsValue(requirement, value) ? set.offers : [])),
+      );
+    });
   }
 
   /** The name is held to the same rule as in `where`. */
@@ -135,7 +174,13 @@ export class Market {
   }
 
   intern(bits: Uint32Array): OfferSet {
-    return memo(this.#byBits, bits.join(), () => new OfferSet(this, bits, this.#byBits.size));
+    let hash = 0;
+    for (let index = 0; index < bits.length; index++)
+      hash = Math.imul(hash ^ (hash >>> 15) ^ (bits[index] ?? 0), HASH_PRIME);
+    const alike = memo(this.#byHash, hash, (): OfferSet[] => []);
+    const set = alike.find((known) => known.holdsExactly(bits)) ?? new OfferSet(this, bits, this.#setCount++);
+    if (!alike.includes(set)) alike.push(set);
+    return set;
   }
 }
 

@@ -34,31 +34,56 @@ export function placeAll(input: PlanInput, classes: readonly PodClass[], market:
 }
 
 function placeByPriority(board: Board, { first, manners }: Strategy): void {
-  const levels = groupBy(inOrder(board, first), ({ shape }) => shape.priority);
-  const usual = (podClass: PodClass) => manners.get(podClass) ?? {};
+  const sought = soughtAsCompany(board);
+  const levels = groupBy(inOrder(board, first, sought), ({ shape }) => shape.priority);
+  const usual = (podClass: PodClass): Manner => ({ apart: sought.has(podClass), ...manners.get(podClass) });
   const crowded = (podClass: PodClass): Manner => ({ ...usual(podClass), crowd: true });
-  let active: PodClass[] = [];
+  const stuck: PodClass[] = [];
   let repacksLeft = MAX_EARLY_REPACKS;
   for (const level of levels.values()) {
-    active = placeUntilStuck(board, [...active, ...level], usual);
-    while (active.length > 0 && board.allowance.hasRefused && repacksLeft > 0) {
+    // Only a pod that seeks others is likely to gain from the pods of a lower priority.
+    let left = placeUntilStuck(board, [...stuck.filter((podClass) => seeks(board, podClass)), ...level], usual);
+    while (left.length > 0 && board.allowance.hasRefused && repacksLeft > 0) {
       repacksLeft--;
       if (!repack(board, EARLY_EFFORT * board.input.options.effort)) break;
-      active = placeUntilStuck(board, active, usual);
+      left = placeUntilStuck(board, [...stuck, ...left], usual);
     }
-    active = placeUntilStuck(board, active, crowded);
+    stuck.push(...placeUntilStuck(board, left, crowded).filter((podClass) => level.includes(podClass)));
   }
-  placeInRealDomains(board, active, crowded);
+  placeInRealDomains(board, levels.size > 1 ? placeUntilStuck(board, stuck, crowded) : stuck, crowded);
 }
 
-/** Higher priority first; then pods that seek others after those that do not; then large pods before small. */
-function inOrder({ demands }: Board, first: ReadonlySet<PodClass>): PodClass[] {
-  const seeks = (podClass: PodClass) => Number((demands.get(podClass)?.[0]?.rules.sought.size ?? 0) > 0);
-  return [...demands.keys()].sort(
-    (a, b) =>
-      b.shape.priority - a.shape.priority ||
-      Number(first.has(b)) - Number(first.has(a)) ||
-      seeks(a) - seeks(b) ||
-      bulkOf(b.size) - bulkOf(a.size),
-  );
+function seeks({ demands }: Board, podClass: PodClass): boolean {
+  return (demands.get(podClass)?.[0]?.rules.sought.size ?? 0) > 0;
+}
+
+function seeksCompany({ demands }: Board, podClass: PodClass): boolean {
+  return (demands.get(podClass)?.[0]?.rules.company.length ?? 0) > 0;
+}
+
+/** The classes that others want to share a node with, and that want no such thing themselves. */
+function soughtAsCompany(board: Board): Set<PodClass> {
+  const strictest = [...board.demands.values()].flatMap((demands) => demands.slice(0, 1));
+  const wanted = new Set(strictest.flatMap(({ rules }) => rules.company).map(({ tally }) => tally));
+  const sought = strictest.filter(({ onHost }) => onHost.marks.some(({ tally }) => wanted.has(tally)));
+  return new Set(sought.map(({ podClass }) => podClass).filter((podClass) => !seeksCompany(board, podClass)));
+}
+
+/**
+ * Within a priority, pods that must share nodes go first, while there is room beside them. Pods that seek others in a
+ * wider domain go last. Otherwise large pods go before small.
+ */
+function inOrder(board: Board, first: ReadonlySet<PodClass>, sought: ReadonlySet<PodClass>): PodClass[] {
+  const turns = [
+    (podClass: PodClass) => first.has(podClass) && !seeks(board, podClass),
+    (podClass: PodClass) => sought.has(podClass),
+    (podClass: PodClass) => first.has(podClass),
+    (podClass: PodClass) => seeksCompany(board, podClass),
+    (podClass: PodClass) => !seeks(board, podClass),
+    () => true,
+  ];
+  return [...board.demands.keys()]
+    .map((podClass) => ({ podClass, turn: turns.findIndex((test) => test(podClass)), bulk: bulkOf(podClass.size) }))
+    .sort((a, b) => b.podClass.shape.priority - a.podClass.shape.priority || a.turn - b.turn || b.bulk - a.bulk)
+    .map(({ podClass }) => podClass);
 }

@@ -50,8 +50,7 @@ function offersHoldingPod({ market, input }: Board, demand: Demand): OfferSet {
 /** The pods that a stuck pod's affinity selects are steered to where it could follow them. */
 function mannersForSought(board: Board, demand: Demand): [PodClass, Manner][] {
   const reachable = offersHoldingPod(board, demand);
-  const apart = demand.rules.company.length > 0;
-  let favoured = apart ? reachable : board.market.all;
+  let favoured = demand.rules.company.length > 0 ? reachable : board.market.all;
   for (const { tally } of demand.rules.domainRules.filter(({ kind }) => kind === 'affinity')) {
     for (const domain of tally.split.setByDomain.values())
       if (domain.and(reachable).empty) favoured = favoured.without(domain);
@@ -60,5 +59,5 @@ function mannersForSought(board: Board, demand: Demand): [PodClass, Manner][] {
   const sought = [...board.demands.keys()].filter(
     (it) => it !== demand.podClass && selectors.some(({ selects }) => selects(it)),
   );
-  return sought.map((podClass) => [podClass, { apart, favoured }]);
+  return sought.map((podClass) => [podClass, { favoured }]);
 }

@@ -98,11 +98,11 @@ export class Tallies {
     });
   }
 
-  /** A host once for each selected pod that it has, or that a DaemonSet will give it when it starts. */
+  /** A host once for each selected pod that it has, or that a DaemonSet is about to give it. */
   #hostsHolding(selector: PodSelector): Host[] {
     const awaiting = this.#cluster.daemonSets
       .filter(selector.selects)
-      .flatMap((daemonSet) => this.#hosts.filter(({ inFlight, awaited }) => inFlight && awaited.includes(daemonSet)));
+      .flatMap((daemonSet) => this.#hosts.filter(({ awaited }) => awaited.includes(daemonSet)));
     return [...this.hostsOf(indexOf(this.#cluster).bound.selectedBy(selector)), ...awaiting];
   }
 }

@@ -16,6 +16,7 @@ const MAX_TEMPLATES_PER_POOL = 256;
 const TENANCIES: Requirement = { key: LABEL.tenancy, operator: 'In', values: ['default', 'dedicated'] };
 
 export interface Template {
+  readonly id: string;
   readonly pool: string;
   readonly weight: number;
   readonly labels: Labels;
@@ -50,6 +51,7 @@ export function templatesOf({ metadata, spec }: NodePool, demand: LabelDemand): 
   return choicesOf(open, demand).map((chosen) => {
     const labels = { ...fixed, ...chosen };
     return {
+      id: JSON.stringify(labels),
       pool: metadata.name,
       weight: spec.weight ?? 0,
       labels,
@@ -70,9 +72,8 @@ function choicesOf(open: readonly Requirement[], demand: LabelDemand): Labels[] 
   for (const term of [[], ...demand.terms.filter((some) => some.some(({ key }) => byKey.has(key)))]) {
     let partial: Labels[] = [{}];
     for (const [key, own] of byKey) {
-      const wanted = valuesMeeting([...own, ...term.filter((requirement) => requirement.key === key)]);
-      const values = wanted.length > 0 ? wanted : valuesMeeting(own);
-      const used = demand.topologyKeys.has(key) ? values : values.slice(0, 1);
+      const both = [...own, ...term.filter((requirement) => requirement.key === key)];
+      const used = valuesFor(both, own, demand.topologyKeys.has(key));
       if (used.length === 0) continue;
       partial = partial.flatMap((labels) => used.map((value) => ({ ...labels, [key]: value })));
       partial = partial.slice(0, MAX_TEMPLATES_PER_POOL);
@@ -80,6 +81,14 @@ function choicesOf(open: readonly Requirement[], demand: LabelDemand): Labels[] 
     for (const labels of partial) choices.set(JSON.stringify(labels), labels);
   }
   return [...choices.values()].slice(0, MAX_TEMPLATES_PER_POOL);
+}
+
+/** None means that the label is left off. A key that pods spread over gets every value. */
+function valuesFor(wanted: readonly Requirement[], own: readonly Requirement[], isTopologyKey: boolean): string[] {
+  const values = valuesMeeting(wanted);
+  const mayBeAbsent = wanted.every((requirement) => allowsValue(requirement, undefined));
+  if (mayBeAbsent && (!isTopologyKey || values.length === 0)) return [];
+  return (values.length > 0 ? values : valuesMeeting(own)).slice(0, isTopologyKey ? undefined : 1);
 }
 
 /** The listed values that meet all the requirements or, where none lists any, the lowest integer that does. */
