@@ -5,7 +5,7 @@ import { MINUTE_MS } from '../kubernetes/duration.ts';
 import type { FleetError, FleetInstance, FleetOverride, FleetReply, FleetRequest } from '../ports/fleet.ts';
 import { type Failure, failureOf, scopeOf } from './fleet-errors.ts';
 
-const SHORTAGE_MS = 3 * MINUTE_MS;
+export const SHORTAGE_MS = 3 * MINUTE_MS;
 
 export interface LaunchedInstance {
   readonly id: string;

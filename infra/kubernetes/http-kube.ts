@@ -33,7 +33,7 @@ export function httpKube(getAccess: () => Promise<Access>, timeouts = TIMEOUTS):
 
   return {
     async list(selection, continueToken) {
-      const path = selectionPath(selection, { limit: PAGE_SIZE, continue: continueToken });
+      const path = selectionPath(selection, { limit: selection.pageSize ?? PAGE_SIZE, continue: continueToken });
       return pageOf(selection, await call<RawList>({ method: 'GET', path }, timeouts.pageMs));
     },
 
