@@ -69,6 +69,8 @@ const settingsSchema = z.object({
   alternativePriceCap: number().min(1).default(1.5),
   planningEffort: number().min(0).max(100).default(1),
   steering: flag(true),
+  pauseDisruption: flag(false),
+  surgeSingleReplicas: flag(false),
   /** A move must save this many dollars an hour, plus the next for each pod that it evicts. */
   consolidationMinSaving: number().min(0).default(0.001),
   consolidationMinSavingPerPod: number().min(0).default(0.0002),

@@ -13,6 +13,7 @@ export const AUDIT_EVENTS = [
   'RebalanceRecommended',
   'MoveStarted',
   'MoveCancelled',
+  'MoveUndone',
   'Deleting',
   'Drained',
   'Terminating',

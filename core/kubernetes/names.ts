@@ -22,6 +22,10 @@ export const LABEL = {
   placementGroupId: 'karpenter.k8s.aws/placement-group-id',
   placementGroupPartition: 'karpenter.k8s.aws/placement-group-partition',
   excludeFromLoadBalancers: 'node.kubernetes.io/exclude-from-external-load-balancers',
+  /** On the kube-system Namespace. */
+  pauseDisruption: 'tenon.sh/pause-disruption',
+  /** On a Deployment: the move for which it has a second replica. */
+  surge: 'tenon.sh/surge',
 } as const;
 
 /** Labels that follow from an instance type's EC2 record. Each is under `karpenter.k8s.aws/`. */
@@ -92,6 +96,8 @@ export const ANNOTATION = {
   gracefulExpiry: 'tenon.sh/graceful-expiry',
   budgetTimeZone: 'tenon.sh/budget-time-zone',
   disruptOnlyInWindows: 'tenon.sh/disrupt-only-in-windows',
+  rebalance: 'tenon.sh/rebalance',
+  surgeSingleReplicas: 'tenon.sh/surge-single-replicas',
   /** On a NodeClaim object: the ID of the tenon deployment that mirrors it. */
   deployment: 'tenon.sh/deployment',
 } as const;
@@ -99,6 +105,8 @@ export const ANNOTATION = {
 export const TAINT = {
   unregistered: { key: 'karpenter.sh/unregistered', effect: 'NoExecute' },
   disrupted: { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' },
+  /** Steers evicted pods away from the nodes that a rollout has yet to replace. */
+  drifted: { key: 'tenon.sh/drifted', effect: 'PreferNoSchedule' },
   /** Keeps a new node for the pods planned onto it. Its value is the claim's name. */
   reserved: { key: 'tenon.sh/reserved', effect: 'NoSchedule' },
 } as const;

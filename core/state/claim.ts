@@ -70,6 +70,16 @@ export interface Deletion extends Cause {
   readonly terminatingAt?: number;
 }
 
+/** A move that failed, or that this node was launched to undo. Moves of its `reason` leave the node alone for a time. */
+export interface Setback extends Cause {
+  readonly at: number;
+  readonly until: number;
+  readonly failures: number;
+  readonly undoings: number;
+  /** If a replacement never became usable: what it was made from. That stops the whole rollout. */
+  readonly target?: string;
+}
+
 export interface Claim {
   readonly name: string;
   /** 0 until it is stored. */
@@ -108,6 +118,7 @@ export interface Claim {
   readonly rebalanceAt?: number;
   /** The voluntary move that is to remove it. Unlike a deletion, this can be taken back. */
   readonly move?: Cause & { readonly id: string; readonly since: number };
+  readonly setback?: Setback;
   readonly deletion?: Deletion;
 
   /** When `lifecycle` must look at it again. */
