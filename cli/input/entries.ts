@@ -17,9 +17,15 @@ export interface Entry {
 }
 
 export function entriesIn(given: Source, diagnostics: Diagnostic[]): Entry[] {
-  // `cat` leaves each file's byte-order mark at the start of a line.
-  const source = { ...given, text: given.text.replace(/^\uFEFF/gm, '') };
-  return parse(source, diagnostics).flatMap((document) => flatten(source, document, diagnostics));
+  // `cat` leaves each file's byte-order mark at the start of a line. A lone CR ends a line in YAML, but not to its parser.
+  const source = { ...given, text: given.text.replace(/^\uFEFF/gm, '').replace(/\r(?!\n)/g, '\n') };
+  const before = diagnostics.length;
+  const entries = parse(source, diagnostics).flatMap((document) => flatten(source, document, diagnostics));
+  if (entries.length === 0 && diagnostics.length === before && !source.inFolder) {
+    const fix = 'if a command wrote it, check that the command succeeded.';
+    diagnostics.push({ severity: 'warning', summary: `${source.file} holds no Kubernetes object`, fix });
+  }
+  return entries;
 }
 
 function parse(source: Source, diagnostics: Diagnostic[]): Document[] {

@@ -2,10 +2,12 @@
 
 export const MIB = 2 ** 20;
 
-/** All files together. A dump of 20,000 pods as JSON is about this size. */
+/** All files together. A JavaScript string holds little more. */
 export const MAX_INPUT_BYTES = 400 * MIB;
-/** YAML takes far longer to parse than JSON, and about a hundred times its size in memory. */
+/** YAML takes far longer to parse than JSON, and many times its size in memory. */
 export const MAX_YAML_DOCUMENT_LENGTH = 16 * MIB;
+/** Memory follows tokens rather than bytes. Ordinary manifests reach the limit on length first. */
+export const MAX_YAML_DOCUMENT_TOKENS = 6_000_000;
 export const MAX_FILES = 20_000;
 /** Levels of lists and maps. The schemas inside large CRDs reach about 40. */
 export const MAX_DEPTH = 200;

@@ -7,6 +7,7 @@ import { readNodeOverlay } from '../../core/manifests/node-overlay.ts';
 import { readNodePool } from '../../core/manifests/node-pool.ts';
 import { readManifest } from '../../core/manifests/read.ts';
 import { formatPath, type Problem, type Reading } from '../../core/manifests/reading.ts';
+import { quote } from '../../core/manifests/spelling.ts';
 import { groupBy } from '../../core/order.ts';
 import type { Diagnostic } from '../errors.ts';
 import { countOf } from '../terminal.ts';
@@ -76,6 +77,13 @@ export function validate(given: Entry, diagnostics: Diagnostic[]): Loaded[] {
 
 /** Another project's kind may share a name with one of these. Only Kubernetes' and Karpenter's groups hold mistakes. */
 function wrongType({ kind, apiVersion }: Entry): Problem | undefined {
+  if (!/^[A-Za-z][\w-]*$/.test(kind)) {
+    return {
+      path: ['kind'],
+      cause: `${quote(kind)} is not a kind.`,
+      fix: 'write it in plain ASCII letters and digits.',
+    };
+  }
   const group = apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
   const isKarpenter = group.startsWith('karpenter.');
   if (group.includes('.') && !isKarpenter && !/^(storage|scheduling|node)\.k8s\.io$/.test(group)) return undefined;

@@ -9,18 +9,21 @@ import {
   Lexer,
   Parser,
   parseDocument,
-  type YAMLError,
   type Document as YamlDocument,
 } from 'yaml';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
+import { countOf } from '../terminal.ts';
 import type { Document, Path } from './document.ts';
-import { MAX_DEPTH, MAX_YAML_DOCUMENT_LENGTH, MIB } from './limits.ts';
-import { fixForPlaceholder, placeholderIn } from './placeholders.ts';
+import { MAX_DEPTH, MAX_YAML_DOCUMENT_LENGTH, MAX_YAML_DOCUMENT_TOKENS, MIB } from './limits.ts';
 import { placeAt, type Source } from './sources.ts';
+import { startOfLine, syntaxError } from './yaml-errors.ts';
 import { YamlValues } from './yaml-values.ts';
 
 /** The library's own check for repeated keys takes quadratic time, so `YamlValues` does that. */
 const OPTIONS = { uniqueKeys: false, prettyErrors: false } as const;
+/** After this many tokens that belong to no document, the rest of the file is not read. */
+const MAX_STRAY_TOKENS = 100;
+const SMALLER_DOCUMENTS = 'give it as JSON (`kubectl get -o json`), or split it into several documents.';
 const DOCUMENT_MARKER = /^---(?=\s|$)/gm;
 
 /** Reads the documents that are well formed, and adds a diagnostic for each of the others. */
@@ -33,7 +36,8 @@ export function parseYaml(source: Source, diagnostics: Diagnostic[]): Document[]
     // After its first syntax error, the rest of a document is guesswork.
     const [error] = parsed.errors;
     if (error) diagnostics.push(syntaxError(source, error, start, end));
-    else documents.push({ value: values.read(parsed.contents), offsetOf: locator(source.text, start, end) });
+    const value = error ? null : values.read(parsed.contents);
+    if (value !== null) documents.push({ value, offsetOf: locator(source.text, start, end) });
   }
   return documents;
 }
@@ -45,62 +49,43 @@ function refuseLongDocuments(source: Source): void {
   );
   if (start === undefined) return;
   const summary = `a YAML document is larger than the limit of ${MAX_YAML_DOCUMENT_LENGTH / MIB} MiB`;
-  const fix = 'give it as JSON (`kubectl get -o json`), or split it into several documents.';
-  throw new RefusedInput([{ severity: 'error', summary, locate: () => placeAt(source, start), fix }]);
+  throw new RefusedInput([
+    { severity: 'error', summary, locate: () => placeAt(source, start), fix: SMALLER_DOCUMENTS },
+  ]);
 }
 
 function* tokensOf(source: Source): Generator<CST.Token> {
   const parser = new Parser();
+  const refusal = (summary: string, fix: string) =>
+    new RefusedInput([{ severity: 'error', summary, locate: () => placeAt(source, parser.offset), fix }]);
+  let lexemeCount = 0;
+  let errorCount = 0;
   for (const lexeme of new Lexer().lex(source.text)) {
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      if (token.type === 'document') lexemeCount = 0;
+      if (token.type === 'error' && ++errorCount > MAX_STRAY_TOKENS) return;
+      yield token;
+    }
+    if (++lexemeCount > MAX_YAML_DOCUMENT_TOKENS) {
+      throw refusal(
+        `a YAML document has more than the limit of ${countOf(MAX_YAML_DOCUMENT_TOKENS, 'token')}`,
+        SMALLER_DOCUMENTS,
+      );
+    }
     if (parser.stack.length > MAX_DEPTH) {
-      const summary = `lists and maps are nested more than ${MAX_DEPTH} deep`;
-      const fix = 'look for brackets that are never closed.';
-      throw new RefusedInput([{ severity: 'error', summary, locate: () => placeAt(source, parser.offset), fix }]);
+      throw refusal(
+        `lists and maps are nested more than ${MAX_DEPTH} deep`,
+        'look for brackets that are never closed.',
+      );
     }
   }
   yield* parser.end();
 }
 
-function syntaxError(
-  source: Source,
-  { pos: [offset], message, code }: YAMLError,
-  start: number,
-  end: number,
-): Diagnostic {
-  const { text } = source;
-  const lineStart = offset === 0 ? 0 : text.lastIndexOf('\n', offset - 1) + 1;
-  // A template directive on a line of its own upsets the parser only some lines later.
-  const directive = text.slice(start, end).search(/^ *\{\{/m);
-  const suspects = directive < 0 ? [lineStart] : [lineStart, start + directive];
-  for (const suspect of suspects) {
-    const placeholder = placeholderIn(text.slice(suspect, end).split('\n', 1).join());
-    if (!placeholder) continue;
-    const locate = () => placeAt(source, suspect);
-    return {
-      severity: 'error',
-      summary: `${placeholder} was never filled in`,
-      locate,
-      fix: fixForPlaceholder(placeholder),
-    };
-  }
-  const fix =
-    code === 'TAB_AS_INDENT'
-      ? 'indent with spaces.'
-      : 'check the indentation, quotes and brackets here and just above.';
-  return {
-    severity: 'error',
-    summary: 'this is not valid YAML or JSON',
-    locate: () => placeAt(source, offset),
-    cause: message,
-    fix,
-  };
-}
-
 /** Syntax trees are large and seldom needed, so a document is parsed again when a position in it is first wanted. */
 function locator(text: string, start: number, end: number): Document['offsetOf'] {
   let parsed: YamlDocument | undefined;
-  const from = start === 0 ? 0 : text.lastIndexOf('\n', start - 1) + 1;
+  const from = startOfLine(text, start);
   return (path) => {
     parsed ??= parseDocument(text.slice(from, end), OPTIONS);
     return from + offsetIn(parsed, path);

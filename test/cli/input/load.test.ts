@@ -14,6 +14,7 @@ const service = 'apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: {an
 describe('gives the same objects for', () => {
   const variants = {
     CRLF: CLEAN.replaceAll('\n', '\r\n'),
+    'CR alone': `# pools\n${CLEAN}`.replaceAll('\n', '\r'),
     'a byte-order mark': `\uFEFF${CLEAN}`,
     'files with byte-order marks joined by cat': documents(`\uFEFF${NODE_POOL}`, `\uFEFF${DEPLOYMENT}`),
     'empty documents and comments, as Helm prints them': `---\n# Source: a.yaml\n---\n---\n${CLEAN}...\n---\n{}\n---\n`,
@@ -93,6 +94,10 @@ test('a folder is read in depth and in order, without hidden files, other files 
   const { objects, warnings } = await loadInput([folder]);
   expect(objects.map(({ kind }) => kind)).toEqual(['NodePool', 'Deployment']);
   expect(warnings.map(({ summary }) => summary)).toEqual(['skipped a document that is not a Kubernetes object']);
+});
+
+test('an empty file is named', async () => {
+  expect((await inspectText('')).warnings).toContain('in.yaml holds no Kubernetes object');
 });
 
 test('a later argument overrides an earlier one, with a warning', async () => {

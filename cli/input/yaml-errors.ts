@@ -1,0 +1,52 @@
+/** Names the usual causes of a syntax error, which the parser can only describe by their effect. */
+
+import type { YAMLError } from 'yaml';
+import type { Diagnostic } from '../errors.ts';
+import { fixForPlaceholder, placeholderIn } from './placeholders.ts';
+import { placeAt, type Source } from './sources.ts';
+
+/** What to look for in the line of the error and the one before it. */
+const CAUSES: readonly (readonly [sign: RegExp, fix: string])[] = [
+  [/^```/m, 'remove the Markdown fences around the manifest.'],
+  [/^ *\t/m, 'indent with spaces.'],
+  [/\u00a0/, 'replace the no-break space, which comes from copying a web page, with a plain one.'],
+  [/^ *\/[/*]/m, 'remove the comment. JSON has none, and in YAML comments start with #.'],
+];
+
+/** `start` and `end` bound the document in the file's text. */
+export function syntaxError(
+  source: Source,
+  { pos: [offset], message }: YAMLError,
+  start: number,
+  end: number,
+): Diagnostic {
+  const { text } = source;
+  const lineStart = startOfLine(text, offset);
+  // A template directive on a line of its own upsets the parser only some lines later.
+  const directive = text.slice(start, end).search(/^ *\{\{/m);
+  for (const suspect of directive < 0 ? [lineStart] : [lineStart, start + directive]) {
+    const placeholder = placeholderIn(text.slice(suspect, endOfLine(text, suspect)));
+    if (!placeholder) continue;
+    const summary = `${placeholder} was never filled in`;
+    return { severity: 'error', summary, locate: () => placeAt(source, suspect), fix: fixForPlaceholder(placeholder) };
+  }
+  const nearby = text.slice(startOfLine(text, lineStart - 1), endOfLine(text, lineStart));
+  return {
+    severity: 'error',
+    summary: 'this is not valid YAML or JSON',
+    locate: () => placeAt(source, offset),
+    cause: message,
+    fix:
+      CAUSES.find(([sign]) => sign.test(nearby))?.[1] ??
+      'check the indentation, quotes and brackets here and just above.',
+  };
+}
+
+export function startOfLine(text: string, offset: number): number {
+  return offset <= 0 ? 0 : text.lastIndexOf('\n', offset - 1) + 1;
+}
+
+function endOfLine(text: string, offset: number): number {
+  const end = text.indexOf('\n', offset);
+  return end < 0 ? text.length : end;
+}
