@@ -1,0 +1,63 @@
+/** Where consolidation ends: the controller's rounds, played on paper until none finds a move. */
+
+import type { Cluster } from '../../core/cluster/model.ts';
+import { belongsToNode, podId } from '../../core/cluster/pods.ts';
+import { machineOf } from '../../core/consolidation/machines.ts';
+import { changedCluster } from '../../core/consolidation/outcome.ts';
+import { podsOn } from '../../core/disruption/blockers.ts';
+import type { Diagnostic } from '../errors.ts';
+import { countOf } from '../terminal.ts';
+import { type Action, createAction, nodeNamer } from './actions.ts';
+import { planInputOf } from './plan-input.ts';
+import type { Preview } from './preview.ts';
+import { type Ending, playRounds } from './rounds.ts';
+import type { Situation } from './situation.ts';
+
+/** Starts from the cluster as the plain preview leaves it. */
+export function consolidatedPreview(
+  situation: Situation,
+  plain: Preview,
+  now: number,
+  onRound?: (round: number) => void,
+): Preview {
+  const cluster = provisioned(situation, plain.actions);
+  const ending = playRounds({ ...situation, cluster }, nodeNamer(plain.actions), now, onRound);
+  const originals = new Map(situation.cluster.pods.map((pod) => [podId(pod), pod]));
+  const launched = [...ending.launched].map(([name, node]) => ({
+    ...createAction(name, node),
+    reason: 'takes pods from nodes that cost more',
+  }));
+  // Nodes that were launched and removed again on the way are left out, so the others are numbered anew.
+  const nameIn = nodeNamer(plain.actions.filter(({ kind }) => kind !== 'create'));
+  const actions = [...plain.actions, ...launched].flatMap((action): Action | never[] => {
+    const { kind, name, nodePool = '' } = action;
+    if (kind === 'remove') return action;
+    const removal = ending.removed.get(name);
+    if (removal) return kind === 'create' ? [] : { ...action, kind: 'remove', pods: [], reason: removal };
+    const pods = podsOn(ending.cluster, name)
+      .filter((pod) => !pod.finished && !belongsToNode(pod))
+      .map((pod) => originals.get(podId(pod)) ?? pod);
+    if (kind === 'create') return { ...action, name: nameIn(nodePool), pods };
+    const hold = ending.holds.get(name);
+    return hold === undefined ? { ...action, pods } : { ...action, kind: 'hold', pods, reason: hold };
+  });
+  return { ...plain, actions, warnings: [...plain.warnings, ...warningsOf(ending)] };
+}
+
+function provisioned(situation: Situation, actions: readonly Action[]): Cluster {
+  const { pools } = planInputOf(situation);
+  const { pods, ...rest } = changedCluster(situation.cluster, {
+    removed: new Set(actions.filter(({ kind }) => kind === 'remove').map(({ name }) => name)),
+    added: actions.flatMap(({ name, planned }) => (planned ? machineOf(name, planned, pools) : [])),
+    placements: actions.flatMap(({ name, pods }) =>
+      pods.filter(({ nodeName }) => nodeName !== name).map((pod) => ({ pod, target: name })),
+    ),
+  });
+  // What is still pending has no place, and would only be planned again in every round.
+  return { ...rest, pods: pods.filter(({ nodeName }) => nodeName) };
+}
+
+function warningsOf({ settled, rounds }: Ending): Diagnostic[] {
+  const summary = `consolidation had not ended after ${countOf(rounds, 'round')}; the plan shows how far it came`;
+  return settled ? [] : [{ severity: 'warning', summary }];
+}
