@@ -65,6 +65,7 @@ async function exercise(relay, size, kubernetes, aws) {
   await next(aws.events, 'ProvisionRequested');
   const listed = await ask('report');
   let replaced = 0;
+  let wakeSeconds = 0;
   let usage = listed;
   for (let run = 0; run < RUNS; run++) {
     if (run > 0) relay.send('run');
@@ -74,13 +75,16 @@ async function exercise(relay, size, kubernetes, aws) {
         kubernetes.emit('DELETED', pod(size.pods - 1 - index, size));
         kubernetes.emit('ADDED', pod(size.pods + index, size, { pending: true }));
       }
+      const emittedAt = performance.now();
       await next(aws.events, 'ProvisionRequested');
+      // A run's first wave also waits for the checkpoint to be read.
+      if (wave > 0) wakeSeconds = Math.max(wakeSeconds, (performance.now() - emittedAt) / 1000);
       if (wave === WAVES_PER_RUN - 1 && run === RUNS - 1) break;
       for (const index of indexes) kubernetes.emit('MODIFIED', pod(size.pods + index, size));
     }
     usage = await ask('stop');
   }
-  return { peakMb: usage.peakMb, listCpuSeconds: listed.cpuSeconds };
+  return { peakMb: usage.peakMb, listCpuSeconds: listed.cpuSeconds, wakeSeconds };
 }
 
 /** Also makes sure that the relay held the whole cluster, and that it listed only once. */

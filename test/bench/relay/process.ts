@@ -30,3 +30,4 @@ process.on('message', async (command) => {
   }
   process.send({ peakMb: peakMb(), cpuSeconds: cpuSeconds() });
 });
+process.on('disconnect', () => process.exit());

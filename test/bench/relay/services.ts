@@ -1,4 +1,4 @@
-/** Loopback stand-ins with just enough of the Kubernetes API, DynamoDB, S3 and SQS for one relay at a time. */
+/** Loopback stand-ins with just enough of the Kubernetes API, DynamoDB, S3, SQS and EventBridge for one relay at a time. */
 
 import { EventEmitter, once } from 'node:events';
 import http from 'node:http';
@@ -65,6 +65,7 @@ export async function startAws() {
     TransactWriteItems: ({ TransactItems }) => {
       for (const { Put } of TransactItems) if (Put) put(Put);
     },
+    PutEvents: ({ Entries }) => ({ FailedEntryCount: 0, Entries: Entries.map(() => ({ EventId: 'bench' })) }),
     SendMessageBatch: ({ Entries }) => {
       for (const { MessageBody } of Entries) events.emit(JSON.parse(MessageBody).type);
     },
@@ -74,7 +75,8 @@ export async function startAws() {
     const body = await buffer(request);
     const operation = operations[request.headers['x-amz-target']?.split('.')[1]];
     if (operation) return response.end(JSON.stringify(operation(JSON.parse(body.toString())) ?? {}));
-    const key = request.url.match(/snapshots\/[^?]+/)[0];
+    const key = request.url.match(/snapshots\/[^?]+/)?.[0];
+    if (!key) throw new Error(`no stand-in for ${request.headers['x-amz-target'] ?? request.url}`);
     if (request.method === 'PUT') files.set(key, body);
     response.end(request.method === 'GET' ? files.get(key) : '');
   });
