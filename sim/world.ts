@@ -4,6 +4,7 @@ import { bundledCatalog } from '../core/capacity/bundled.ts';
 import type { Catalog } from '../core/capacity/catalog.ts';
 import { refreshCatalog } from '../core/capacity/store.ts';
 import { MINUTE_MS } from '../core/kubernetes/duration.ts';
+import { KINDS } from '../core/kubernetes/kinds.ts';
 import type { KubeObject } from '../core/kubernetes/objects.ts';
 import { refreshNodeClasses } from '../core/launch/class-refresh.ts';
 import { loadResolvedClasses } from '../core/launch/class-store.ts';
@@ -38,6 +39,13 @@ const KUBE_DNS: KubeObject = {
   spec: { clusterIP: '10.100.0.10' },
 };
 
+/** tenon asks only whether they are there. */
+const CRDS = (['NodePool', 'NodeClaim', 'NodeOverlay', 'EC2NodeClass'] as const).map((kind) => ({
+  apiVersion: KINDS.CustomResourceDefinition.apiVersion,
+  kind: 'CustomResourceDefinition',
+  metadata: { name: `${KINDS[kind].plural}.${KINDS[kind].apiVersion.split('/')[0]}` },
+}));
+
 /** No time passes, and no handler runs, until the world is told to run. */
 export async function createWorld(options: WorldOptions = {}): Promise<World> {
   const { seed = 1, catalog = bundledCatalog(), start } = options;
@@ -68,7 +76,7 @@ function kubernetesVersionFor(objects: readonly KubeObject[]): string {
 async function populate(parts: Parts, objects: readonly KubeObject[]): Promise<void> {
   const { api, clock, context, given } = parts;
   const since = clock.now() - longestConsolidateAfter(objects) - GIVEN_AGE_MS;
-  given.apply([KUBE_DNS, ...objects.filter(({ kind }) => kind !== 'Node' && kind !== 'Pod')], since);
+  given.apply([KUBE_DNS, ...CRDS, ...objects.filter(({ kind }) => kind !== 'Node' && kind !== 'Pod')], since);
   // The given instances must have the images and subnets that their classes resolve to, or they would have drifted.
   if (objects.some(isManagedNode)) {
     await refreshNodeClasses(context, { nodeClasses: api.all('EC2NodeClass') }, { classesInUse: new Set() });

@@ -51,11 +51,12 @@ export class FakeKube implements Kube {
     if (this.missingKinds.has(selection.kind)) return 'missing';
     const listing = continueToken ? this.#listings.get(continueToken) : this.#listAll(selection);
     if (!listing) return 'expired';
-    if (listing.items.length <= this.pageSize) return listing;
+    const { pageSize = this.pageSize } = selection;
+    if (listing.items.length <= pageSize) return listing;
     const token = `continue-${++this.#tokenCount}`;
-    this.#listings.set(token, { ...listing, items: listing.items.slice(this.pageSize) });
+    this.#listings.set(token, { ...listing, items: listing.items.slice(pageSize) });
     this.api.clock.after(HISTORY_MS, () => this.#listings.delete(token));
-    return { ...listing, items: listing.items.slice(0, this.pageSize), continueToken: token };
+    return { ...listing, items: listing.items.slice(0, pageSize), continueToken: token };
   }
 
   async watch(selection: Selection, options: WatchOptions): Promise<'closed' | 'expired' | 'missing'> {

@@ -37,7 +37,7 @@ export interface Failure {
 
 /** Runs the real handlers as the stack does: from their queues, from the minute tick, and within their limits. */
 export class Lambda {
-  /** Invocations that threw or ran out of time, and messages that a handler gave back. */
+  /** Invocations that threw or ran out of time. */
   readonly failures: Failure[] = [];
   /** How far off the clock of each new execution environment is. */
   clockSkewMs: Range = [0, 0];
@@ -119,8 +119,7 @@ export class Lambda {
     this.#invoke(queue, WORKERS[queue].timeoutSeconds, run, (response) => {
       for (const message of response ? batch : []) {
         const failed = response?.batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === message.id);
-        if (failed) this.#noteFailure(queue, `failed on ${message.body.slice(0, 200)}: ${this.#lastErrorOf(queue)}`);
-        else this.#queues.delete(message);
+        if (!failed) this.#queues.delete(message);
       }
       this.#pollSoon(queue);
     });
@@ -179,11 +178,6 @@ export class Lambda {
 
   #busyOf(name: FunctionName): Set<Environment> {
     return obtain(this.#busy, name, () => new Set());
-  }
-
-  #lastErrorOf(name: FunctionName): unknown {
-    return this.#surroundings.logs.findLast(({ functionName, level }) => functionName === name && level === 'error')
-      ?.fields.error;
   }
 
   #noteFailure(functionName: FunctionName, message: string): void {

@@ -82,7 +82,17 @@ export function assembleParts(seed: number, catalog: Catalog, settings: Settings
     },
     ...ports,
     given: new GivenObjects(api, podMaker),
-    referee: new Referee({ clock, api, machines, kubelets, queues, gate, lambda, deploymentId: settings.deploymentId }),
+    referee: new Referee({
+      clock,
+      api,
+      machines,
+      kubelets,
+      queues,
+      gate,
+      lambda,
+      logs: history.logs,
+      deploymentId: settings.deploymentId,
+    }),
     /** For reading and changing tenon's state from outside: its calls take no time, and are not counted. */
     context: { ...ports, settings, clock, log, random: seededRandom(seed, 'outside') } satisfies Context,
   };

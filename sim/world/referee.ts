@@ -5,6 +5,7 @@ import { isAlive, type Machine, type Machines } from '../cloud/machines.ts';
 import type { FakeQueues } from '../cloud/queues.ts';
 import type { ApiServer } from '../cluster/api-server.ts';
 import { instanceIdOf, type Kubelets } from '../cluster/kubelets.ts';
+import type { LogLine } from '../lambda/environment.ts';
 import type { Gate } from '../lambda/gate.ts';
 import type { Lambda } from '../lambda/lambda.ts';
 
@@ -25,6 +26,7 @@ export interface Watched {
   readonly queues: FakeQueues;
   readonly gate: Gate;
   readonly lambda: Lambda;
+  readonly logs: readonly LogLine[];
   readonly deploymentId: string;
 }
 
@@ -52,11 +54,14 @@ export class Referee {
 
   /** Handlers may fail once any service has failed them, and not otherwise. */
   violations(): Violation[] {
-    const { gate, lambda, queues } = this.#watched;
+    const { gate, lambda, queues, logs } = this.#watched;
     if (gate.faultCount > 0) return [...this.#found];
+    const caught = logs
+      .filter(({ level, fields }) => level === 'error' && fields.error !== undefined)
+      .map((line) => ({ ...line, message: `logged "${line.message}": ${line.fields.error}` }));
     return [
       ...this.#found,
-      ...lambda.failures.map(({ at, functionName, message }) => ({
+      ...[...lambda.failures, ...caught].map(({ at, functionName, message }) => ({
         at,
         rule: 'handler-error',
         message: `${functionName} ${message}`,
