@@ -75,7 +75,7 @@ const settingsSchema = z.object({
   consolidationMinSaving: number().min(0).default(0.001),
   consolidationMinSavingPerPod: number().min(0).default(0.0002),
   /** It must also save this share of the price of the nodes that it removes. */
-  consolidationMinSavingFraction: number().min(0).lt(1, 'is a fraction, such as 0.03').default(0.03),
+  consolidationMinSavingFraction: number().min(0).lt(1, 'is a fraction, such as 0.05').default(0.05),
   /** The account's CreateFleet request bucket, or this cluster's share of it. */
   launchBurst: number().int().min(1).default(50),
   launchesPerSecond: number().positive().default(5),

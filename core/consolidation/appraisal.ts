@@ -42,7 +42,7 @@ export function appraise(
     const room = addTo(toVector(node.allocatable, market.resources), daemons, -1);
     const full = load.map((amount, d) => (d < PRICED_RESOURCES ? (room[d] ?? 0) : amount));
     const isReplaceable = capacityType !== 'spot' || settings.featureGates.SpotToSpotConsolidation;
-    const isOverpriced = isReplaceable && price - fairPrice(full, offers) > 2 * requiredSaving([candidate], settings);
+    const isOverpriced = isReplaceable && price - fairPrice(full, offers) > requiredSaving([candidate], settings);
     return { candidate, waste: Math.max(0, price - fairPrice(load, offers)), isOverpriced };
   });
   const merit = ({ waste, candidate }: Appraisal) => waste / disruptionCost(candidate.pods);
