@@ -1,0 +1,53 @@
+/** Why a node is no candidate for a move, before budgets and prices are looked at. */
+
+import { formatTime } from '../kubernetes/duration.ts';
+import { type Blocker, blockerOf, type Waivers } from './blockers.ts';
+import { consolidatableTime } from './marks.ts';
+import type { MoveReason } from './moves/move.ts';
+import { canSurge } from './moves/surge-rules.ts';
+import type { Member, Survey } from './survey.ts';
+
+export function holdOf(survey: Survey, member: Member, reason: MoveReason): Blocker | undefined {
+  const { cluster, now } = survey;
+  const waivers: Waivers = {
+    pods: passesOverPods(member, reason),
+    budget: (pod, { minAvailable }) => minAvailable === 1 && canSurge(survey, member, pod),
+  };
+  return (
+    (reason === 'Empty' || reason === 'Underutilized' ? quietHold(member, now) : undefined) ??
+    blockerOf(cluster, member.node, now, waivers) ??
+    setbackHold(member, reason, now) ??
+    landingHold(survey, member)
+  );
+}
+
+/** As in Karpenter, a `terminationGracePeriod` lets drift start, since the drain is then sure to end. */
+export function passesOverPods({ claim }: Pick<Member, 'claim'>, reason: MoveReason): boolean {
+  return reason === 'Drifted' && claim.spec.terminationGracePeriod !== undefined;
+}
+
+function quietHold(member: Member, now: number): Blocker | undefined {
+  const until = consolidatableTime(member);
+  if (until <= now) return undefined;
+  const setting = `consolidateAfter is ${member.pool.manifest.spec.disruption.consolidateAfter}`;
+  // No time is given, or a busy node's stored reason would change with every pod.
+  return Number.isFinite(until)
+    ? {
+        reason: 'ConsolidateAfter',
+        message: `Its pool's ${setting}, and a pod came or went more lately than that.`,
+        until,
+      }
+    : { reason: 'ConsolidationOff', message: `Its pool's ${setting}.` };
+}
+
+function setbackHold({ claim: { setback } }: Member, reason: MoveReason, now: number): Blocker | undefined {
+  // One with a target holds the whole rollout, and only while that target lasts.
+  if (setback?.reason !== reason || setback.until <= now || setback.target) return undefined;
+  const { message, until } = setback;
+  return { reason: 'BackingOff', message: `${message} It is left alone until ${formatTime(until)}.`, until };
+}
+
+function landingHold(survey: Survey, { node }: Member): Blocker | undefined {
+  if (!survey.landing().has(node.name)) return undefined;
+  return { reason: 'Nominated', message: 'Pods are about to be scheduled to it.' };
+}

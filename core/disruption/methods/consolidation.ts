@@ -1,0 +1,182 @@
+/** Chooses the nodes that the consolidation search may look at, and when it is worth running. */
+
+import type { CapacityType } from '../../capacity/model.ts';
+import type { Candidate, PoolTotals, SearchInput, SearchResult } from '../../consolidation/model.ts';
+import { recheckMove } from '../../consolidation/recheck.ts';
+import { searchConsolidation } from '../../consolidation/search.ts';
+import { disruptionCost, sumOf } from '../../consolidation/worth.ts';
+import { digest } from '../../digest.ts';
+import { formatTime, MINUTE_MS } from '../../kubernetes/duration.ts';
+import { LABEL } from '../../kubernetes/names.ts';
+import { groupBy } from '../../order.ts';
+import type { PlanInput } from '../../scheduling/model.ts';
+import { allowanceOf, budgetHold } from '../allowances.ts';
+import type { Blocker } from '../blockers.ts';
+import { holdOf } from '../holds.ts';
+import { consolidatableTime } from '../marks.ts';
+import { MOVED_POD_REST_MS } from '../moves/aftermath.ts';
+import { IDLE_MS } from '../schedule.ts';
+import type { Member, Survey } from '../survey.ts';
+import type { Proposal, Verdict } from './model.ts';
+import { needOf } from './replacement.ts';
+
+export const SEARCH_INTERVAL_MS = MINUTE_MS;
+/** A drain that is held up for longer than this no longer keeps the next search waiting. */
+const AWAITED_DRAIN_MS = 10 * MINUTE_MS;
+
+export interface Search {
+  readonly input: SearchInput;
+  /** The same for two searches that would find the same. */
+  readonly fingerprint: string;
+  readonly dueAt: number;
+}
+
+export function prepareSearch(
+  survey: Survey,
+  members: readonly Member[],
+): Pick<Verdict, 'holds'> & { search?: Search } {
+  const { facts, now } = survey;
+  const rested = movedPodHolds(survey);
+  const allowances = new Map(
+    [...new Set(members.map(({ pool }) => pool))].map((pool) => [pool, allowanceOf(survey, pool, 'Underutilized')]),
+  );
+  const holds = new Map<string, Blocker>();
+  for (const member of members) {
+    const allowance = allowances.get(member.pool);
+    const hold =
+      policyHold(survey, member) ??
+      holdOf(survey, member, 'Underutilized') ??
+      rested.get(member.node.name) ??
+      (allowance?.allowed === 0 ? budgetHold(member.pool, allowance) : undefined);
+    if (hold) holds.set(member.node.name, hold);
+  }
+  const candidates = members.filter(({ node }) => !holds.has(node.name)).map(candidateOf);
+  const isBusy = facts.moves.some(
+    ({ reason, committedAt = now, drainedAt }) =>
+      reason === 'Underutilized' &&
+      now - committedAt < AWAITED_DRAIN_MS &&
+      (drainedAt ?? Number.POSITIVE_INFINITY) > facts.snapshot.currentAt,
+  );
+  if (candidates.length === 0 || isBusy) return { holds };
+
+  const { settings, lastSearch, snapshot } = facts;
+  const base = baseOf(survey);
+  const allowed = new Map([...allowances].map(([pool, allowance]) => [pool.manifest.metadata.name, allowance.allowed]));
+  const input = {
+    base,
+    candidates,
+    allowed,
+    poolTotals: totalsOf(survey),
+    barred: [],
+    settings,
+    cursor: lastSearch.cursor,
+  };
+  const fingerprint = digest([
+    snapshot.key,
+    candidates.map(({ node }) => node.name),
+    [...allowed],
+    [...(base.closed ?? [])],
+  ]);
+  const dueAt = lastSearch.at + (lastSearch.exhausted === fingerprint ? IDLE_MS : SEARCH_INTERVAL_MS);
+  return { holds, search: { input, fingerprint, dueAt } };
+}
+
+export function decideConsolidation(
+  survey: Survey,
+  input: SearchInput,
+): Verdict & Pick<SearchResult, 'cursor' | 'complete'> {
+  const { moves, holds, cursor, complete } = searchConsolidation(input);
+  const proposals = moves.map(({ remove, newNodes, message, saving }): Proposal => {
+    const members = survey.members.filter(({ node }) => remove.some((candidate) => candidate.node === node));
+    return { reason: 'Underutilized', message, remove: members, newNodes, saving };
+  });
+  return { proposals, holds, cursor, complete };
+}
+
+/** The same move on newer facts, if it is still allowed and would still come true. */
+export function reviseConsolidation(
+  survey: Survey,
+  proposal: Proposal,
+  available: readonly Member[],
+): Proposal | undefined {
+  const remove = available.filter(({ claim }) => proposal.remove.some((old) => old.claim.name === claim.name));
+  const isAllowed = [...groupBy(remove, ({ pool }) => pool)].every(
+    ([pool, own]) => own.length <= allowanceOf(survey, pool, 'Underutilized').allowed,
+  );
+  const canLaunch = proposal.newNodes.every(({ nodePool }) =>
+    survey.view.pools.some(({ manifest }) => manifest.metadata.name === nodePool),
+  );
+  if (remove.length < proposal.remove.length || !isAllowed || !canLaunch) return undefined;
+  if (remove.some((member) => policyHold(survey, member) ?? holdOf(survey, member, 'Underutilized'))) return undefined;
+  const refusal = recheckMove(baseOf(survey), { remove: remove.map(candidateOf), newNodes: proposal.newNodes });
+  return refusal ? undefined : { ...proposal, remove };
+}
+
+function policyHold({ facts }: Survey, { pool }: Member): Blocker | undefined {
+  if (pool.manifest.spec.disruption.consolidationPolicy === 'WhenEmpty') {
+    return { reason: 'PolicyWhenEmpty', message: "It runs pods, and its pool's consolidationPolicy is WhenEmpty." };
+  }
+  if (!facts.catalog.bundled) return undefined;
+  return { reason: 'UnknownPrice', message: 'Instance types and prices have not been read from the account yet.' };
+}
+
+function movedPodHolds({ successors, now }: Survey): Map<string, Blocker> {
+  const moved = [...successors.values()].flat().filter(({ createdAt }) => createdAt + MOVED_POD_REST_MS > now);
+  return new Map(
+    moved
+      .sort((a, b) => a.createdAt - b.createdAt)
+      .map(({ nodeName = '', namespace, name, createdAt }) => {
+        const until = createdAt + MOVED_POD_REST_MS;
+        const message = `Pod ${namespace}/${name} has just been moved, and is left alone until ${formatTime(until)}.`;
+        return [nodeName, { reason: 'PodJustMoved', message, until }];
+      }),
+  );
+}
+
+/** No pod is moved to a node that is still inside its `consolidateAfter`, or that is due to be replaced. */
+function baseOf(survey: Survey): PlanInput {
+  const { base, members, now } = survey;
+  const isWaiting = (time: number): boolean => Number.isFinite(time) && time > now;
+  const closed = members.filter((member) => isWaiting(consolidatableTime(member)) || needOf(member, now));
+  return { ...base, closed: new Set(closed.map(({ node }) => node.name)) };
+}
+
+function candidateOf(member: Member): Candidate {
+  const { claim, node, pods, pool } = member;
+  const policy = pool.manifest.spec.disruption.consolidationPolicy;
+  return {
+    node,
+    nodePool: claim.nodePool,
+    price: priceOf(member),
+    capacityType: capacityTypeOf(member),
+    charge: claim.charge,
+    pods,
+    policy,
+  };
+}
+
+function capacityTypeOf({ claim }: Member): CapacityType {
+  const label = claim.labels[LABEL.capacityType];
+  return label === 'spot' || label === 'reserved' ? label : 'on-demand';
+}
+
+/** Today's price, since that is what a replacement is compared with. */
+function priceOf({ claim: { labels }, pool }: Member): number | undefined {
+  const type = pool.instanceTypes.find(({ name }) => name === labels[LABEL.instanceType]);
+  const isBoughtThrough = ({ zone, capacityType }: { zone: string; capacityType: string }): boolean =>
+    zone === labels[LABEL.zone] && capacityType === labels[LABEL.capacityType];
+  return type?.offerings.find(isBoughtThrough)?.price;
+}
+
+function totalsOf({ members }: Survey): Map<string, PoolTotals> {
+  const balanced = members.filter(({ pool }) => pool.manifest.spec.disruption.consolidationPolicy === 'Balanced');
+  return new Map(
+    [...groupBy(balanced, ({ claim }) => claim.nodePool)].map(([name, own]) => [
+      name,
+      {
+        price: sumOf(own, (member) => priceOf(member) ?? 0),
+        disruptionCost: sumOf(own, ({ pods }) => disruptionCost(pods)),
+      },
+    ]),
+  );
+}

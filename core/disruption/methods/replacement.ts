@@ -1,0 +1,126 @@
+/** Replaces a node that has to go whatever it costs: drifted, expired, or at risk of a spot interruption. */
+
+import { simulateRemoval } from '../../consolidation/simulate.ts';
+import { formatTime, MINUTE_MS, parseDuration } from '../../kubernetes/duration.ts';
+import { ANNOTATION } from '../../kubernetes/names.ts';
+import { groupBy } from '../../order.ts';
+import type { PlanInput, PlannedNode, Pool } from '../../scheduling/model.ts';
+import { type Cause, type Claim, expiryTime } from '../../state/claim.ts';
+import { allowanceOf, budgetHold } from '../allowances.ts';
+import { type Blocker, blockerOf } from '../blockers.ts';
+import { holdOf } from '../holds.ts';
+import { isStatic, type Member, type Survey } from '../survey.ts';
+import type { Verdict } from './model.ts';
+import { rolloutOf } from './rollout.ts';
+import { staticReplacement } from './static-pools.ts';
+
+/** Bounds a pass in which no node can be replaced. Later passes try the others. */
+const MAX_SIMULATIONS = 40;
+const URGENCY = ['Rebalance', 'Expired', 'Drifted'] as const;
+
+export interface Need {
+  readonly reason: (typeof URGENCY)[number];
+  readonly message: string;
+  readonly since: number;
+}
+
+export interface Needy extends Member {
+  readonly need: Need;
+}
+
+export function needOf({ claim, node, pool }: Member, now: number): Need | undefined {
+  const { rebalanceAt, drift } = claim;
+  if (rebalanceAt !== undefined && pool.manifest.metadata.annotations?.[ANNOTATION.rebalance] === 'true') {
+    return { reason: 'Rebalance', message: `EC2 recommended moving off node ${node.name}.`, since: rebalanceAt };
+  }
+  const expiresAt = gracefulExpiryTime(claim, pool);
+  if (expiresAt <= now) {
+    return { reason: 'Expired', message: `Node ${node.name} expired at ${formatTime(expiresAt)}.`, since: expiresAt };
+  }
+  return drift && { reason: 'Drifted', message: `${drift.reason}: ${drift.message}`, since: drift.since };
+}
+
+/** Infinity unless the pool has opted in. `lifecycle` deletes other claims the moment they expire. */
+export function gracefulExpiryTime(claim: Claim, { manifest }: Pool): number {
+  const graceMs = parseDuration(manifest.metadata.annotations?.[ANNOTATION.gracefulExpiry] ?? '') ?? 0;
+  return graceMs > 0 ? expiryTime(claim) : Number.POSITIVE_INFINITY;
+}
+
+/** Proposes at most one move, as the next must be planned around it. */
+export function decideReplacement(survey: Survey, needy: readonly Needy[]): Verdict {
+  const holds = new Map<string, Blocker>();
+  const eligible = [...groupBy(needy, ({ pool }) => pool)].flatMap(([pool, members]) => {
+    const allowance = allowanceOf(survey, pool, 'Drifted');
+    const { hold: stopped, ...rollout } = rolloutOf(survey, pool);
+    return members.flatMap((member) => {
+      const { reason } = member.need;
+      const hold =
+        holdOf(survey, member, reason) ??
+        (reason === 'Drifted' ? stopped : undefined) ??
+        (allowance.allowed > 0 ? undefined : budgetHold(pool, allowance));
+      if (hold) holds.set(member.node.name, hold);
+      const isStuck = !hold && blockerOf(survey.cluster, member.node, survey.now) !== undefined;
+      return hold ? [] : [{ ...member, isStuck, rollout: reason === 'Drifted' ? rollout : undefined }];
+    });
+  });
+  // A node whose drain would have to wait comes after those that can go at once.
+  eligible.sort((a, b) => compareUrgency(a, b) || Number(a.isStuck) - Number(b.isStuck) || a.need.since - b.need.since);
+
+  const nextToGo = new Set(needy.map(({ node }) => node.name));
+  for (const member of takeTurns(eligible, survey.now)) {
+    const result = isStatic(member.pool)
+      ? staticReplacement(survey, member)
+      : planReplacement(survey, member, nextToGo);
+    if ('reason' in result) {
+      holds.set(member.node.name, result);
+      continue;
+    }
+    const { need, rollout } = member;
+    return {
+      proposals: [{ reason: need.reason, message: need.message, remove: [member], newNodes: result, rollout }],
+      holds,
+    };
+  }
+  return { proposals: [], holds };
+}
+
+function compareUrgency(a: Needy, b: Needy): number {
+  const byReason = URGENCY.indexOf(a.need.reason) - URGENCY.indexOf(b.need.reason);
+  return byReason || Number(a.pods.length > 0) - Number(b.pods.length > 0);
+}
+
+/** The most urgent, then a share of the rest that changes each minute, so that nodes which cannot go starve none. */
+function takeTurns<T>(sorted: readonly T[], now: number): T[] {
+  const share = MAX_SIMULATIONS / 2;
+  const rest = sorted.slice(share);
+  const start = rest.length > share ? (Math.floor(now / MINUTE_MS) * share) % rest.length : 0;
+  return [...sorted.slice(0, share), ...[...rest.slice(start), ...rest.slice(0, start)].slice(0, share)];
+}
+
+function planReplacement(survey: Survey, member: Needy, closed: ReadonlySet<string>): readonly PlannedNode[] | Cause {
+  const { claim, node, pods, need } = member;
+  if (pods.length === 0) return [];
+  const base = { ...settledBase(survey), closed };
+  const pools = need.reason === 'Rebalance' ? base.pools.map((pool) => withoutSpotPool(pool, claim)) : base.pools;
+  const { plan, refusal } = simulateRemoval({ ...base, pools }, [
+    { node, pods, nodePool: claim.nodePool, charge: claim.charge },
+  ]);
+  return refusal ?? plan.newNodes;
+}
+
+/** A node that is ready is like any other, and one that is not takes only the pods that it was launched for. */
+function settledBase({ base, view }: Survey): PlanInput {
+  const starting = base.inFlight.filter(({ nodeName = '' }) => view.claimOf.get(nodeName)?.openedAt === undefined);
+  return { ...base, inFlight: starting.map((node) => ({ ...node, launched: false })) };
+}
+
+function withoutSpotPool(pool: Pool, { instance }: Claim): Pool {
+  const instanceTypes = pool.instanceTypes.map((type) => {
+    if (type.name !== instance?.instanceType) return type;
+    const offerings = type.offerings.filter(
+      ({ zone, capacityType }) => zone !== instance.zone || capacityType !== 'spot',
+    );
+    return { ...type, offerings };
+  });
+  return { ...pool, instanceTypes };
+}

@@ -1,0 +1,121 @@
+/** Pools with `spec.replicas`, which hold that many nodes whatever the pods. */
+
+import type { Pod } from '../../cluster/model.ts';
+import { isActive, isMovable, protectedUntil } from '../../cluster/pods.ts';
+import { withoutNodes } from '../../consolidation/simulate.ts';
+import { disruptionCost } from '../../consolidation/worth.ts';
+import { LABEL } from '../../kubernetes/names.ts';
+import { parseResources } from '../../kubernetes/resources.ts';
+import { compareText } from '../../order.ts';
+import { MAX_CLAIMS_PER_COMMIT } from '../../provisioning/commit.ts';
+import { NODE_COUNT, type Plan, type PlanInput, type PlannedNode, type Pool } from '../../scheduling/model.ts';
+import { planNodes } from '../../scheduling/plan.ts';
+import type { Cause, Claim } from '../../state/claim.ts';
+import { podsOn } from '../blockers.ts';
+import { isOpen } from '../moves/move.ts';
+import { isStatic, type Member, type Survey } from '../survey.ts';
+
+export interface Scaling {
+  readonly pool: Pool;
+  readonly add: readonly PlannedNode[];
+  readonly remove: readonly Claim[];
+  readonly message: string;
+  /** Why it cannot add all that it lacks. */
+  readonly shortfall?: string;
+}
+
+/** Changes at most one transaction's worth of each pool. */
+export function decideScaling(survey: Survey): Scaling[] {
+  if (!survey.facts.settings.featureGates.StaticCapacity) return [];
+  return survey.view.pools.filter(isStatic).flatMap((pool): Scaling[] => {
+    const { claims, count } = censusOf(survey, pool);
+    const { replicas = count } = pool.manifest.spec;
+    const message = `NodePool ${pool.manifest.metadata.name} has ${count} node(s), and its replicas is ${replicas}.`;
+    const change = Math.min(Math.abs(replicas - count), MAX_CLAIMS_PER_COMMIT);
+    if (replicas > count) {
+      const { newNodes, unplaced } = planEmptyNodes(survey.base, pool.manifest.metadata.name, change);
+      return [{ pool, add: newNodes, remove: [], message, shortfall: unplaced[0]?.reason }];
+    }
+    // Which nodes to give up can be judged only among all of them, so any that await adoption are waited for.
+    const remove = claims.length < count ? [] : scaleInOrder(survey, claims).slice(0, change);
+    return remove.length > 0 ? [{ pool, add: [], remove, message }] : [];
+  });
+}
+
+/** One for one, with no regard to the pods. Old and new together stay within `limits.nodes`. */
+export function staticReplacement(survey: Survey, { claim, node, pool }: Member): readonly PlannedNode[] | Cause {
+  const { replicas = 0, limits } = pool.manifest.spec;
+  if (!survey.facts.settings.featureGates.StaticCapacity) {
+    return { reason: 'StaticPool', message: 'Its pool has replicas, and the feature gate StaticCapacity is off.' };
+  }
+  if (censusOf(survey, pool).count > replicas)
+    return { reason: 'StaticPool', message: 'Its pool is scaling in first.' };
+  const limit = parseResources(limits)[NODE_COUNT] ?? Number.POSITIVE_INFINITY;
+  if (survey.facts.claims.filter(({ nodePool }) => nodePool === claim.nodePool).length >= limit) {
+    return { reason: 'NodeLimit', message: `Its pool's limits.nodes of ${limit} leaves no room for a replacement.` };
+  }
+  const freed = withoutNodes(survey.base, [{ node, pods: [], nodePool: claim.nodePool, charge: claim.charge }]);
+  const { newNodes, unplaced } = planEmptyNodes(freed, claim.nodePool, 1);
+  return unplaced[0] ? { reason: 'NoReplacement', message: unplaced[0].reason } : newNodes;
+}
+
+/** While a move is open, its old node counts and its new one does not. */
+function censusOf({ facts, cluster, view }: Survey, { manifest }: Pool): { claims: Claim[]; count: number } {
+  const { name } = manifest.metadata;
+  const live = facts.claims.filter((claim) => claim.nodePool === name && !claim.deletion);
+  const marked = new Set(live.flatMap(({ move }) => move?.id ?? []));
+  const spare = new Set(
+    facts.moves.filter((move) => isOpen(move) && marked.has(move.id)).flatMap(({ replacements }) => replacements),
+  );
+  const claims = live.filter((claim) => !spare.has(claim.name));
+  const claimless = cluster.nodes.filter(
+    (node) => node.labels[LABEL.nodePool] === name && !view.claimOf.has(node.name) && !view.leaving.has(node.name),
+  );
+  return { claims, count: claims.length + claimless.length };
+}
+
+/** Not yet launched, then the cheapest to disrupt, with protected pods last. One that a move has is left to it. */
+function scaleInOrder({ view, cluster, now }: Survey, claims: readonly Claim[]): Claim[] {
+  const ranked = claims
+    .filter(({ move }) => !move)
+    .map((claim) => {
+      const pods = podsOn(cluster, view.nodeOf.get(claim.name)?.name ?? '');
+      const isProtected = pods.some((pod) => isActive(pod) && protectedUntil(pod) > now);
+      return {
+        claim,
+        rank: claim.instance ? 1 + Number(isProtected) : 0,
+        cost: disruptionCost(pods.filter(isMovable)),
+      };
+    });
+  ranked.sort((a, b) => a.rank - b.rank || a.cost - b.cost || compareText(a.claim.name, b.claim.name));
+  return ranked.map(({ claim }) => claim);
+}
+
+/** The planner sizes nodes for pods, so it is given pods that ask for nothing but a node each. */
+function planEmptyNodes(base: PlanInput, nodePool: string, count: number): Plan {
+  const pools = base.pools
+    .filter(({ manifest }) => manifest.metadata.name === nodePool)
+    .map((pool) => ({ ...pool, manifest: { ...pool.manifest, spec: { ...pool.manifest.spec, replicas: undefined } } }));
+  const pods = Array.from({ length: count }, (_, index) => placeholder(`replica-${index}`));
+  const cluster = { ...base.cluster, nodes: [], pods };
+  const plan = planNodes({ ...base, cluster, pods, pools, unusablePools: [], inFlight: [], leaving: new Set() });
+  return { ...plan, newNodes: plan.newNodes.map((node) => ({ ...node, pods: [] })) };
+}
+
+const PLACEHOLDER_SHAPE: Pod['shape'] = {
+  id: 'static-replica',
+  requests: { pods: 1 },
+  nodeSelector: {},
+  tolerations: [{ operator: 'Exists' }],
+  spread: [],
+  // No real pod can have port 0, so it keeps placeholders apart and clashes with no DaemonSet.
+  hostPorts: [{ ip: '0.0.0.0', port: 0, protocol: 'TCP' }],
+  priority: 0,
+  usesDra: false,
+  terminationGracePeriodSeconds: 0,
+};
+
+function placeholder(name: string): Pod {
+  const state = { unschedulable: true, finished: false, ready: false, createdAt: 0 };
+  return { namespace: 'default', name, uid: name, labels: {}, shape: PLACEHOLDER_SHAPE, volumeClaims: [], ...state };
+}

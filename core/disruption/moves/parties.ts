@@ -1,0 +1,72 @@
+/** The claims and Nodes of a move, as they are now. They are read after the move, so none is older than it. */
+
+import type { Context } from '../../context.ts';
+import { isTrue } from '../../kubernetes/conditions.ts';
+import { LABEL } from '../../kubernetes/names.ts';
+import { type LiveNode, readNode } from '../../live/reads.ts';
+import type { Tables } from '../../ports/tables.ts';
+import type { Claim } from '../../state/claim.ts';
+import { readClaim } from '../../state/claims.ts';
+import type { Survey } from '../survey.ts';
+import type { Cancellation, Move } from './move.ts';
+
+/** The claims that are still the move's to remove. */
+export type Party = readonly Claim[];
+
+export interface Target {
+  readonly claim: Claim;
+  readonly node: LiveNode;
+}
+
+export async function readParties({ tables }: Context, move: Move): Promise<Party> {
+  const claims = await readNamed(tables, move.claims);
+  return claims.filter((claim) => claim.move?.id === move.id && !claim.deletion);
+}
+
+/** Leaves out those that are gone. */
+export async function readNamed(tables: Tables, names: readonly string[]): Promise<Claim[]> {
+  const claims = await Promise.all(names.map((name) => readClaim(tables, name)));
+  return claims.filter((claim) => claim !== undefined);
+}
+
+/** Leaves out the claims whose Node is gone. */
+export async function readLiveNodes({ kube }: Context, claims: readonly Claim[]): Promise<Target[]> {
+  const targets: Target[] = [];
+  for (const claim of claims) {
+    const node = claim.nodeName && claim.instance && (await readNode(kube, claim.nodeName, claim.instance.id));
+    if (node) targets.push({ claim, node });
+  }
+  return targets;
+}
+
+export async function replacementState(
+  { tables }: Context,
+  { replacements }: Move,
+  survey: Survey | undefined,
+): Promise<{ readonly failure?: Cancellation; readonly awaited?: string }> {
+  const claims = await readNamed(tables, replacements);
+  const lost = replacements.find((name) => !claims.some((claim) => claim.name === name && !claim.deletion));
+  if (lost) {
+    const cause = claims.find(({ name }) => name === lost)?.deletion?.message ?? (await lastWordsOf(tables, lost));
+    const message = `Replacement ${lost} did not become usable. ${cause}`.trim();
+    return { failure: { reason: 'ReplacementFailed', message, fault: 'replacement' } };
+  }
+  const starting = claims.find((claim) => !isUsable(claim, survey));
+  return {
+    awaited: starting && `Replacement ${starting.name} is not ready. ${starting.waiting?.message ?? ''}`.trim(),
+  };
+}
+
+/** The snapshot must show it too, since that is where the pods' places are checked. */
+function isUsable({ name, openedAt }: Claim, survey: Survey | undefined): boolean {
+  const node = survey?.view.nodeOf.get(name);
+  return openedAt !== undefined && node?.labels[LABEL.initialized] === 'true' && isTrue(node.conditions, 'Ready');
+}
+
+/** A claim that has been removed leaves its cause only in the audit trail. */
+async function lastWordsOf(tables: Tables, claimName: string): Promise<string> {
+  for await (const [last] of tables.query({ table: 'audit', partition: `CLAIM#${claimName}`, descending: true })) {
+    if (last) return String(last.message);
+  }
+  return '';
+}

@@ -1,0 +1,36 @@
+/** How long a move that failed or was undone is not tried again. */
+
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../kubernetes/duration.ts';
+import type { Setback } from '../../state/claim.ts';
+import type { Cancellation, Move } from './move.ts';
+
+interface Backoff {
+  readonly firstMs: number;
+  readonly factor: number;
+  readonly longestMs: number;
+}
+
+/** A failed move evicted nothing, and an undone one did. */
+const FAILED: Backoff = { firstMs: 2 * MINUTE_MS, factor: 3, longestMs: 6 * HOUR_MS };
+const UNDONE: Backoff = { firstMs: 2 * HOUR_MS, factor: 4, longestMs: 7 * DAY_MS };
+/** That a pod came to an empty node says little about the next try. */
+const EMPTY: Backoff = { firstMs: MINUTE_MS, factor: 1, longestMs: MINUTE_MS };
+const FORGOTTEN_AFTER_MS = DAY_MS;
+
+/** `earlier` are the setbacks that this one follows on from. */
+export function failedSetback(move: Move, cause: Cancellation, earlier: readonly Setback[], now: number): Setback {
+  const recent = earlier.filter(({ reason, until }) => reason === move.reason && now - until < FORGOTTEN_AFTER_MS);
+  const failures = 1 + Math.max(0, ...recent.map((setback) => setback.failures));
+  const until = now + waitAfter(failures, move.reason === 'Empty' ? EMPTY : FAILED);
+  const target = cause.fault === 'replacement' ? move.rollout?.target : undefined;
+  return { reason: move.reason, message: cause.message, at: now, until, failures, undoings: move.undoings, target };
+}
+
+export function undoneSetback(move: Move, message: string, now: number): Setback {
+  const undoings = move.undoings + 1;
+  return { reason: move.reason, message, at: now, until: now + waitAfter(undoings, UNDONE), failures: 0, undoings };
+}
+
+function waitAfter(count: number, { firstMs, factor, longestMs }: Backoff): number {
+  return Math.min(longestMs, firstMs * factor ** (count - 1));
+}

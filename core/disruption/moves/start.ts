@@ -1,0 +1,94 @@
+/** Starts moves. Each is one transaction under the plan epoch, so two handlers never spend the same budget. */
+
+import type { Context } from '../../context.ts';
+import { recordEvents } from '../../live/events.ts';
+import { recordIntention } from '../../ownership/shadow.ts';
+import { commitClaims } from '../../provisioning/commit.ts';
+import { wakeClaim } from '../../state/claims.ts';
+import type { Epoch } from '../../state/epoch.ts';
+import { nodeEvent } from '../events.ts';
+import type { Proposal } from '../methods/model.ts';
+import type { Survey } from '../survey.ts';
+import { isOpen, type Move, moveWrite } from './move.ts';
+
+/** Every pass advances every open move, and must fit in a handler's time. */
+const MAX_OPEN_MOVES = 100;
+
+export function roomForMoves({ facts }: Survey): number {
+  return Math.max(0, MAX_OPEN_MOVES - facts.moves.filter(isOpen).length);
+}
+
+/** Starts them in order, up to the first conflict. Gives those that are left. */
+export async function startMoves(
+  context: Context,
+  survey: Survey,
+  proposals: readonly Proposal[],
+): Promise<Proposal[]> {
+  let epoch: Epoch | undefined = survey.facts.epoch;
+  for (const [index, proposal] of proposals.entries()) {
+    epoch = await startMove(context, survey, proposal, epoch);
+    if (!epoch) return proposals.slice(index);
+  }
+  return [];
+}
+
+export async function recordWouldDisrupt(context: Context, proposals: readonly Proposal[]): Promise<void> {
+  for (const proposal of proposals) {
+    const { reason, message, remove } = proposal;
+    const entry = {
+      event: 'WouldDisrupt',
+      reason,
+      message,
+      nodePool: remove[0]?.claim.nodePool,
+      detail: detailOf(proposal),
+    } as const;
+    await recordIntention(context, [reason, remove.map(({ node }) => node.uid)], entry);
+  }
+}
+
+async function startMove(
+  context: Context,
+  survey: Survey,
+  proposal: Proposal,
+  epoch: Epoch,
+): Promise<Epoch | undefined> {
+  const { facts, view, now } = survey;
+  const { reason, message, remove, newNodes, rollout } = proposal;
+  const claims = remove.map(({ claim }) => claim.name);
+  // Random, so that it is not used again after a table has been restored.
+  const id = `${now.toString(36)}-${Math.floor(context.random() * 36 ** 6).toString(36)}`;
+  const undoings = Math.max(0, ...remove.map(({ claim }) => claim.setback?.undoings ?? 0));
+  const requests = newNodes.map((node) => ({ node, cause: { reason, message }, replaces: claims }));
+  const commit = await commitClaims(context, { ...facts, epoch }, view, requests, (replacements) => {
+    const move: Move = { id, revision: 0, reason, message, claims, replacements, startedAt: now, undoings, rollout };
+    const detail = { move: id, snapshot: facts.snapshot.key, replacements, ...detailOf(proposal) };
+    const set = { move: { id, reason, message, since: now } };
+    const changes = remove.map(({ claim }) => ({
+      claim,
+      set,
+      audit: { event: 'MoveStarted', reason, message, detail } as const,
+    }));
+    return { changes, writes: [moveWrite(move)] };
+  });
+  if (!commit) return undefined;
+
+  context.log.info('disrupting node(s)', { move: id, reason, ...detailOf(proposal) });
+  await context.queues.send(claims.map((name) => wakeClaim(name)));
+  const launching = `Launching ${commit.created.map(({ name }) => name).join(', ')} to replace it. ${message}`;
+  if (newNodes.length > 0) {
+    await recordEvents(
+      context,
+      remove.map(({ node }) => nodeEvent(node, 'DisruptionLaunching', launching)),
+    );
+  }
+  return commit.epoch;
+}
+
+function detailOf({ remove, newNodes, saving }: Proposal) {
+  return {
+    nodes: remove.map(({ node }) => node.name),
+    podCount: remove.reduce((sum, { pods }) => sum + pods.length, 0),
+    launches: newNodes.flatMap(({ options }) => options[0]?.instanceType ?? []),
+    saving,
+  };
+}

@@ -1,0 +1,127 @@
+/**
+ * Moves a single-replica Deployment without an outage: it runs a second pod until the first is evicted. The patch that
+ * adds the replica also labels the Deployment, so the way back is known whatever becomes of the handler or the table.
+ */
+
+import * as z from 'zod';
+import type { Pod } from '../../cluster/model.ts';
+import type { Context } from '../../context.ts';
+import { formatDuration, MINUTE_MS } from '../../kubernetes/duration.ts';
+import { LABEL } from '../../kubernetes/names.ts';
+import type { KubeObject } from '../../kubernetes/objects.ts';
+import { listObjects } from '../../live/reads.ts';
+import type { Kube } from '../../ports/kube.ts';
+import type { Survey } from '../survey.ts';
+import { type Cancellation, isOpen, type Move, readMove, type Surge, saveMove } from './move.ts';
+import { canSurge } from './surge-rules.ts';
+
+/** For the twin to become Ready, and again for the eviction to be allowed. */
+const SURGE_TIMEOUT_MS = 5 * MINUTE_MS;
+
+const deploymentSchema = z.object({
+  spec: z.object({
+    replicas: z.number().default(1),
+    paused: z.boolean().optional(),
+    strategy: z
+      .object({
+        type: z.string().optional(),
+        rollingUpdate: z.object({ maxSurge: z.coerce.string().optional() }).optional(),
+      })
+      .optional(),
+  }),
+  status: z.object({ readyReplicas: z.number().default(0) }).prefault({}),
+});
+
+export async function findSurges(kube: Kube, survey: Survey, pods: readonly Pod[]): Promise<Surge[]> {
+  const surges: Surge[] = [];
+  for (const pod of pods) {
+    const { namespace, name, uid, owner, nodeName } = pod;
+    const member = survey.members.find(({ node }) => node.name === nodeName);
+    if (!member || !owner || !canSurge(survey, member, pod)) continue;
+    const replicaSet = await kube.get({ kind: 'ReplicaSet', namespace, name: owner.name });
+    const deployment = replicaSet?.metadata.ownerReferences?.find(({ kind }) => kind === 'Deployment')?.name;
+    const object = deployment && (await kube.get({ kind: 'Deployment', namespace, name: deployment }));
+    if (object && mayRunTwo(object)) surges.push({ deployment, pod: { namespace, name, uid } });
+  }
+  return surges;
+}
+
+/** Stores what is about to change, then changes it. Undefined if another handler has taken the move further. */
+export async function startSurges(
+  context: Context,
+  move: Move,
+  deployments: readonly Surge[],
+): Promise<Move | undefined> {
+  const saved = await saveMove(context.tables, move, { surge: { since: context.clock.now(), deployments } });
+  if (saved) await awaitTwins(context, saved);
+  return saved;
+}
+
+/** Adds any second replica that has not been asked for yet. */
+export async function awaitTwins(
+  { kube, clock }: Context,
+  { id, surge }: Move,
+): Promise<'ready' | 'starting' | Cancellation> {
+  let state: 'ready' | 'starting' = 'ready';
+  for (const { deployment, pod } of surge?.deployments ?? []) {
+    const giveUp = (what: string) =>
+      ({
+        reason: 'SurgeFailed',
+        message: `Deployment ${pod.namespace}/${deployment} ${what}.`,
+        fault: 'nodes',
+      }) as const;
+    const object = await kube.get({ kind: 'Deployment', namespace: pod.namespace, name: deployment });
+    if (!object) continue;
+    const { spec, status } = deploymentSchema.parse(object);
+    const isSurged = object.metadata.labels?.[LABEL.surge] === id;
+    if (isSurged ? spec.replicas !== 2 : !mayRunTwo(object)) return giveUp('was changed by someone else');
+    if (isSurged && status.readyReplicas >= 2) continue;
+    if (clock.now() - (surge?.since ?? 0) > SURGE_TIMEOUT_MS) {
+      return giveUp(`had no second Ready pod within ${formatDuration(SURGE_TIMEOUT_MS)}`);
+    }
+    if (!isSurged) await patchDeployment(kube, object, id, 2);
+    state = 'starting';
+  }
+  return state;
+}
+
+/** Takes back each second replica that no move needs any more. Gives false if some have to wait. */
+export async function releaseSurges({ kube, tables, clock }: Context): Promise<boolean> {
+  let isDone = true;
+  for await (const object of listObjects(kube, { kind: 'Deployment', labelSelector: LABEL.surge })) {
+    const { namespace, name, labels } = object.metadata;
+    const move = await readMove(tables, labels?.[LABEL.surge] ?? '');
+    if (move && isOpen(move) && !move.cancelled) continue;
+    const surge = move?.surge?.deployments.find(
+      ({ deployment, pod }) => deployment === name && pod.namespace === namespace,
+    );
+    // The old pod goes first, or the ReplicaSet would give up the new one.
+    const isEvictionDue = surge && move?.committedAt !== undefined && clock.now() - move.committedAt < SURGE_TIMEOUT_MS;
+    const isBlocked = isEvictionDue && (await kube.evict(surge.pod)).kind === 'blocked';
+    // Any other number is someone else's wish, and stands.
+    const replicas = deploymentSchema.parse(object).spec.replicas === 2 ? 1 : undefined;
+    if (isBlocked || !(await patchDeployment(kube, object, null, replicas))) isDone = false;
+  }
+  return isDone;
+}
+
+/** One whose own rollouts never run two pods at once may depend on that. */
+function mayRunTwo(object: KubeObject): boolean {
+  const { replicas, paused, strategy } = deploymentSchema.parse(object).spec;
+  const surges = strategy?.type !== 'Recreate' && !/^0%?$/.test(strategy?.rollingUpdate?.maxSurge ?? '');
+  return replicas === 1 && !paused && surges && object.metadata.labels?.[LABEL.surge] === undefined;
+}
+
+async function patchDeployment(
+  kube: Kube,
+  { metadata }: KubeObject,
+  moveId: string | null,
+  replicas?: number,
+): Promise<boolean> {
+  const { namespace, name, resourceVersion } = metadata;
+  const patch = {
+    metadata: { resourceVersion, labels: { [LABEL.surge]: moveId } },
+    ...(replicas && { spec: { replicas } }),
+  };
+  return (await kube.patch({ kind: 'Deployment', namespace, name }, patch)) !== 'conflict';
+}

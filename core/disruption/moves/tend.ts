@@ -1,0 +1,62 @@
+/** Looks after every stored move: advances those that are open, and forgets those that have run their course. */
+
+import type { Context } from '../../context.ts';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../kubernetes/duration.ts';
+import { describeError } from '../../ports/runtime.ts';
+import { isAwaitedCanary } from '../methods/rollout.ts';
+import type { Survey } from '../survey.ts';
+import { advanceMove } from './advance.ts';
+import { isOpen, type Move, moveRemoval, readMoves, saveMove } from './move.ts';
+import { releaseSurges } from './surge.ts';
+
+const RETRY_MS = 5 * SECOND_MS;
+const FAULT_RETRY_MS = 30 * SECOND_MS;
+/** Longer than its pods are left alone, and than a node launched for them takes to start. */
+const KEPT_MS = 5 * MINUTE_MS;
+const KEPT_FOR_PENDING_PODS_MS = HOUR_MS;
+/** A pod's becoming Ready wakes nobody. */
+const AFTERMATH_POLL_MS = 30 * SECOND_MS;
+
+export interface Tending {
+  readonly changed: boolean;
+  readonly wakeAt: number;
+}
+
+/** Without a survey, as when the relay is down, moves can only be rolled back. */
+export async function tendMoves(context: Context, survey: Survey | undefined): Promise<Tending> {
+  const { tables, clock, log, settings } = context;
+  const times: number[] = [];
+  let changed = false;
+  for (const move of survey?.facts.moves ?? (await readMoves(tables))) {
+    try {
+      const dueAt = isOpen(move)
+        ? await advanceMove(context, move, survey)
+        : survey && (await follow(context, move, survey));
+      changed ||= dueAt === undefined;
+      // The step may have lost a race with something that will not come back to this move.
+      if (dueAt !== undefined || survey) times.push(dueAt ?? clock.now() + RETRY_MS);
+    } catch (error) {
+      log.error('failed advancing a move', { move: move.id, error: describeError(error) });
+      times.push(clock.now() + FAULT_RETRY_MS);
+    }
+  }
+  if (settings.surgeSingleReplicas && !(await releaseSurges(context))) times.push(clock.now() + RETRY_MS);
+  return { changed, wakeAt: Math.min(...times) };
+}
+
+/** When to look at a committed move again, or undefined if this changed it. */
+async function follow({ tables }: Context, move: Move, survey: Survey): Promise<number | undefined> {
+  const { facts, successors, now } = survey;
+  if (move.drainedAt === undefined) {
+    // `lifecycle` says when a claim has gone.
+    if (facts.claims.some(({ name }) => move.claims.includes(name))) return Number.POSITIVE_INFINITY;
+    if (move.evicted?.groups.length || move.rollout?.canary) await saveMove(tables, move, { drainedAt: now });
+    else await tables.write([moveRemoval(move)]);
+    return undefined;
+  }
+  if (facts.snapshot.currentAt < move.drainedAt || isAwaitedCanary(move, survey)) return now + AFTERMATH_POLL_MS;
+  const hasPending = successors.get(move.id)?.some(({ nodeName }) => nodeName === undefined);
+  if (now < move.drainedAt + (hasPending ? KEPT_FOR_PENDING_PODS_MS : KEPT_MS)) return Number.POSITIVE_INFINITY;
+  await tables.write([moveRemoval(move)]);
+  return undefined;
+}

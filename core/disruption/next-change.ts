@@ -1,0 +1,25 @@
+/** When the passing of time alone could next change a decision. */
+
+import { nextBudgetChange } from './budgets.ts';
+import type { Decision } from './decide.ts';
+import { consolidatableTime } from './marks.ts';
+import { decideRepairs } from './methods/repair.ts';
+import { gracefulExpiryTime } from './methods/replacement.ts';
+import type { Survey } from './survey.ts';
+
+/** A node stops waiting for its pods without any change in the cluster. */
+const NOMINATED_POLL_MS = 30_000;
+
+export function nextChange(survey: Survey, { holds }: Decision): number {
+  const { view, members, now } = survey;
+  const times = [
+    ...view.pools.map(({ manifest }) => nextBudgetChange(manifest, now)),
+    ...members.flatMap((member) => [consolidatableTime(member), gracefulExpiryTime(member.claim, member.pool)]),
+    ...decideRepairs(survey).map(({ dueAt }) => dueAt),
+    ...[...holds.values()].map(({ reason, until }) => (reason === 'Nominated' ? now + NOMINATED_POLL_MS : until)),
+  ];
+  return times.reduce<number>(
+    (first, time = 0) => (time > now ? Math.min(first, time) : first),
+    Number.POSITIVE_INFINITY,
+  );
+}

@@ -1,0 +1,126 @@
+/** Tells people what a pass found: why each node stays, how rollouts stand, and what is amiss with a pool. */
+
+import type { Context } from '../context.ts';
+import { HOUR_MS, parseDuration } from '../kubernetes/duration.ts';
+import { ANNOTATION, LABEL } from '../kubernetes/names.ts';
+import { type KubeEvent, recordEvents } from '../live/events.ts';
+import { type NodePool, readNodePool } from '../manifests/node-pool.ts';
+import { formatPath } from '../manifests/reading.ts';
+import { quote } from '../manifests/spelling.ts';
+import type { Cause } from '../state/claim.ts';
+import { readPoolConditions, reportPoolCondition } from '../state/pool-conditions.ts';
+import { budgetWarnings } from './budget-warnings.ts';
+import { nodeEvent } from './events.ts';
+import { decideRepairs } from './methods/repair.ts';
+import { rolloutCondition } from './methods/rollout.ts';
+import { decideScaling } from './methods/static-pools.ts';
+import { readStays, type Stay, type StayNow, saveStays } from './stays.ts';
+import type { Survey } from './survey.ts';
+
+type Holds = ReadonlyMap<string, Cause>;
+
+const NOT_YET: Cause = { reason: 'NotYetConsidered', message: 'The next search will consider it.' };
+/** Reasons that someone may want to act on. The rest are stored, and make no event. */
+const BLOCKING = ['DoNotDisrupt', 'PodDisruptionBudget', 'Unreadable', 'RolloutStopped', 'NodePoolUnusable'];
+
+const warningsOf = new WeakMap<object, KubeEvent[]>();
+
+/** `searched` holds the search's reasons, if this pass ran one. */
+export async function report(context: Context, survey: Survey, holds: Holds, searched?: Holds): Promise<void> {
+  const { tables } = context;
+  const braked = decideRepairs(survey).flatMap(({ node, brake, dueAt }) =>
+    brake && dueAt <= survey.now ? [[node.name, brake] as const] : [],
+  );
+  const stored = await readStays(tables);
+  const changed = await saveStays(
+    tables,
+    staysOf(survey, new Map([...holds, ...braked]), searched, stored),
+    stored,
+    survey.now,
+  );
+  if (survey.facts.mode === 'shadow') return;
+  await reportRollouts(context, survey, holds);
+  await recordEvents(context, [...poolEvents(survey), ...stayEvents(survey, changed)]);
+}
+
+function staysOf(
+  { cluster, view }: Survey,
+  holds: Holds,
+  searched: Holds | undefined,
+  stored: readonly Stay[],
+): StayNow[] {
+  const found = searched ?? new Map(stored.filter((stay) => stay.searched).map((stay) => [stay.nodeName, stay]));
+  return cluster.nodes
+    .filter(({ name, labels }) => labels[LABEL.nodePool] && !view.leaving.has(name))
+    .map(({ name }) => {
+      const { reason, message } = holds.get(name) ?? found.get(name) ?? NOT_YET;
+      return { nodeName: name, reason, message, searched: !holds.has(name) };
+    });
+}
+
+async function reportRollouts(context: Context, survey: Survey, holds: Holds): Promise<void> {
+  const stored = await readPoolConditions(context.tables);
+  for (const pool of survey.view.pools) {
+    const nodePool = pool.manifest.metadata.name;
+    const condition = rolloutCondition(survey, pool, holds);
+    const before = stored.find(
+      (entry) => entry.nodePool === nodePool && entry.condition.type === condition.type,
+    )?.condition;
+    if (before?.reason === condition.reason && before?.message === condition.message) continue;
+    await reportPoolCondition(context, { nodePool, condition });
+  }
+}
+
+function stayEvents({ cluster }: Survey, changed: readonly StayNow[]): KubeEvent[] {
+  const stays = new Map(changed.map((stay) => [stay.nodeName, stay]));
+  return cluster.nodes.flatMap((node) => {
+    const stay = stays.get(node.name);
+    if (!stay || stay.reason === NOT_YET.reason) return [];
+    if (stay.reason === 'NodeRepairBlocked')
+      return [{ ...nodeEvent(node, stay.reason, stay.message), type: 'Warning' }];
+    if (stay.searched) return [nodeEvent(node, 'Unconsolidatable', stay.message)];
+    return BLOCKING.includes(stay.reason) ? [nodeEvent(node, 'DisruptionBlocked', stay.message)] : [];
+  });
+}
+
+function poolEvents(survey: Survey): KubeEvent[] {
+  const warnings = survey.cluster.nodePools.flatMap((object) => {
+    const events = warningsOf.get(object) ?? manifestWarnings(object);
+    warningsOf.set(object, events);
+    return events;
+  });
+  const shortfalls = decideScaling(survey).flatMap(({ pool, message, shortfall }) =>
+    shortfall ? [poolWarning(pool.manifest, 'ReplicasUnmet', `${message} ${shortfall}`)] : [],
+  );
+  return [...warnings, ...shortfalls];
+}
+
+function manifestWarnings(object: unknown): KubeEvent[] {
+  const reading = readNodePool(object);
+  if (!reading.ok) return [];
+  const pool = reading.value;
+  const budgets = budgetWarnings(pool).map(({ path, message }) =>
+    poolWarning(pool, 'SuspiciousBudget', `${formatPath(path)}: ${message}`),
+  );
+  return [...budgets, ...annotationFaults(pool).map((fault) => poolWarning(pool, 'InvalidAnnotation', fault))];
+}
+
+function annotationFaults({ metadata: { annotations = {} } }: NodePool): string[] {
+  const isFlag = (value: string): boolean => value === 'true' || value === 'false';
+  const rules = [
+    [ANNOTATION.gracefulExpiry, (value: string) => (parseDuration(value) ?? -1) >= 0, 'a duration such as 24h'],
+    [ANNOTATION.rebalance, isFlag, '"true" or "false"'],
+    [ANNOTATION.surgeSingleReplicas, isFlag, '"true" or "false"'],
+  ] as const;
+  return rules.flatMap(([key, isValid, wanted]) => {
+    const value = annotations[key];
+    return value === undefined || isValid(value)
+      ? []
+      : [`${key} is ${quote(value)}, which has no effect. Fix: write ${wanted}.`];
+  });
+}
+
+function poolWarning({ metadata: { name, uid } }: NodePool, reason: string, message: string): KubeEvent {
+  // The API server keeps an event for an hour.
+  return { about: { kind: 'NodePool', name, uid }, type: 'Warning', reason, message, quietMs: HOUR_MS };
+}
