@@ -120,7 +120,7 @@ function retryUnanswered(
   progress: LaunchProgress,
   { reason, message }: Cause,
 ): Promise<Outcome> {
-  context.log.error('failed launching nodeclaim', { NodeClaim: claim.name, reason, error: message });
+  context.log.warn('failed launching nodeclaim', { NodeClaim: claim.name, reason, error: message });
   const notBefore = afterBackoff(context, progress.outstanding?.sendCount ?? 0);
   return move(context, { claim, set: { launch: { ...progress, notBefore }, waiting: { reason, message } } });
 }
@@ -133,7 +133,7 @@ function fail(
   { reason, message }: Cause,
   atOnce = false,
 ): Promise<Outcome> {
-  context.log.error('failed launching nodeclaim', { NodeClaim: claim.name, reason, error: message });
+  context.log.warn('failed launching nodeclaim', { NodeClaim: claim.name, reason, error: message });
   const notBefore = atOnce ? context.clock.now() : afterBackoff(context, progress.failures);
   const next = { slotAt: progress.slotAt, failures: progress.failures + 1, notBefore };
   const audit = { event: 'LaunchFailed', reason, message } as const;

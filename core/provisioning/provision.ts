@@ -53,7 +53,7 @@ async function provisionOnce(context: Context): Promise<'done' | 'conflict'> {
 async function tellPods(context: Context, { plan, requests }: Provisioning, created: readonly Claim[]): Promise<void> {
   const unplaced = plan.unplaced.filter(({ optedOut }) => !optedOut);
   for (const { pod, reason } of unplaced.slice(0, UNPLACED_IN_LOG)) {
-    context.log.error('could not schedule pod', { Pod: podId(pod), error: reason, unplacedPods: unplaced.length });
+    context.log.warn('could not schedule pod', { Pod: podId(pod), error: reason, unplacedPods: unplaced.length });
   }
   const about = ({ namespace, name, uid }: Pod) => ({ kind: 'Pod', namespace, name, uid }) as const;
   const refusals = unplaced.map(

@@ -33,7 +33,7 @@ test('a notice from any source but AWS is refused', () => {
 test('what a run publishes fits the documented schema', async () => {
   const world = await startWorld([deployment('web')]);
   await world.settle();
-  const { events } = world.bus;
+  const events = world.bus.published;
   expect(events.map(({ detailType }) => detailType)).toContain('NodeClaim Launched');
   for (const { detail } of events) expect(publishedRecord.strict().parse(detail)).toEqual(detail);
 });

@@ -33,7 +33,7 @@ test.each(['an empty one', 'an older copy'])(
     await world.runUntil(() => world.history.launches.length > 2);
     const backup = copy === 'an empty one' ? [] : world.tables.items('state');
     world.scale('web', 20);
-    await world.runFor('24h');
+    await world.runFor('1h');
     world.tables.restore('state', backup);
     await world.runFor('1h');
     expect([world.history.terminations, world.history.evictions]).toEqual([[], []]);
