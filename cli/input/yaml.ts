@@ -23,12 +23,11 @@ import { YamlValues } from './yaml-values.ts';
 const OPTIONS = { uniqueKeys: false, prettyErrors: false } as const;
 /** After this many tokens that belong to no document, the rest of the file is not read. */
 const MAX_STRAY_TOKENS = 100;
-const SMALLER_DOCUMENTS = 'give it as JSON (`kubectl get -o json`), or split it into several documents.';
 const DOCUMENT_MARKER = /^---(?=\s|$)/gm;
 
 /** Reads the documents that are well formed, and adds a diagnostic for each of the others. */
 export function parseYaml(source: Source, diagnostics: Diagnostic[]): Document[] {
-  refuseLongDocuments(source);
+  refuseLargeDocuments(source);
   const values = new YamlValues(source, diagnostics);
   const documents: Document[] = [];
   for (const parsed of new Composer(OPTIONS).compose(tokensOf(source))) {
@@ -42,41 +41,39 @@ export function parseYaml(source: Source, diagnostics: Diagnostic[]): Document[]
   return documents;
 }
 
-function refuseLongDocuments(source: Source): void {
+function refusal(source: Source, offset: number, summary: string, fix: string): RefusedInput {
+  return new RefusedInput([{ severity: 'error', summary, locate: () => placeAt(source, offset), fix }]);
+}
+
+function refuseLargeDocuments(source: Source): void {
   const starts = [0, ...Array.from(source.text.matchAll(DOCUMENT_MARKER), ({ index }) => index)];
-  const start = starts.find(
-    (from, index) => (starts[index + 1] ?? source.text.length) - from > MAX_YAML_DOCUMENT_LENGTH,
-  );
+  const start = starts.find((from, index) => isTooLarge(source.text.slice(from, starts[index + 1])));
   if (start === undefined) return;
-  const summary = `a YAML document is larger than the limit of ${MAX_YAML_DOCUMENT_LENGTH / MIB} MiB`;
-  throw new RefusedInput([
-    { severity: 'error', summary, locate: () => placeAt(source, start), fix: SMALLER_DOCUMENTS },
-  ]);
+  const limit = `${MAX_YAML_DOCUMENT_LENGTH / MIB} MiB or ${countOf(MAX_YAML_DOCUMENT_TOKENS, 'token')}`;
+  const fix = 'give it as JSON (`kubectl get -o json`), or split it into several documents.';
+  throw refusal(source, start, `a YAML document is larger than the limit of ${limit}`, fix);
+}
+
+/** Counting tokens is far quicker than parsing them. A character is at most two. */
+function isTooLarge(document: string): boolean {
+  if (document.length > MAX_YAML_DOCUMENT_LENGTH) return true;
+  if (document.length * 2 < MAX_YAML_DOCUMENT_TOKENS) return false;
+  let count = 0;
+  for (const _ of new Lexer().lex(document)) if (++count > MAX_YAML_DOCUMENT_TOKENS) return true;
+  return false;
 }
 
 function* tokensOf(source: Source): Generator<CST.Token> {
   const parser = new Parser();
-  const refusal = (summary: string, fix: string) =>
-    new RefusedInput([{ severity: 'error', summary, locate: () => placeAt(source, parser.offset), fix }]);
-  let lexemeCount = 0;
   let errorCount = 0;
   for (const lexeme of new Lexer().lex(source.text)) {
     for (const token of parser.next(lexeme)) {
-      if (token.type === 'document') lexemeCount = 0;
       if (token.type === 'error' && ++errorCount > MAX_STRAY_TOKENS) return;
       yield token;
     }
-    if (++lexemeCount > MAX_YAML_DOCUMENT_TOKENS) {
-      throw refusal(
-        `a YAML document has more than the limit of ${countOf(MAX_YAML_DOCUMENT_TOKENS, 'token')}`,
-        SMALLER_DOCUMENTS,
-      );
-    }
     if (parser.stack.length > MAX_DEPTH) {
-      throw refusal(
-        `lists and maps are nested more than ${MAX_DEPTH} deep`,
-        'look for brackets that are never closed.',
-      );
+      const summary = `lists and maps are nested more than ${MAX_DEPTH} deep`;
+      throw refusal(source, parser.offset, summary, 'look for brackets that are never closed.');
     }
   }
   yield* parser.end();

@@ -156,17 +156,17 @@ function randomSpec(dice, name) {
   };
 }
 
-function randomWorkload(dice, name, nodeNames) {
+function randomWorkload(dice, name, nodeNames, maxReplicas) {
   const { pick, maybe, times, some, chance } = dice;
   const spec = randomSpec(dice, name);
   const hasVolumes = !spec.namespace && chance(0.15);
-  return times(1, 6, (index) => {
+  return times(1, maxReplicas, (index) => {
     const id = `${name}-${index}`;
     const volumes = hasVolumes ? pick([boundClaim(id, pick(ZONES)), unboundClaim(id, some(ZONES))]) : [];
     const own = {
       labels: { rev: chance(0.85) ? '1' : '2' },
       claims: hasVolumes ? [id] : [],
-      nodeName: maybe(0.2, () => pick(nodeNames)),
+      nodeName: maybe(index < 6 ? 0.2 : 0, () => pick(nodeNames)),
     };
     return [pod(id, { ...spec, ...own }), ...volumes];
   }).flat();
@@ -195,7 +195,7 @@ function randomDaemonSet(dice, index) {
 }
 
 /** The arguments of `planInput`. */
-export function generate(seed) {
+export function generate(seed, maxReplicas = 6) {
   const dice = diceFor(seed);
   const { times, maybe, pick, chance } = dice;
   const types = randomTypes(dice);
@@ -205,7 +205,7 @@ export function generate(seed) {
     objects: [
       ...nodeNames.flatMap((name) => randomNode(dice, name)),
       ...times(0, 2, (index) => randomDaemonSet(dice, index)),
-      ...times(1, APPS.length, (index) => randomWorkload(dice, APPS[index], nodeNames)).flat(),
+      ...times(1, APPS.length, (index) => randomWorkload(dice, APPS[index], nodeNames, maxReplicas)).flat(),
     ],
     pools: times(1, 3, (index) => randomPool(dice, `pool${index}`, types)),
     more: {

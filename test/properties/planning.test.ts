@@ -35,6 +35,11 @@ for (const [name, property] of Object.entries(properties)) {
   });
 }
 
+test('the checker accepts every plan for workloads large enough to be repacked', () => {
+  for (const seed of SEEDS.slice(0, SEEDS.length / 3 + 1))
+    expect(smallestFault(generate(seed, 60), firstFault), `seed ${seed}`).toBeUndefined();
+});
+
 test('the generated clusters need new nodes, use existing ones and have pods that fit nowhere', () => {
   const plans = Array.from({ length: 100 }, (_, seed) => generate(seed)).map(({ objects, pools, more }) =>
     planNodes(planInput(objects, pools, more)),
