@@ -18,6 +18,7 @@ import { markClaims, repairNodes, scaleStaticPools } from './upkeep.ts';
 /** Past either, the work goes back on the queue, so that stored moves never wait long for their next step. */
 const MAX_ROUNDS = 10;
 const MAX_PASS_MS = 30 * SECOND_MS;
+const MARKING_ROUNDS = 3;
 /** After this many lost races, what is left of a search's moves waits for the next search. */
 const MAX_START_TRIES = 5;
 
@@ -47,8 +48,8 @@ async function takeSurvey(context: Context): Promise<Survey | undefined> {
 /** Gives undefined if it changed something, so that another round is due. Otherwise gives the time of the next pass. */
 async function runRound(context: Context, survey: Survey, round: number): Promise<number | undefined> {
   const isActive = survey.facts.mode === 'active';
-  // On a busy cluster there is always another mark to make, so only the first round makes them.
-  const chores = round === 0 ? [markClaims, repairNodes, scaleStaticPools] : [repairNodes, scaleStaticPools];
+  // On a busy cluster there is always another mark to make, so only the first rounds make them.
+  const chores = round < MARKING_ROUNDS ? [markClaims, repairNodes, scaleStaticPools] : [repairNodes, scaleStaticPools];
   for (const chore of isActive ? chores : []) if (await chore(context, survey)) return undefined;
 
   const decision = decideDisruption(survey);
