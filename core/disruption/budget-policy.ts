@@ -84,7 +84,7 @@ function readBudget(written: Budget, index: number, timeZone: string | undefined
   return { ok: true, value: everFires ? { ...budget, window: { schedule, durationMs } } : budget };
 }
 
-function isTimeZone(timeZone: string): boolean {
+export function isTimeZone(timeZone: string): boolean {
   try {
     new Intl.DateTimeFormat('en-US', { timeZone });
     return ZONE_NAME.test(timeZone);

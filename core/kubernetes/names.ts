@@ -98,6 +98,7 @@ export const ANNOTATION = {
   disruptOnlyInWindows: 'tenon.sh/disrupt-only-in-windows',
   rebalance: 'tenon.sh/rebalance',
   surgeSingleReplicas: 'tenon.sh/surge-single-replicas',
+  lintIgnore: 'tenon.sh/lint-ignore',
   /** On a NodeClaim object: the ID of the tenon deployment that mirrors it. */
   deployment: 'tenon.sh/deployment',
 } as const;
