@@ -79,9 +79,10 @@ function markTerminating(context: Context, claim: Claim, deletion: Deletion): Pr
 
 async function endInstance(context: Context, claim: Claim, instance: ClaimInstance, since: number): Promise<Outcome> {
   const { fleet, clock } = context;
-  let state = await stateOf(context, instance);
-  // Also when EC2 denies knowing it: the call is harmless if that is true.
-  if (state !== 'shutting-down') state = settle(await fleet.terminateInstance(instance.id), instance, clock.now());
+  const listed = (await fleet.describeInstance(instance.id))?.state;
+  // Terminate also when EC2 denies knowing it: the call is harmless if that is true.
+  const isEnding = listed === 'shutting-down' || listed === 'terminated';
+  const state = isEnding ? listed : settle(await fleet.terminateInstance(instance.id), instance, clock.now());
   if (state === 'terminated') return finish(context, claim);
   return waitUntil(nextPoll(since, clock.now(), TERMINATION_POLL_MS, MINUTE_MS));
 }

@@ -22,6 +22,11 @@ const RULES: Readonly<Record<string, readonly Rule[]>> = {
     ...WATCHED_KINDS.filter((kind) => kind !== 'Lease').map((kind) => rule(READ, kind)),
     { ...rule(READ, 'Lease'), resourceNames: [KARPENTER_LEASE] },
     { ...rule(['get'], 'Service'), resourceNames: ['kube-dns'] },
+    // So that objects deleted along with their CRD are not taken for a request to remove nodes.
+    {
+      ...rule(['get'], 'CustomResourceDefinition'),
+      resourceNames: ['nodeclaims.karpenter.sh', 'nodepools.karpenter.sh'],
+    },
   ],
   [GROUPS.report]: [rule(['create', 'patch'], 'Event')],
   [GROUPS.act]: [
