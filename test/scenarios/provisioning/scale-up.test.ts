@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { bundledCatalog } from '../../../core/capacity/bundled.ts';
 import { ServiceError } from '../../../core/ports/runtime.ts';
 import { daemonSet, deployment, node, nodePool, oneOf, pod } from '../support/manifests.ts';
 import { auditTrail, runningTypes, startWorld } from '../support/world.ts';
@@ -112,7 +113,11 @@ test('a real node that is smaller than predicted is launched once', async () => 
 
 test('a reserved network interface lowers the pods that a node is modelled and configured with', async () => {
   const objects = [nodePool({ types: ['t2.xlarge'] }), deployment('tiny', { replicas: 40, cpu: '10m' })];
-  const world = await startWorld(objects, { settings: { reservedEnis: 1 } });
+  // The bundled table has no t2, which differs from t3 by having three interfaces.
+  const catalog = JSON.parse(JSON.stringify(bundledCatalog()).replaceAll('"t3.xlarge"', '"t2.xlarge"'));
+  catalog.instanceTypes.find(({ InstanceType }) => InstanceType === 't2.xlarge').NetworkInfo.MaximumNetworkInterfaces =
+    3;
+  const world = await startWorld(objects, { catalog, settings: { reservedEnis: 1 } });
   await world.settle();
   expect(runningTypes(world)).toEqual(['t2.xlarge', 't2.xlarge']);
   expect(world.api.all('Node').map(({ status }) => String(status.allocatable.pods))).toEqual(['30', '30']);

@@ -1,0 +1,12 @@
+import assert from 'node:assert/strict';
+import { mixedScaleUp } from '../mixed-scale-up.ts';
+import type { Scenario } from '../scenario.ts';
+
+export default {
+  summary: '200 mixed pods land as planned on nodes that join at different times',
+  async run(lab) {
+    const { plannedNodes, ...misses } = await mixedScaleUp(lab);
+    assert.ok(plannedNodes >= 10);
+    assert.deepEqual(misses, { podsLeftOver: 0, daemonSetPodsLeftOver: 0, extraNodes: 0 });
+  },
+} satisfies Scenario;
