@@ -11,7 +11,7 @@ import { loadResolvedClasses } from '../core/launch/class-store.ts';
 import { readSettings, type Settings, variableOf } from '../core/settings.ts';
 import { fieldAt } from './cluster/patches.ts';
 import { controlsOf, longestConsolidateAfter } from './world/controls.ts';
-import { completeNode, isManagedNode } from './world/given-nodes.ts';
+import { completeNode } from './world/given-nodes.ts';
 import { assembleParts, type Parts } from './world/parts.ts';
 
 export interface WorldOptions {
@@ -77,10 +77,8 @@ async function populate(parts: Parts, objects: readonly KubeObject[]): Promise<v
   const { api, clock, context, given } = parts;
   const since = clock.now() - longestConsolidateAfter(objects) - GIVEN_AGE_MS;
   given.apply([KUBE_DNS, ...CRDS, ...objects.filter(({ kind }) => kind !== 'Node' && kind !== 'Pod')], since);
-  // The given instances must have the images and subnets that their classes resolve to, or they would have drifted.
-  if (objects.some(isManagedNode)) {
-    await refreshNodeClasses(context, { nodeClasses: api.all('EC2NodeClass') }, { classesInUse: new Set() });
-  }
+  // Given instances take the images and subnets that their classes resolve to, or they would have drifted.
+  await refreshNodeClasses(context, { nodeClasses: api.all('EC2NodeClass') }, { classesInUse: new Set() });
   const site = { ...parts, since, classes: await loadResolvedClasses(context) };
   const nodes = objects.filter(({ kind }) => kind === 'Node').map((node) => completeNode(node, site));
   given.apply([...nodes, ...objects.filter(({ kind }) => kind === 'Pod')], since);

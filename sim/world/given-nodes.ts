@@ -3,7 +3,6 @@
 import { zonesOf } from '../../core/capacity/catalog.ts';
 import { formatTime } from '../../core/kubernetes/duration.ts';
 import { FINALIZER, LABEL, TAG } from '../../core/kubernetes/names.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { formatResources } from '../../core/kubernetes/resources.ts';
 import type { ResolvedClass } from '../../core/launch/class-store.ts';
 import { imageFor } from '../../core/launch/images.ts';
@@ -28,10 +27,6 @@ export interface NodeSite {
   readonly since: number;
 }
 
-export function isManagedNode({ kind, metadata }: KubeObject): boolean {
-  return kind === 'Node' && metadata.labels?.[LABEL.nodePool] !== undefined;
-}
-
 /** Fills in what the file leaves out: readiness and, for a managed node, the instance and all that follows from it. */
 export function completeNode(given: NodeObject, site: NodeSite): NodeObject {
   const { name, labels } = given.metadata;
@@ -45,7 +40,7 @@ export function completeNode(given: NodeObject, site: NodeSite): NodeObject {
       conditions: conditions.some(({ type }) => type === 'Ready') ? conditions : [...conditions, ready],
     },
   };
-  return isManagedNode(node) ? withInstance(node, site) : node;
+  return labels?.[LABEL.nodePool] ? withInstance(node, site) : node;
 }
 
 function withInstance(

@@ -57,7 +57,7 @@ export class Referee {
     const { gate, lambda, queues, logs } = this.#watched;
     if (gate.faultCount > 0) return [...this.#found];
     const caught = logs
-      .filter(({ level, fields }) => level === 'error' && fields.error !== undefined)
+      .filter(({ level, message }) => level === 'error' && /\bfailed\b/.test(message))
       .map((line) => ({ ...line, message: `logged "${line.message}": ${line.fields.error}` }));
     return [
       ...this.#found,
