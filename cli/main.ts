@@ -4,6 +4,7 @@ import manifest from '../package.json' with { type: 'json' };
 import { register as catalog } from './commands/catalog.ts';
 import { register as install } from './commands/install.ts';
 import { register as plan } from './commands/plan.ts';
+import { register as simulate } from './commands/simulate.ts';
 import { register as uninstall } from './commands/uninstall.ts';
 import { printDiagnostics } from './diagnostics.ts';
 import { EXIT, messageOf, RefusedInput } from './errors.ts';
@@ -13,6 +14,7 @@ import { printLines } from './terminal.ts';
 /** Each loads its own code only when it runs, so that `--help` starts at once. */
 const COMMANDS: readonly ((program: Command) => void)[] = [
   plan, // in the order that the help lists them
+  simulate,
   catalog,
   install,
   uninstall,

@@ -74,7 +74,7 @@ function nodeMoments({ history, tables, machines, kubelets }: World): Timed[] {
       ({ at, nodeName, instanceId }): Timed => ({ at, event: 'ready', node: nameOf(instanceId), message: nodeName }),
     ),
     ...records.flatMap(({ at, event, instanceId, claimName, reason, message }): Timed[] => {
-      const shown = AUDITED[event];
+      const shown = reason === 'Active' ? undefined : AUDITED[event];
       return shown
         ? [
             {
@@ -87,8 +87,9 @@ function nodeMoments({ history, tables, machines, kubelets }: World): Timed[] {
         : [];
     }),
     ...history.terminations.map((ended): Timed => {
-      const evicted = countOf(evictions.get(kubelets.nodeNameOf(ended.id))?.length ?? 0, 'pod');
-      const message = `${offeringOf(ended)}: ${ended.endedBy === 'ec2' ? 'taken by EC2, ' : ''}${evicted} evicted`;
+      const count = evictions.get(kubelets.nodeNameOf(ended.id))?.length;
+      const remarks = [ended.endedBy === 'ec2' && 'taken by EC2', count && `${countOf(count, 'pod')} evicted`];
+      const message = [offeringOf(ended), ...remarks].filter(Boolean).join(', ');
       return { at: ended.at, event: 'terminate', node: nameOf(ended.id), priceChange: -ended.price, message };
     }),
   ];
