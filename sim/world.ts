@@ -10,6 +10,7 @@ import { refreshNodeClasses } from '../core/launch/class-refresh.ts';
 import { loadResolvedClasses } from '../core/launch/class-store.ts';
 import { readSettings, type Settings, variableOf } from '../core/settings.ts';
 import { fieldAt } from './cluster/patches.ts';
+import { leaveCheckpoint } from './world/checkpoint.ts';
 import { controlsOf, longestConsolidateAfter } from './world/controls.ts';
 import { completeNode } from './world/given-nodes.ts';
 import { assembleParts, type Parts } from './world/parts.ts';
@@ -82,4 +83,5 @@ async function populate(parts: Parts, objects: readonly KubeObject[]): Promise<v
   const site = { ...parts, since, classes: await loadResolvedClasses(context) };
   const nodes = objects.filter(({ kind }) => kind === 'Node').map((node) => completeNode(node, site));
   given.apply([...nodes, ...objects.filter(({ kind }) => kind === 'Pod')], since);
+  if (nodes.length > 0) await leaveCheckpoint(context, api, since);
 }

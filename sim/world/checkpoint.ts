@@ -1,0 +1,29 @@
+import { encodeSnapshot } from '../../core/cluster/snapshot.ts';
+import { selectionOf, WATCHED_KINDS } from '../../core/cluster/watched.ts';
+import type { Context } from '../../core/context.ts';
+import { noteOwnership } from '../../core/ownership/ownership.ts';
+import { HeldLease } from '../../core/relay/lease.ts';
+import { Replica } from '../../core/relay/replica.ts';
+import type { ApiServer } from '../cluster/api-server.ts';
+import { matcherOf } from '../cluster/selection.ts';
+
+const SNAPSHOT_KEY = 'snapshots/start.jsonl';
+
+/**
+ * Leaves what a relay would have, had it seen no pod come or go since `quietSince`. A relay that starts without a
+ * checkpoint takes no node to have been quiet, and every `consolidateAfter` would begin again.
+ */
+export async function leaveCheckpoint(context: Context, api: ApiServer, quietSince: number): Promise<void> {
+  const now = context.clock.now();
+  const replica = new Replica();
+  for (const kind of WATCHED_KINDS) {
+    for (const object of api.all<string>(kind).filter(matcherOf(selectionOf(kind)))) replica.store.put(kind, object);
+  }
+  replica.stampEveryNode(quietSince);
+  const contents = replica.contents(Object.fromEntries(WATCHED_KINDS.map((kind) => [kind, String(api.version)])), now);
+  await noteOwnership(context, contents.cluster);
+  await context.bucket.put(SNAPSHOT_KEY, encodeSnapshot(contents));
+  const lease = await HeldLease.acquire(context, 'start');
+  await lease?.renew({ snapshotKey: SNAPSHOT_KEY, currentAt: now });
+  await lease?.release(false);
+}

@@ -1,0 +1,61 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { tenon } from '../command.ts';
+import { DEPLOYMENT, documents, folderWith, NODE_CLASS, NODE_POOL } from '../files.ts';
+
+const EXAMPLE = ['simulate', '-f', 'examples/shop', '--scenario', 'examples/rush.yaml'];
+const input = documents(NODE_CLASS, NODE_POOL, DEPLOYMENT);
+
+async function simulate(flags = [], text = input) {
+  const { status, stdout } = await tenon(['simulate', '-f', '-', '-o', 'json', ...flags], { input: text });
+  return { status, ...JSON.parse(stdout) };
+}
+
+test('the result follows the command contract', async () => {
+  expect(await simulate()).toMatchObject({
+    status: 0,
+    pods: { running: 2, pending: 0 },
+    instances: { launched: 1, terminated: 0, running: 1 },
+    costPerHour: 0.096,
+    violations: [],
+  });
+});
+
+test('pods that fit nowhere stay pending, which is no failure', async () => {
+  const result = await simulate([], input.replace('500m', '64'));
+  expect(result).toMatchObject({ status: 0, pods: { running: 0, pending: 2 }, instances: { launched: 0 } });
+});
+
+test('the example goes from no node, through an interruption, back to none', async () => {
+  const { status, stdout, stderr } = await tenon(EXAMPLE);
+  expect([status, stderr]).toEqual([0, '']);
+  expect(stdout).toMatch(
+    /launch.*30 running.*interrupt.*SpotInterrupted.*30 running.*terminate.*terminated, 0 running/s,
+  );
+});
+
+test('a scenario applies files from beside it, and runs for its duration', async () => {
+  const folder = folderWith({
+    'more.yaml': DEPLOYMENT.replaceAll('web', 'api'),
+    'day.yaml':
+      'duration: 3h\nsteps:\n- {at: 2h, delete: Deployment/web}\n- {at: 1h, apply: more.yaml}\n- {at: 90m, scale: deployment/api, replicas: 3}\n',
+  });
+  const result = await simulate(['--scenario', join(folder, 'day.yaml')]);
+  expect(result).toMatchObject({ status: 0, simulatedSeconds: 3 * 3600, pods: { running: 3, pending: 0 } });
+});
+
+test.each([
+  ['steps:\n- {at: 1d, interrupt: 1}', 'A day is 24h'],
+  ['steps:\n- {at: 800h, interrupt: 1}', 'limit of 31 days'],
+  ['steps:\n- {at: 1m, scale: web, replicas: 1}', 'did you mean "deployment/web"'],
+  ['steps:\n- {at: 1m, scale: deployment/web}', '`scale` and `replicas` go together'],
+  ['steps:\n- {at: 1m, interupt: 1}', 'interrupt'],
+  ['steps:\n- {at: 1m, interrupt: 1, delete: deployment/web}', 'it has 2 actions'],
+  ['duration: 1m\nsteps:\n- {at: 2m, interrupt: 1}', 'it is after the end'],
+  ['steps:\n- {at: 1m, apply: nowhere.yaml}', 'cannot read'],
+  ['', 'must be one YAML document'],
+])('refuses the scenario %j', async (text, says) => {
+  const scenario = join(folderWith({ 'scenario.yaml': text }), 'scenario.yaml');
+  const { status, stdout, stderr } = await tenon(['simulate', '-f', '-', '--scenario', scenario], { input });
+  expect({ status, stdout, stderr }).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(says) });
+});
