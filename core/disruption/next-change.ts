@@ -1,5 +1,6 @@
 /** When the passing of time alone could next change a decision. */
 
+import { SECOND_MS } from '../kubernetes/duration.ts';
 import { nextBudgetChange } from './budgets.ts';
 import type { Decision } from './decide.ts';
 import { consolidatableTime } from './marks.ts';
@@ -7,8 +8,9 @@ import { decideRepairs } from './methods/repair.ts';
 import { gracefulExpiryTime } from './methods/replacement.ts';
 import type { Survey } from './survey.ts';
 
-/** A node stops waiting for its pods without any change in the cluster. */
-const NOMINATED_POLL_MS = 30_000;
+/** A node stops waiting for its pods, or is adopted, without any change in the cluster. */
+const POLLED_REASONS = ['Nominated', 'NoNodeClaim'];
+const POLL_MS = 30 * SECOND_MS;
 
 export function nextChange(survey: Survey, { holds }: Decision): number {
   const { view, members, now } = survey;
@@ -16,7 +18,7 @@ export function nextChange(survey: Survey, { holds }: Decision): number {
     ...view.pools.map(({ manifest }) => nextBudgetChange(manifest, now)),
     ...members.flatMap((member) => [consolidatableTime(member), gracefulExpiryTime(member.claim, member.pool)]),
     ...decideRepairs(survey).map(({ dueAt }) => dueAt),
-    ...[...holds.values()].map(({ reason, until }) => (reason === 'Nominated' ? now + NOMINATED_POLL_MS : until)),
+    ...[...holds.values()].map(({ reason, until }) => (POLLED_REASONS.includes(reason) ? now + POLL_MS : until)),
   ];
   return times.reduce<number>(
     (first, time = 0) => (time > now ? Math.min(first, time) : first),

@@ -1,5 +1,6 @@
 /** Replaces a node that has to go whatever it costs: drifted, expired, or at risk of a spot interruption. */
 
+import { prospectOf } from '../../consolidation/outcome.ts';
 import { simulateRemoval } from '../../consolidation/simulate.ts';
 import { formatTime, MINUTE_MS, parseDuration } from '../../kubernetes/duration.ts';
 import { ANNOTATION } from '../../kubernetes/names.ts';
@@ -66,11 +67,10 @@ export function decideReplacement(survey: Survey, needy: readonly Needy[]): Verd
   // A node whose drain would have to wait comes after those that can go at once.
   eligible.sort((a, b) => compareUrgency(a, b) || Number(a.isStuck) - Number(b.isStuck) || a.need.since - b.need.since);
 
-  const nextToGo = new Set(needy.map(({ node }) => node.name));
+  let base: PlanInput | undefined;
+  const baseOnce = () => (base ??= baseAvoiding(survey, needy));
   for (const member of takeTurns(eligible, survey.now)) {
-    const result = isStatic(member.pool)
-      ? staticReplacement(survey, member)
-      : planReplacement(survey, member, nextToGo);
+    const result = isStatic(member.pool) ? staticReplacement(survey, member) : planReplacement(member, baseOnce);
     if ('reason' in result) {
       holds.set(member.node.name, result);
       continue;
@@ -97,10 +97,9 @@ function takeTurns<T>(sorted: readonly T[], now: number): T[] {
   return [...sorted.slice(0, share), ...[...rest.slice(start), ...rest.slice(0, start)].slice(0, share)];
 }
 
-function planReplacement(survey: Survey, member: Needy, closed: ReadonlySet<string>): readonly PlannedNode[] | Cause {
-  const { claim, node, pods, need } = member;
+function planReplacement({ claim, node, pods, need }: Needy, baseOf: () => PlanInput): readonly PlannedNode[] | Cause {
   if (pods.length === 0) return [];
-  const base = { ...settledBase(survey), closed };
+  const base = baseOf();
   const pools = need.reason === 'Rebalance' ? base.pools.map((pool) => withoutSpotPool(pool, claim)) : base.pools;
   const { plan, refusal } = simulateRemoval({ ...base, pools }, [
     { node, pods, nodePool: claim.nodePool, charge: claim.charge },
@@ -108,10 +107,11 @@ function planReplacement(survey: Survey, member: Needy, closed: ReadonlySet<stri
   return refusal ?? plan.newNodes;
 }
 
-/** A node that is ready is like any other, and one that is not takes only the pods that it was launched for. */
-function settledBase({ base, view }: Survey): PlanInput {
-  const starting = base.inFlight.filter(({ nodeName = '' }) => view.claimOf.get(nodeName)?.openedAt === undefined);
-  return { ...base, inFlight: starting.map((node) => ({ ...node, launched: false })) };
+/** The cluster once the pods that need a place have taken theirs. No pod goes to a node that is next to go. */
+function baseAvoiding({ base, cluster }: Survey, needy: readonly Needy[]): PlanInput {
+  const nextToGo = new Set(needy.map(({ node }) => node));
+  const nodes = cluster.nodes.map((node) => (nextToGo.has(node) ? { ...node, cordoned: true } : node));
+  return prospectOf({ ...base, cluster: { ...cluster, nodes } }).base;
 }
 
 function withoutSpotPool(pool: Pool, { instance }: Claim): Pool {

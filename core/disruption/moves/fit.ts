@@ -2,6 +2,7 @@
 
 import type { Pod } from '../../cluster/model.ts';
 import { podId } from '../../cluster/pods.ts';
+import { prospectOf } from '../../consolidation/outcome.ts';
 import { recheckMove } from '../../consolidation/recheck.ts';
 import { planNodes } from '../../scheduling/plan.ts';
 import type { Cause } from '../../state/claim.ts';
@@ -16,7 +17,7 @@ export function fitRefusal(
   pods: readonly Pod[],
   survey: Survey,
 ): Cause | undefined {
-  const { cluster, view, members } = survey;
+  const { cluster, members } = survey;
   if (move.reason === 'Empty') {
     const arrival = pods.find((pod) => !isEmpty([pod]));
     return (
@@ -26,13 +27,11 @@ export function fitRefusal(
   const names = new Set(targets.map(({ node }) => node.name));
   if (members.some(({ node, pool }) => names.has(node.name) && isStatic(pool))) return undefined;
 
-  // The survey may be from before the move started, and these pods are newer than it.
+  // The survey has these nodes' pods as the snapshot showed them.
   const ids = new Set(pods.map(podId));
   const others = survey.base.pods.filter((pod) => !names.has(pod.nodeName ?? '') && !ids.has(podId(pod)));
-  const starting = survey.base.inFlight.filter(
-    ({ nodeName = '' }) => view.claimOf.get(nodeName)?.openedAt === undefined,
-  );
-  const inFlight = starting.map((node) => ({ ...node, launched: false }));
+  // Its own replacements are up by now, and count as ordinary nodes.
+  const inFlight = survey.base.inFlight.filter(({ claimName }) => !move.replacements.includes(claimName));
   const base = {
     ...survey.base,
     cluster,
@@ -50,7 +49,7 @@ export function fitRefusal(
     return recheckMove(base, { remove, newNodes: [] });
   }
 
-  const { placements } = planNodes({ ...base, pods: [...others, ...pods], pools: [] });
+  const { placements } = planNodes({ ...prospectOf(base).base, pods, pools: [] });
   const placed = new Set(placements.map(({ pod }) => pod));
   const stranded = pods.find((pod) => !placed.has(pod));
   return (
