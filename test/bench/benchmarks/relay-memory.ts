@@ -1,6 +1,6 @@
 /**
  * The relay's peak memory, against loopback services. One process lists the cluster, follows a rollout, leaves a
- * checkpoint, and then resumes from it, twice, as a warm Lambda function does. Exits 1 if a target is missed.
+ * checkpoint, and then resumes from it, twice, as a warm Lambda function does.
  * Needs Linux and openssl. `NODES PODS MEMORY_MB` as arguments measures another size.
  */
 
@@ -13,11 +13,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { build } from 'esbuild';
-import { decodeSnapshot } from '../../core/cluster/snapshot.ts';
-import { QUEUE_NAMES } from '../../events/messages.ts';
-import { LOCATION_VARIABLES, queueUrlVariable } from '../../infra/stack/names.ts';
-import { pod } from './relay/objects.ts';
-import { startAws, startKubernetes } from './relay/services.ts';
+import { decodeSnapshot } from '../../../core/cluster/snapshot.ts';
+import { QUEUE_NAMES } from '../../../events/messages.ts';
+import { LOCATION_VARIABLES, queueUrlVariable } from '../../../infra/stack/names.ts';
+import { pod } from '../relay/objects.ts';
+import { startAws, startKubernetes } from '../relay/services.ts';
 
 const TARGETS = [
   { nodes: 100, pods: 3000, memoryMb: 256 },
@@ -67,8 +67,8 @@ async function exercise(relay, size, kubernetes, aws) {
   let replaced = 0;
   let wakeSeconds = 0;
   let usage = listed;
-  for (let run = 0; run < RUNS; run++) {
-    if (run > 0) relay.send('run');
+  for (let turn = 0; turn < RUNS; turn++) {
+    if (turn > 0) relay.send('run');
     for (let wave = 0; wave < WAVES_PER_RUN; wave++) {
       const indexes = Array.from({ length: PODS_PER_WAVE }, () => replaced++);
       for (const index of indexes) {
@@ -79,7 +79,7 @@ async function exercise(relay, size, kubernetes, aws) {
       await next(aws.events, 'ProvisionRequested');
       // A run's first wave also waits for the checkpoint to be read.
       if (wave > 0) wakeSeconds = Math.max(wakeSeconds, (performance.now() - emittedAt) / 1000);
-      if (wave === WAVES_PER_RUN - 1 && run === RUNS - 1) break;
+      if (wave === WAVES_PER_RUN - 1 && turn === RUNS - 1) break;
       for (const index of indexes) kubernetes.emit('MODIFIED', pod(size.pods + index, size));
     }
     usage = await ask('stop');
@@ -120,20 +120,22 @@ async function measure(script, size) {
   }
 }
 
-const [nodes, pods, memoryMb] = process.argv.slice(2).map(Number);
-const folder = mkdtempSync(join(tmpdir(), 'tenon-relay-bench-'));
-try {
-  const script = join(folder, 'relay.mjs');
-  const entry = fileURLToPath(new URL('relay/process.ts', import.meta.url));
-  const banner = {
-    js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);",
-  };
-  const options = { bundle: true, minify: true, keepNames: true, format: 'esm', platform: 'node', banner };
-  await build({ ...options, mainFields: ['module', 'main'], entryPoints: [entry], outfile: script });
-  const results = [];
-  for (const size of memoryMb ? [{ nodes, pods, memoryMb }] : TARGETS) results.push(await measure(script, size));
-  console.table(results);
-  if (!results.every(({ met }) => met)) process.exitCode = 1;
-} finally {
-  rmSync(folder, { recursive: true });
+export async function run(args) {
+  const [nodes, pods, memoryMb] = args.map(Number);
+  const folder = mkdtempSync(join(tmpdir(), 'tenon-relay-bench-'));
+  try {
+    const script = join(folder, 'relay.mjs');
+    const entry = fileURLToPath(new URL('../relay/process.ts', import.meta.url));
+    const banner = {
+      js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);",
+    };
+    const options = { bundle: true, minify: true, keepNames: true, format: 'esm', platform: 'node', banner };
+    await build({ ...options, mainFields: ['module', 'main'], entryPoints: [entry], outfile: script });
+    const results = [];
+    for (const size of memoryMb ? [{ nodes, pods, memoryMb }] : TARGETS) results.push(await measure(script, size));
+    console.table(results);
+    return results.every(({ met }) => met);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 }
