@@ -61,7 +61,11 @@ function* newNodes(input, plan, pod, pool, labels) {
   });
   const relaxed = { ...input, options: { ...input.options, minValuesPolicy: 'BestEffort' } };
   const choices = pool.instanceTypes.flatMap((type) => type.offerings.map((offering) => [type, offering]));
-  const workable = choices.filter((choice) => checkPlan(relaxed, withNode([choice])).length === 0);
+  // Only to save time: the checker would refuse these too.
+  const isPlausible = ([{ allocatable }, { available }]) => available && allocatable.cpu >= pod.shape.requests.cpu;
+  const workable = choices.filter(
+    (choice) => isPlausible(choice) && checkPlan(relaxed, withNode([choice])).length === 0,
+  );
   for (const [type, { zone, capacityType }] of workable) {
     // Under minValues one type is too few, so all that work in the same way are tried together.
     const alike = workable.filter(([, other]) => other.zone === zone && other.capacityType === capacityType);

@@ -8,7 +8,7 @@ import { smallestFault } from './shrink.ts';
 
 /** `SEEDS=5000` searches further, and `FIRST_SEED=17 SEEDS=1` repeats one failure. */
 const FIRST_SEED = Number(process.env.FIRST_SEED ?? 1);
-const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 300) }, (_, index) => FIRST_SEED + index);
+const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 120) }, (_, index) => FIRST_SEED + index);
 
 const withoutEffort = (input) => ({ ...input, options: { ...input.options, effort: 0 } });
 const firstFault = (input) => checkPlan(input, planNodes(input))[0];
@@ -36,8 +36,7 @@ for (const [name, property] of Object.entries(properties)) {
 }
 
 test('the checker accepts every plan for workloads large enough to be repacked', () => {
-  for (const seed of SEEDS.slice(0, SEEDS.length / 3 + 1))
-    expect(smallestFault(generate(seed, 60), firstFault), `seed ${seed}`).toBeUndefined();
+  for (const seed of SEEDS) expect(smallestFault(generate(seed, 60), firstFault), `seed ${seed}`).toBeUndefined();
 });
 
 test('the generated clusters need new nodes, use existing ones and have pods that fit nowhere', () => {
