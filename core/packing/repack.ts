@@ -1,6 +1,7 @@
 /** Deals the pods of the new nodes out again, by price. Each pod stays in its domains, so the plan stays valid. */
 
 import type { Board } from '../scheduling/board.ts';
+import { scarcityOf } from '../scheduling/choice.ts';
 import { type Draft, draftOf, priceOf } from '../scheduling/drafts.ts';
 import type { OfferSet } from '../scheduling/offer-sets.ts';
 import type { Offer } from '../scheduling/offers.ts';
@@ -17,6 +18,8 @@ const STEPS_PER_POD = 3000;
 /** If the cheapest packing breaks a limit, using all of one is made to cost this many times the plan. */
 const LIMIT_SURCHARGES = [0, 0.1, 0.5, 4];
 const RETRY_EFFORT = 0.3;
+/** The search will pay up to this share more for a type that has ample alternatives. */
+const SCARCITY_PREMIUM = 0.01;
 /** A cluster's only node is split in two if it has this many pods and the split costs at most so much. */
 const LONE_NODE_PODS = 10;
 const LONE_NODE_PREMIUM = 1.01;
@@ -27,7 +30,8 @@ export function repack(board: Board, effort: number, onProgress?: (done: number)
   if (effort === 0 || podsOn(old) < 2) return false;
   const cost = priceOf(old);
   for (const surcharge of LIMIT_SURCHARGES) {
-    const priceWithLimits = (offer: Offer) => offer.price + surcharge * cost * board.allowance.shareTakenBy(offer);
+    const priceWithLimits = (offer: Offer) =>
+      searchPrice(board, offer) + surcharge * cost * board.allowance.shareTakenBy(offer);
     const search = {
       offers: board.permitted,
       priceOf: priceWithLimits,
@@ -40,6 +44,10 @@ export function repack(board: Board, effort: number, onProgress?: (done: number)
     if (outcome !== 'over a limit') return outcome === 'replaced';
   }
   return false;
+}
+
+function searchPrice({ market, input }: Board, offer: Offer): number {
+  return offer.price * (1 + SCARCITY_PREMIUM * scarcityOf(market, offer, input.options.alternativePriceCap));
 }
 
 /** The loss of one machine should not stop every pod, if avoiding that is nearly free. */

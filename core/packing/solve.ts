@@ -1,6 +1,7 @@
 /** One dive for everything, then more dives for a few bins at a time, the most wasteful among them. */
 
 import { Diver } from './dive.ts';
+import { isSmall, solveExactly } from './exact.ts';
 import { costOf, type Meter, type Pattern, type Problem, tally, worthOf } from './problem.ts';
 
 const FIRST_DIVE_SHARE = 0.7;
@@ -12,8 +13,8 @@ const OTHER_BINS = 2;
 
 /** Bins that hold exactly the demand. Every item in demand must be admitted by some kind. */
 export function solve(problem: Problem, demand: Int32Array, budget: number): readonly Pattern[] {
-  if (demand.every((count) => count === 0)) return [];
   const meter: Meter = { steps: 0 };
+  if (isSmall(demand)) return solveExactly(problem, demand, meter);
   const diver = new Diver(problem, meter);
   const first = diver.dive(demand, budget * FIRST_DIVE_SHARE);
   const mostWastefulFirst = (bins: readonly Pattern[]) =>
@@ -22,13 +23,13 @@ export function solve(problem: Problem, demand: Int32Array, budget: number): rea
       .sort((a, b) => b.waste - a.waste)
       .map(({ bin }) => bin);
   let bins = mostWastefulFirst(first.bins);
-  for (let round = 0, fruitless = 0; meter.steps < budget; round++) {
-    // Few pods can be dealt out in only a few ways.
-    if (fruitless >= Math.min(MAX_FRUITLESS_DIVES, 2 * problem.items.length)) break;
+  for (let round = 0, fruitless = 0; meter.steps < budget && fruitless < MAX_FRUITLESS_DIVES; round++) {
     const { taken, kept } = pick(bins, round);
     const freed = new Int32Array(demand.length);
     for (const bin of taken) tally(freed, bin, 1);
-    const others = diver.dive(freed, budget * LATER_DIVE_SHARE, first, fruitless).bins;
+    const others = isSmall(freed)
+      ? solveExactly(problem, freed, meter)
+      : diver.dive(freed, budget * LATER_DIVE_SHARE, first, fruitless).bins;
     const cheaper = costOf(others) < costOf(taken) * (1 - 1e-9);
     if (cheaper) bins = mostWastefulFirst([...kept, ...others]);
     fruitless = cheaper ? 0 : fruitless + 1;

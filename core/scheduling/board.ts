@@ -9,12 +9,14 @@ import { Allowance } from './limits.ts';
 import type { Placement, PlanInput } from './model.ts';
 import type { Market, OfferSet } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
-import { addTo } from './vectors.ts';
+import { addTo, bulkOf } from './vectors.ts';
 
 export interface Board {
   readonly input: PlanInput;
   readonly market: Market;
   readonly hosts: readonly Host[];
+  /** Those that may take any pod. They are kept nearly in order, which makes sorting them quick. */
+  readonly openHosts: Host[];
   readonly demands: ReadonlyMap<PodClass, readonly Demand[]>;
   readonly allowance: Allowance;
   readonly placements: Placement[];
@@ -31,6 +33,7 @@ export function boardFor(input: PlanInput, classes: readonly PodClass[], market:
     input,
     market,
     hosts,
+    openHosts: hosts.filter(({ open }) => open),
     demands: demandsOf(input, classes, hosts, market),
     allowance: new Allowance(input),
     placements: [],
@@ -41,7 +44,7 @@ export function boardFor(input: PlanInput, classes: readonly PodClass[], market:
 }
 
 export function putOnHost(board: Board, host: Host, pod: Pod, demand: Demand): void {
-  addTo(host.room, demand.podClass.size, -1);
+  host.bulk = bulkOf(addTo(host.room, demand.podClass.size, -1));
   host.neighbours.add(demand.onHost);
   attach(host, pod, board.input.cluster);
   record(demand, (tally) => tally.domainOf(host));

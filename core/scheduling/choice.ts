@@ -11,7 +11,9 @@ import { fits, type Vector } from './vectors.ts';
 export const SPOT_TYPES = 15;
 /** The most types that one launch may name. */
 export const MAX_OPTIONS = 60;
+const AMPLE_TYPES = 8;
 
+const scarcities = new WeakMap<Offer, Map<number, number>>();
 const rooms = new WeakMap<OfferSet, Map<number, Vector>>();
 
 /** The offers of the same pool, with the same custom labels. A launch chooses only among those. */
@@ -36,6 +38,24 @@ export function hasSpotChoice(market: Market, offers: OfferSet, offer: Offer, lo
 export function isVersatile(market: Market, offers: OfferSet, size: Vector): boolean {
   const cheapest = offers.and(market.where('spot', isSpot)).frontier.find(({ room }) => fits(size, room));
   return cheapest !== undefined && hasSpotChoice(market, offers, cheapest, size);
+}
+
+/** From 0 to 1, how far short of AMPLE_TYPES are the types that have the offer's room within the price cap. */
+export function scarcityOf(market: Market, offer: Offer, priceCap: number): number {
+  return memo(
+    memo(scarcities, offer, () => new Map<number, number>()),
+    priceCap,
+    () => {
+      const siblings = templateOffers(market, offer);
+      const types = new Set<unknown>();
+      for (let position = siblings.positionOf(offer.rank); types.size < AMPLE_TYPES; position++) {
+        const other = siblings.offers[position];
+        if (!other || other.price > offer.price * priceCap) break;
+        if (fits(offer.room, other.room)) types.add(other.type);
+      }
+      return 1 - types.size / AMPLE_TYPES;
+    },
+  );
 }
 
 /** Counts the values of a pool's `minValues` keys as offers are added. */

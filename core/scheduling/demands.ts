@@ -25,6 +25,7 @@ export interface Demand {
   readonly splits: readonly Split[];
   readonly onHost: Conduct;
   readonly onNewNode: Conduct;
+  readonly onCrowdedNode: Conduct;
 }
 
 /** For each class, its demands from the strictest to the loosest. */
@@ -69,7 +70,8 @@ function demandOf(podClass: PodClass, wishes: Wishes, rules: Rules, tallies: Tal
     countedIn,
     splits: [...new Set(domainRules.map(({ tally }) => tally.split))],
     onHost: { marks, caps: rules.caps },
-    onNewNode: { marks, caps: [...rules.caps, ...rules.newNodeCaps] },
+    onNewNode: { marks, caps: [...rules.caps, ...rules.newNodeCaps, ...rules.attachCaps] },
+    onCrowdedNode: { marks, caps: [...rules.caps, ...rules.newNodeCaps] },
   };
 }
 
@@ -82,7 +84,10 @@ export function suits({ podClass, terms, choosy }: Demand, { read, taints }: Hos
   );
 }
 
-/** The offers whose labels, taints and DaemonSets suit the pod, in groups, in the order in which it tries them. */
+/**
+ * The offers whose labels, taints and DaemonSets suit the pod, in groups, in the order in which it tries them.
+ * In a group that has reserved offers, the others serve only as a reserved node's fallback.
+ */
 export function offersFor(demand: Demand, market: Market, cluster: Cluster): OfferSet[] {
   const { podClass, choosy, terms, rules } = demand;
   const { shape, volumes } = podClass;
@@ -97,9 +102,10 @@ export function offersFor(demand: Demand, market: Market, cluster: Cluster): Off
     ...daemonSetsRepelling(podClass, cluster),
   ];
   if (unwelcome.length > 0) suitable = suitable.without(offersRunning(market, unwelcome));
-  return terms
-    .flatMap((term) => market.tiers.map((tier) => tier.and(suitable).and(offersMeeting(market, term))))
-    .filter(({ empty }) => !empty);
+  const groups = terms.flatMap((term) =>
+    market.tiers.map((tier) => tier.and(suitable).and(offersMeeting(market, term))),
+  );
+  return [...new Set(groups.flatMap((group) => [group, group.without(market.reserved)]))].filter(({ empty }) => !empty);
 }
 
 export function offersMeeting(market: Market, term: readonly Requirement[]): OfferSet {

@@ -10,7 +10,7 @@ const MAX_LISTED = 6;
 export function explainEmptyPool({ manifest, instanceTypes }: Pool): string {
   let left = templatesOf(manifest, { terms: [], topologyKeys: new Set() }).flatMap((template) =>
     instanceTypes.flatMap((type) =>
-      type.offerings.map((offering) => ({ template, offering, read: readerFor(template, type, offering) })),
+      type.offerings.map((offering) => ({ template, type, offering, read: readerFor(template, type, offering) })),
     ),
   );
   if (left.length === 0) return "no instance type is offered in its EC2NodeClass's zones; check the class's subnets";
@@ -18,6 +18,10 @@ export function explainEmptyPool({ manifest, instanceTypes }: Pool): string {
     left = left.filter(({ read }) => meetsAll(read, [requirement]));
     if (left.length > 0) continue;
     return `no instance type meets its requirement ${formatRequirement(requirement)} together with the others; widen its requirements`;
+  }
+  const unsuitable = left.flatMap(({ type }) => type.unsuitable ?? []);
+  if (unsuitable.length === left.length) {
+    return `its EC2NodeClass can launch none of the types that it allows (${listOf(unsuitable)}); change one of the two`;
   }
   return left.some(({ offering }) => offering.available)
     ? 'the DaemonSets alone overfill every type that it allows; allow larger types, or lower their requests'

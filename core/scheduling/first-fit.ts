@@ -13,10 +13,10 @@ import { type OfferSet, peersOf } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
 import { sizeNode } from './sizing.ts';
 import type { Company } from './topology-rules.ts';
-import { addTo, bulkOf, fits, fitsBeside } from './vectors.ts';
+import { addTo, fits, fitsBeside } from './vectors.ts';
 
 export interface Manner {
-  /** Spot nodes may grow until few types hold them. */
+  /** A new node may grow until few spot types hold it, and past the attach limit that it is expected to have. */
   readonly crowd?: boolean;
   /** Each pod tries a new node of its own before a shared one, which leaves room beside it for the pods that seek it. */
   readonly apart?: boolean;
@@ -64,7 +64,8 @@ class Search {
   readonly #manner: Manner;
   readonly #nextDraft = new Map<OfferSet, number>();
   readonly #versatile = new Map<OfferSet, boolean>();
-  #hosts: Set<Host> | undefined;
+  #hosts: (Host | undefined)[] | undefined;
+  #nextHost = 0;
   #offerGroups: readonly OfferSet[] | undefined;
 
   constructor(board: Board, demand: Demand, manner: Manner) {
@@ -81,30 +82,27 @@ class Search {
   }
 
   #onHost(pod: Pod): boolean {
-    const { podClass, onHost, rules } = this.#demand;
-    this.#hosts ??= this.#tightestHosts();
-    if (this.#hosts.size === 0) return false;
+    const demand = this.#demand;
+    const { podClass, onHost, rules } = demand;
+    this.#hosts ??= [...this.#board.openHosts.sort(tightestFirst)];
+    const hosts = this.#hosts;
+    if (this.#nextHost === hosts.length) return false;
     const tests = rules.domainRules.map((rule) => ({ tally: rule.tally, test: testOf(rule) }));
-    for (const host of this.#hosts) {
-      if (!fits(podClass.size, host.room) || !host.neighbours.admits(onHost)) {
-        this.#hosts.delete(host);
+    for (let position = this.#nextHost; position < hosts.length; position++) {
+      const host = hosts[position];
+      if (!host || !fits(podClass.size, host.room) || !host.neighbours.admits(onHost) || !suits(demand, host)) {
+        hosts[position] = undefined;
+        if (position === this.#nextHost) this.#nextHost++;
       } else if (
         tests.every(({ tally, test }) => test(tally.domainOf(host))) &&
         rules.company.every((rule) => hasCompany(rule, host.neighbours)) &&
         canAttach(host, pod, this.#board.input.cluster)
       ) {
-        putOnHost(this.#board, host, pod, this.#demand);
+        putOnHost(this.#board, host, pod, demand);
         return true;
       }
     }
     return false;
-  }
-
-  /** Nodes that are running come before those in flight. */
-  #tightestHosts(): Set<Host> {
-    const demand = this.#demand;
-    const able = this.#board.hosts.filter((it) => it.open && fits(demand.podClass.size, it.room) && suits(demand, it));
-    return new Set(able.sort((a, b) => Number(!b.inFlight) - Number(!a.inFlight) || bulkOf(a.room) - bulkOf(b.room)));
   }
 
   #onNewNode(pod: Pod, within: OfferSet): boolean {
@@ -151,7 +149,7 @@ class Search {
     const { size } = demand.podClass;
     if (draft && !fitsBeside(size, draft.load, draft.sizing.offers.ceiling)) return false;
     const neighbours = draft?.neighbours ?? NOBODY;
-    if (!neighbours.admits(demand.onNewNode)) return false;
+    if (!neighbours.admits(this.#manner.crowd ? demand.onCrowdedNode : demand.onNewNode)) return false;
     let own = suitable;
     for (const rule of demand.rules.company) {
       if (!hasCompany(rule, neighbours)) own = own.and(this.#withDaemon(rule) ?? market.none);
@@ -164,6 +162,7 @@ class Search {
       splits: demand.splits,
       versatile: !this.#manner.crowd && draft?.versatile === true && this.#isVersatile(own),
       bestEffort: input.options.minValuesPolicy === 'BestEffort',
+      reservedOnly: suitable.overlaps(market.reserved),
       current: draft?.sizing,
     };
     const sizing = sizeNode(request, market, allowance);
@@ -189,6 +188,11 @@ class Search {
     const selector = this.#demand.rules.sought.get(rule);
     return selector && offersHolding(this.#board.market, this.#board.input.cluster, selector);
   }
+}
+
+/** Nodes that are running come before those in flight. */
+function tightestFirst(a: Host, b: Host): number {
+  return Number(!b.inFlight) - Number(!a.inFlight) || a.bulk - b.bulk;
 }
 
 function hasCompany({ tally, mayStart }: Company, neighbours: Neighbours): boolean {

@@ -13,7 +13,7 @@ import { memo } from './memo.ts';
 import type { InFlightNode, PlanInput } from './model.ts';
 import { Neighbours } from './neighbours.ts';
 import { type LabelReader, readerOf } from './requirements.ts';
-import { toVector, type Vector } from './vectors.ts';
+import { bulkOf, toVector, type Vector } from './vectors.ts';
 import { type PodVolume, volumesOf } from './volumes.ts';
 
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
@@ -35,6 +35,8 @@ export interface Host extends Omit<Survey, 'free'> {
   /** It may take pods other than those that it remembers. */
   readonly open: boolean;
   readonly room: Vector;
+  /** Of its room. */
+  bulk: number;
   readonly neighbours: Neighbours;
   /** The volumes in use on it, once a pod has asked. */
   attached?: Map<string, PodVolume>;
@@ -54,7 +56,19 @@ export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] 
     const nodeName = claim ? claim.nodeName : name;
     const open = (claim?.launched ?? true) && !closed?.has(name) && !(nodeName && closed?.has(nodeName));
     const room = toVector(free, resources);
-    return { name, nodeName, inFlight: claim, open, read, taints, pods, awaited, room, neighbours: new Neighbours() };
+    return {
+      name,
+      nodeName,
+      inFlight: claim,
+      open,
+      read,
+      taints,
+      pods,
+      awaited,
+      room,
+      bulk: bulkOf(room),
+      neighbours: new Neighbours(),
+    };
   };
 
   const known = memo(surveys, cluster, () => new Map<Node, Survey>());

@@ -21,7 +21,7 @@ import { fits } from './vectors.ts';
 
 /** The launch prefers spot, so a node that is cheapest on demand lists none. */
 const FALLBACKS: Readonly<Record<CapacityType, readonly CapacityType[]>> = {
-  reserved: [],
+  reserved: ['spot', 'on-demand'],
   spot: ['spot', 'on-demand'],
   'on-demand': ['on-demand'],
 };
@@ -52,10 +52,7 @@ export function finishNode(board: Board, draft: Draft): PlannedNode {
   };
 }
 
-/**
- * The price cap gives way to `minValues`, and to the number of types that a spot node was sized for.
- * A reserved node has no fallback but a later pass.
- */
+/** The price cap gives way to `minValues`, and to the number of types that a spot node was sized for. */
 function alternativesFor({ market, allowance, input }: Board, { sizing, load, versatile }: Draft): Hold {
   const [first, ...needed] = sizing.hold;
   const { alternativePriceCap } = input.options;
@@ -105,10 +102,12 @@ function chargeOf(hold: Hold): Resources {
 
 function requirementsOf(hold: Hold): Requirement[] {
   const [first] = hold;
-  const narrowed = NARROWED_KEYS.filter((key) => first.read(key) !== undefined).map((key): Requirement => {
-    const values = new Set(hold.map(({ read }) => read(key) ?? ''));
-    return { key, operator: 'In', values: [...values].sort(compareText) };
-  });
+  const narrowed = NARROWED_KEYS.filter((key) => hold.every(({ read }) => read(key) !== undefined)).map(
+    (key): Requirement => {
+      const values = new Set(hold.map(({ read }) => read(key) ?? ''));
+      return { key, operator: 'In', values: [...values].sort(compareText) };
+    },
+  );
   const kept = first.template.requirements.filter(({ key }) => !narrowed.some((other) => other.key === key));
   const { reached } = new Variety(first, hold);
   return [...kept, ...narrowed].map(({ minValues: _, ...requirement }) => {

@@ -121,7 +121,8 @@ export class Market {
   readonly resources: readonly string[];
   readonly all: OfferSet;
   readonly none: OfferSet;
-  /** The order in which pods try offers: by weight, and within a weight reserved capacity first. */
+  readonly reserved: OfferSet;
+  /** By their pool's weight, heaviest first. */
   readonly tiers: readonly OfferSet[];
   #setCount = 0;
   readonly #byHash = new Map<number, OfferSet[]>();
@@ -133,8 +134,9 @@ export class Market {
     this.resources = resources;
     this.all = this.setOf(offers);
     this.none = this.setOf([]);
-    const tiers = groupBy(offers, ({ template, offering }) => 2 * template.weight + (offering.reservation ? 1 : 0));
-    this.tiers = [...tiers].sort(([a], [b]) => b - a).map(([, members]) => this.setOf(members));
+    this.reserved = this.setOf(offers.filter(({ offering }) => offering.reservation));
+    const byWeight = [...groupBy(offers, ({ template }) => template.weight)].sort(([a], [b]) => b - a);
+    this.tiers = byWeight.map(([, members]) => this.setOf(members));
   }
 
   /** How much it has remembered. */

@@ -20,7 +20,7 @@ export function planNodes(input: PlanInput): Plan {
   const shapes = shapesOf(pods);
   const resources = resourcesOf(shapes);
   const classes = classify(pods, resources, indexOf(cluster));
-  const labelDemand = labelDemandOf(shapes);
+  const labelDemand = labelDemandOf(shapes, cluster.nodes);
   const sources = pools
     .filter(({ manifest }) => manifest.spec.replicas === undefined)
     .flatMap(({ manifest, instanceTypes }) =>

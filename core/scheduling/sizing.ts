@@ -16,6 +16,7 @@ export interface SizingRequest {
   readonly versatile: boolean;
   /** `minValues` may be lowered to what can be reached. */
   readonly bestEffort: boolean;
+  readonly reservedOnly?: boolean;
   /** What the node is now, if it is growing. It never gets cheaper, and keeps the `minValues` that it has reached. */
   readonly current?: Sizing;
 }
@@ -23,8 +24,10 @@ export interface SizingRequest {
 export function sizeNode(request: SizingRequest, market: Market, allowance: Allowance): Sizing | undefined {
   const { load, splits, current } = request;
   const usable = (offer: Offer) => fits(load, offer.room) && allowance.allows(offer, current?.hold);
+  // A node that outgrew its reservation would leave it idle.
+  const reserved = request.reservedOnly || current?.hold[0].offering.reservation !== undefined;
   for (let rest = request.offers; ; ) {
-    const first = firstOf(rest, current?.hold[0].rank ?? 0, usable);
+    const first = firstOf(reserved ? rest.and(market.reserved) : rest, current?.hold[0].rank ?? 0, usable);
     if (!first) return undefined;
     const offers = splits.reduce((all, split) => all.and(peersOf(split, first)), request.offers);
     if (request.versatile && !hasSpotChoice(market, offers, first, load)) return undefined;

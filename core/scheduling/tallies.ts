@@ -3,6 +3,7 @@
 import type { Cluster, Pod } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
 import type { Taint } from '../kubernetes/objects.ts';
+import { groupBy } from '../order.ts';
 import { indexOf, SubjectIndex } from './cluster-index.ts';
 import { countIn, type DomainTally } from './domains.ts';
 import type { Host } from './hosts.ts';
@@ -31,10 +32,11 @@ export class Tallies {
   readonly #market: Market;
   readonly #classes: SubjectIndex<PodClass>;
   readonly #hostByNode: ReadonlyMap<string | undefined, Host>;
-  readonly #moving: ReadonlySet<string>;
+  /** By node, the pods that are being placed anew. */
+  readonly #moving: ReadonlyMap<string | undefined, ReadonlySet<string>>;
   readonly #onHosts = new Map<string, HostTally>();
   readonly #inDomains = new Map<string, DomainTally>();
-  readonly #hostDomains = new Map<string, Map<Host, string | undefined>>();
+  readonly #hostDomains = new Map<string, { byHost: Map<Host, string | undefined>; all: Set<string | undefined> }>();
   readonly #memberships = new Map<PodClass, Memberships>();
 
   constructor(cluster: Cluster, hosts: readonly Host[], market: Market, classes: readonly PodClass[]) {
@@ -43,7 +45,9 @@ export class Tallies {
     this.#market = market;
     this.#classes = new SubjectIndex(classes);
     this.#hostByNode = new Map(hosts.map((host) => [host.nodeName, host]));
-    this.#moving = new Set(classes.flatMap(({ pods }) => pods.filter((pod) => pod.nodeName).map(podId)));
+    const bound = classes.flatMap(({ pods }) => pods.filter((pod) => pod.nodeName));
+    const byNode = [...groupBy(bound, (pod) => pod.nodeName)];
+    this.#moving = new Map(byNode.map(([nodeName, pods]) => [nodeName, new Set(pods.map(podId))]));
   }
 
   membershipsOf(podClass: PodClass): Memberships {
@@ -56,7 +60,7 @@ export class Tallies {
 
   /** The host of each of these bound pods that stays where it is. */
   hostsOf(pods: readonly Pod[]): Host[] {
-    const staying = this.#moving.size === 0 ? pods : pods.filter((pod) => !this.#moving.has(podId(pod)));
+    const staying = pods.filter((pod) => !this.#moving.get(pod.nodeName)?.has(podId(pod)));
     return staying.flatMap((pod) => this.#hostByNode.get(pod.nodeName) ?? []);
   }
 
@@ -84,12 +88,13 @@ export class Tallies {
       const domainOn = (read: LabelReader, taints: readonly Taint[]) =>
         !filter || filter.passes(read, taints) ? read(topologyKey) : undefined;
       const split = this.#market.split(name, ({ read, template }) => domainOn(read, template.taints));
-      const byHost = memo(this.#hostDomains, name, () => {
-        return new Map(this.#hosts.map((host) => [host, domainOn(host.read, host.taints)]));
+      const { byHost, all } = memo(this.#hostDomains, name, () => {
+        const domains = new Map(this.#hosts.map((host) => [host, domainOn(host.read, host.taints)]));
+        return { byHost: domains, all: new Set([...split.setByDomain.keys(), ...domains.values()]) };
       });
       const domainOf = (host: Host) => byHost.get(host);
       const tally: DomainTally = { topologyKey, split, domainOf, counts: new Map(), barred: new Set() };
-      for (const domain of filter ? new Set([...split.setByDomain.keys(), ...byHost.values()]) : []) {
+      for (const domain of filter ? all : []) {
         if (domain !== undefined) tally.counts.set(domain, 0);
       }
       for (const host of this.#hostsHolding(selector)) countIn(tally, domainOf(host));

@@ -1,9 +1,9 @@
 /** A pool may leave the value of a custom label open. Each choice of values that the pods call for is a template. */
 
-import type { PodShape } from '../cluster/model.ts';
+import type { Node, PodShape } from '../cluster/model.ts';
 import { LABEL, WELL_KNOWN_LABELS } from '../kubernetes/names.ts';
 import type { Labels, Requirement, Taint } from '../kubernetes/objects.ts';
-import { allowsValue, parseInteger } from '../kubernetes/selectors.ts';
+import { allowsValue, labelValue, parseInteger } from '../kubernetes/selectors.ts';
 import type { NodePool } from '../manifests/node-pool.ts';
 import { groupBy } from '../order.ts';
 import { topologyTermsOf } from './pod-classes.ts';
@@ -32,11 +32,17 @@ export interface LabelDemand {
   readonly topologyKeys: ReadonlySet<string>;
 }
 
-export function labelDemandOf(shapes: readonly PodShape[]): LabelDemand {
-  return {
-    terms: shapes.flatMap((shape) => bothOf(requiredTerms(shape), [...preferredNodeTerms(shape), []])),
-    topologyKeys: new Set(shapes.flatMap(topologyTermsOf).map(({ topologyKey }) => topologyKey)),
-  };
+/** A key that pods spread over is also wanted with each value that a node has now. */
+export function labelDemandOf(shapes: readonly PodShape[], nodes: readonly Node[]): LabelDemand {
+  const topologyKeys = new Set(shapes.flatMap(topologyTermsOf).map(({ topologyKey }) => topologyKey));
+  const present = [...topologyKeys]
+    .filter((key) => isOpen(key) && key !== LABEL.hostname)
+    .flatMap((key) => {
+      const values = new Set(nodes.flatMap(({ labels }) => labelValue(labels, key) ?? []));
+      return [...values].map((value) => requirementsOf({ [key]: value }));
+    });
+  const asked = shapes.flatMap((shape) => bothOf(requiredTerms(shape), [...preferredNodeTerms(shape), []]));
+  return { terms: [...asked, ...present], topologyKeys };
 }
 
 export function templatesOf({ metadata, spec }: NodePool, demand: LabelDemand): Template[] {
@@ -75,7 +81,9 @@ function choicesOf(open: readonly Requirement[], demand: LabelDemand): Labels[] 
       const both = [...own, ...term.filter((requirement) => requirement.key === key)];
       const used = valuesFor(both, own, demand.topologyKeys.has(key));
       if (used.length === 0) continue;
-      partial = partial.flatMap((labels) => used.map((value) => ({ ...labels, [key]: value })));
+      partial = partial.flatMap((labels) =>
+        used.map((value) => (value === undefined ? labels : { ...labels, [key]: value })),
+      );
       partial = partial.slice(0, MAX_TEMPLATES_PER_POOL);
     }
     for (const labels of partial) choices.set(JSON.stringify(labels), labels);
@@ -83,11 +91,10 @@ function choicesOf(open: readonly Requirement[], demand: LabelDemand): Labels[] 
   return [...choices.values()].slice(0, MAX_TEMPLATES_PER_POOL);
 }
 
-/** None means that the label is left off. A key that pods spread over gets every value. */
-function valuesFor(wanted: readonly Requirement[], own: readonly Requirement[], isTopologyKey: boolean): string[] {
-  const values = valuesMeeting(wanted);
-  const mayBeAbsent = wanted.every((requirement) => allowsValue(requirement, undefined));
-  if (mayBeAbsent && (!isTopologyKey || values.length === 0)) return [];
+/** `undefined` leaves the label off. A key that pods spread over gets every value. */
+function valuesFor(wanted: readonly Requirement[], own: readonly Requirement[], isTopologyKey: boolean) {
+  const absent = wanted.every((requirement) => allowsValue(requirement, undefined)) ? [undefined] : [];
+  const values = [...absent, ...valuesMeeting(wanted)];
   return (values.length > 0 ? values : valuesMeeting(own)).slice(0, isTopologyKey ? undefined : 1);
 }
 

@@ -44,8 +44,10 @@ export interface HostSpread {
 export interface Rules {
   readonly hostSpreads: HostSpread[];
   readonly caps: Cap[];
-  /** Attach limits. A node that exists is held to its own instead. */
+  /** These leave room in a tally for a new node's DaemonSet pods. */
   readonly newNodeCaps: Cap[];
+  /** For new nodes. One that exists is held to the limits that it reports. */
+  readonly attachCaps: Cap[];
   readonly company: Company[];
   readonly domainRules: DomainRule[];
   /** Keys that the node must have a label for. */
@@ -67,6 +69,7 @@ export function rulesOf(owner: PodClass, wishes: Wishes, cluster: Cluster, talli
     hostSpreads: [],
     caps: [],
     newNodeCaps: [],
+    attachCaps: [],
     company: [],
     domainRules: [],
     topologyKeys: [],
@@ -183,6 +186,6 @@ function addAttachLimits({ owner, cluster, tallies, rules }: Scope): void {
     const tally = tallies.named(`volumes ${driver}`);
     const { marks } = tallies.membershipsOf(owner);
     if (!marks.some((mark) => mark.tally === tally)) marks.push({ tally, weight });
-    rules.newNodeCaps.push({ tally, limit: Math.max(lowest, weight), lasting: true });
+    rules.attachCaps.push({ tally, limit: Math.max(lowest, weight), lasting: false });
   }
 }
