@@ -1,7 +1,13 @@
 /** Tries every place that one more pod could go, with the checker as the judge. */
 
 import { checkPlan } from '../../core/checking/check-plan.ts';
-import { matchesSomeTerm } from '../../core/checking/node-rules.ts';
+import {
+  matchesSomeTerm,
+  selectsNode,
+  unmetRequirement,
+  untoleratedTaint,
+  withAliases,
+} from '../../core/checking/node-rules.ts';
 import { podId } from '../../core/cluster/pods.ts';
 import { LABEL } from '../../core/kubernetes/names.ts';
 import { plannedNode } from '../core/checking/build.ts';
@@ -27,7 +33,8 @@ function termsOf({ shape }) {
 
 /** Says where a pod that the plan leaves out could go, if there is such a place. */
 export function findPlace(input, plan) {
-  for (const { pod, reason } of plan.unplaced) {
+  const kindOf = ({ pod }) => JSON.stringify([pod.namespace, pod.labels, pod.shape.id, pod.volumeClaims]);
+  for (const { pod, reason } of new Map(plan.unplaced.map((each) => [kindOf(each), each])).values()) {
     const rest = { ...plan, unplaced: plan.unplaced.filter((other) => other.pod !== pod) };
     for (const [place, extended] of extensions(input, rest, pod)) {
       if (checkPlan(input, extended).length === 0 && canBindLast(input, extended, pod))
@@ -61,8 +68,18 @@ function* newNodes(input, plan, pod, pool, labels) {
   });
   const relaxed = { ...input, options: { ...input.options, minValuesPolicy: 'BestEffort' } };
   const choices = pool.instanceTypes.flatMap((type) => type.offerings.map((offering) => [type, offering]));
+  const { metadata, spec } = pool.manifest.spec.template;
+  const identityOf = ([type, offering]) => ({
+    name: '',
+    labels: withAliases({ ...metadata?.labels, ...labels, ...type.labels, ...offering.labels }),
+  });
   // Only to save time: the checker would refuse these too.
-  const isPlausible = ([{ allocatable }, { available }]) => available && allocatable.cpu >= pod.shape.requests.cpu;
+  const isPlausible = (choice) =>
+    choice[1].available &&
+    choice[0].allocatable.cpu >= pod.shape.requests.cpu &&
+    !untoleratedTaint(pod.shape, spec.taints ?? []) &&
+    !unmetRequirement(spec.requirements, identityOf(choice).labels) &&
+    selectsNode(pod.shape, identityOf(choice));
   const workable = choices.filter(
     (choice) => isPlausible(choice) && checkPlan(relaxed, withNode([choice])).length === 0,
   );
@@ -73,10 +90,7 @@ function* newNodes(input, plan, pod, pool, labels) {
     yield [place, withNode(alike.filter(([other]) => other === type))];
     // A claim's requirements have no "or", so its types all meet the same one of the pod's terms.
     for (const term of termsOf(pod) ?? [undefined]) {
-      const meets = ([other, offering]) => {
-        const all = { ...pool.manifest.spec.template.metadata?.labels, ...labels, ...other.labels, ...offering.labels };
-        return !term || matchesSomeTerm([term], { name: '', labels: all });
-      };
+      const meets = (choice) => !term || matchesSomeTerm([term], identityOf(choice));
       yield [place, withNode(alike.filter(meets))];
     }
   }
