@@ -17,6 +17,7 @@ export function register(program: Command): void {
     .summary('preview the nodes that tenon would launch')
     .description('Preview the nodes that tenon would launch, from files or from a cluster. Nothing is changed.')
     .addOption(filesOption())
+    .option('--consolidate', 'also show where consolidation ends, and why each node stays')
     .addOption(outputOption())
     .addOption(catalogOption())
     .addOption(setOption())
@@ -29,6 +30,7 @@ export function register(program: Command): void {
         ['Plan from files, with no cluster or AWS account', 'tenon plan -f nodepools/ -f app.yaml'],
         ['Plan a Helm release', 'helm template shop ./chart | tenon plan -f nodepools/ -f -'],
         ['Read a cluster, and print the plan for a script', 'tenon plan --context staging -o json'],
+        ['See what consolidation would save', 'tenon plan --consolidate'],
         ['Try a cluster-wide limit', 'tenon plan -f manifests/ --set clusterLimits=dollarsPerHour=5'],
       ),
     )

@@ -16,6 +16,8 @@ export interface Action extends NodeFacts {
   readonly reason?: string;
   /** For a new node: the other types that hold its pods, cheapest first. */
   readonly alternatives?: readonly LaunchOption[];
+  /** For a new node. */
+  readonly planned?: PlannedNode;
 }
 
 export function existingNodeActions(
@@ -42,7 +44,8 @@ export function placedPods({ placements }: Plan): Map<string, Pod[]> {
   );
 }
 
-export function createAction(name: string, { nodePool, pods, options }: PlannedNode): Action {
+export function createAction(name: string, planned: PlannedNode): Action {
+  const { nodePool, pods, options } = planned;
   const [cheapest, ...alternatives] = options;
   const { zone, capacityType, price: pricePerHour } = cheapest?.offerings[0] ?? {};
   const reason = `${describePods(pods)} ${pods.length === 1 ? 'fits' : 'fit'} no existing node`;
@@ -57,6 +60,7 @@ export function createAction(name: string, { nodePool, pods, options }: PlannedN
     pods,
     reason,
     alternatives,
+    planned,
   };
 }
 

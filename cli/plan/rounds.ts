@@ -58,7 +58,7 @@ export function playRounds(
     const allowed = new Map([...allowances].map(([pool, allowance]) => [pool, allowance.allowed]));
     const busy = candidates.filter((candidate) => !isEmpty(candidate));
     isScanFresh ||= cursor === 0;
-    const result = searchConsolidation({ base, candidates: busy, allowed, poolTotals, barred: [], settings, cursor });
+    const result = searchConsolidation({ base, candidates: busy, allowed, poolTotals, settings, cursor });
     for (const { node, nodePool } of busy) {
       const hold = result.holds.get(node.name);
       if (!hold || (hold.reason === 'NotYetConsidered' && ending.holds.has(node.name))) continue;

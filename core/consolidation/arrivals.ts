@@ -9,7 +9,7 @@ export interface Arrival {
   readonly choosy: boolean;
 }
 
-/** The first is the likeliest. */
+/** The hardest comes first, since most replays fail, and the likeliest last. */
 export function arrivalsFrom(nodes: readonly (readonly Pod[])[]): Arrival[] {
   const drains = nodes.map((pods) => {
     return pods
@@ -20,6 +20,6 @@ export function arrivalsFrom(nodes: readonly (readonly Pod[])[]): Arrival[] {
   const together = drains
     .flatMap((pods) => pods.map(({ pod }, turn) => ({ pod, turn })))
     .sort((a, b) => a.turn - b.turn);
-  const orders = nodes.length > 1 ? [drains.flat(), largestLast.flat(), together] : drains;
-  return orders.flatMap((order) => [true, false].map((choosy) => ({ pods: order.map(({ pod }) => pod), choosy })));
+  const orders = nodes.length > 1 ? [largestLast.flat(), drains.flat(), together] : drains;
+  return orders.flatMap((order) => [false, true].map((choosy) => ({ pods: order.map(({ pod }) => pod), choosy })));
 }

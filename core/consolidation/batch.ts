@@ -8,8 +8,8 @@ import type { Candidate, Hold, ProposedMove, SearchInput } from './model.ts';
 import { afterMove, type Prospect, prospectOf } from './outcome.ts';
 import { replayRemoval } from './replay.ts';
 import { checkRefusal, withoutNodes } from './simulate.ts';
-import { tryRemoving } from './trial.ts';
-import type { PricedCandidate } from './worth.ts';
+import { type Trial, tryRemoving } from './trial.ts';
+import { evictionsOf, type PricedCandidate } from './worth.ts';
 
 /** A step is about one look at one node for one pod. */
 const MAX_STEPS = 250_000_000;
@@ -51,10 +51,6 @@ export class Batch {
 
   /** Why the group is not even to be tried. */
   obstacleTo(group: readonly Candidate[]): Hold | undefined {
-    const names = new Set(group.map(({ node }) => node.name));
-    if (this.#input.barred.some((barred) => barred.length > 0 && barred.every((name) => names.has(name)))) {
-      return { reason: 'MoveBarred', message: 'A move that removed it failed or was undone, and is not repeated yet.' };
-    }
     for (const [pool, own] of groupBy(group, ({ nodePool }) => nodePool)) {
       if (own.length <= (this.#allowed.get(pool) ?? 0)) continue;
       return { reason: 'BudgetSpent', message: `The budgets of NodePool ${pool} let no more nodes go now.` };
@@ -74,18 +70,21 @@ export class Batch {
     });
   }
 
-  /** Looks for a move, without taking it. The nodes in `closed` take none of its pods. */
-  propose(group: readonly PricedCandidate[], closed: readonly Candidate[] = []): ProposedMove | Hold {
-    const { settings, poolTotals } = this.#input;
-    const base = closing(this.#prospect.base, closed);
-    const strandedBy = (move: ProposedMove) =>
-      this.#strandedBy(base, [move]) ??
-      (this.moves.length > 0 ? this.#strandedBy(closing(this.start, closed), [...this.moves, move]) : undefined);
-    const onPlan = ({ pods, cluster }: PlanInput) => this.#spend(pods.length, cluster.nodes.length + NODES_PER_PACKING);
-    return this.obstacleTo(group) ?? tryRemoving(group, { base, settings, poolTotals, strandedBy, onPlan });
+  /** Looks for a move that would hold if it ran alone. */
+  explore(group: readonly PricedCandidate[]): ProposedMove | Hold {
+    const { base } = this.#prospect;
+    return this.#try(group, base, (move) => this.#strandedBy(base, [move]));
   }
 
-  /** Takes the move that was last proposed, unless the checker refuses it. */
+  /** Looks for a move that also holds beside those taken so far. The nodes in `closed` take none of its pods. */
+  propose(group: readonly PricedCandidate[], closed: readonly Candidate[] = []): ProposedMove | Hold {
+    const base = closing(this.#prospect.base, closed);
+    const together = (move: ProposedMove) =>
+      this.moves.length > 0 ? this.#strandedBy(closing(this.start, closed), [...this.moves, move]) : undefined;
+    return this.#try(group, base, (move) => this.#strandedBy(base, [move]) ?? together(move));
+  }
+
+  /** Takes a move that was proposed since the last was taken, unless the checker refuses it. */
   take(move: ProposedMove): Hold | undefined {
     const { base } = this.#prospect;
     this.#steps += STEPS_PER_CHECKED_POD * base.cluster.pods.length;
@@ -100,13 +99,19 @@ export class Batch {
     return undefined;
   }
 
+  #try(group: readonly PricedCandidate[], base: PlanInput, strandedBy: Trial['strandedBy']): ProposedMove | Hold {
+    const { settings, poolTotals } = this.#input;
+    const onPlan = ({ pods, cluster }: PlanInput) => this.#spend(pods.length, cluster.nodes.length + NODES_PER_PACKING);
+    return this.obstacleTo(group) ?? tryRemoving(group, { base, settings, poolTotals, strandedBy, onPlan });
+  }
+
   #strandedBy(base: PlanInput, moves: readonly ProposedMove[]): Pod | undefined {
     const remove = moves.flatMap((move) => move.remove);
     const added = moves
       .flatMap(({ newNodes }) => newNodes)
       .map((node, index) => assuredMachineOf(`(launch ${index})`, node, base.pools));
-    const { stranded, placements, orders } = replayRemoval(base, remove, added);
-    this.#spend(placements.length, orders * base.cluster.nodes.length);
+    const { stranded, orders } = replayRemoval(base, remove, added);
+    this.#spend(evictionsOf(remove), orders * base.cluster.nodes.length);
     return stranded;
   }
 

@@ -1,14 +1,18 @@
 /** Which nodes are tried together. */
 
 import { groupBy } from '../order.ts';
-import type { Candidate } from './model.ts';
+import type { Appraisal } from './appraisal.ts';
+import type { Candidate, ConsolidationSettings } from './model.ts';
+import { type PricedCandidate, requiredSaving, sumOf } from './worth.ts';
 
 /** It leaves room for six new nodes in the move's transaction. */
 const MAX_GROUP = 20;
 /** Bounds the time that one plan takes, and the pods that one failed launch keeps waiting. */
 const MAX_GROUP_PODS = 1500;
-/** Below this many nodes, every pair is tried. */
-const FEW_NODES = 8;
+/** Up to this many nodes, every pair is tried, across pools too. */
+const FEW_NODES = 10;
+/** A group is tried only if this share of its waste would pay for the move. Packing and slack take the rest. */
+const RECOVERABLE = 0.5;
 
 /** Nodes of one pool and capacity type, in order. Mixing them would let one on-demand node open the spot gate for many. */
 export function kindsOf<T extends Candidate>(candidates: readonly T[]): T[][] {
@@ -24,14 +28,26 @@ export function runsOf<T extends Candidate>(candidates: readonly T[], most = MAX
 }
 
 /** Each node alone, then with more and more of those that waste about as much. The most wasteful come first. */
-export function groupsOf<T extends Candidate>(candidates: readonly T[]): T[][] {
-  const kinds = kindsOf(candidates);
-  const merges = [2, 5, MAX_GROUP].flatMap((size) => kinds.flatMap((kind) => runsOf(kind, size)));
-  const few = candidates.slice(0, FEW_NODES);
+export function groupsOf(appraisals: readonly Appraisal[], settings: ConsolidationSettings): PricedCandidate[][] {
+  const candidates = poolsInTurn(appraisals.map(({ candidate }) => candidate));
+  const waste = new Map(appraisals.map((appraisal) => [appraisal.candidate, appraisal.waste]));
+  const isPromising = (group: readonly PricedCandidate[]) =>
+    group.length > 1 && sumOf(group, (it) => waste.get(it) ?? 0) * RECOVERABLE >= requiredSaving(group, settings);
+  const runs = [2, 5, MAX_GROUP].flatMap((size) => kindsOf(candidates).flatMap((kind) => runsOf(kind, size)));
+  const few = candidates.length > FEW_NODES ? [] : candidates;
   const pairs = few.flatMap((first, index) => few.slice(index + 1).map((second) => [first, second]));
+  const all = [...candidates.map((candidate) => [candidate]), ...[...runs, ...pairs, few].filter(isPromising)];
+
   const rank = new Map(candidates.map((candidate, index) => [candidate, index]));
-  const ranksOf = (group: readonly T[]) => group.map((candidate) => rank.get(candidate) ?? 0);
-  const all = [...candidates.map((candidate) => [candidate]), ...merges, ...pairs, few];
-  const distinct = new Map(all.filter(({ length }) => length > 0).map((group) => [ranksOf(group).join(), group]));
+  const ranksOf = (group: readonly PricedCandidate[]) => group.map((candidate) => rank.get(candidate) ?? 0);
+  const distinct = new Map(all.map((group) => [ranksOf(group).join(), group]));
   return [...distinct.values()].sort((a, b) => Math.min(...ranksOf(a)) - Math.min(...ranksOf(b)));
+}
+
+/** The first of each pool, then the second of each, so that a large pool does not keep a small one waiting. */
+function poolsInTurn<T extends Candidate>(candidates: readonly T[]): T[] {
+  return [...groupBy(candidates, ({ nodePool }) => nodePool).values()]
+    .flatMap((own) => own.map((candidate, turn) => ({ candidate, turn })))
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ candidate }) => candidate);
 }

@@ -3,15 +3,19 @@
 import type { InstanceType, Offering } from '../capacity/model.ts';
 import { LABEL } from '../kubernetes/names.ts';
 import { mapAmounts } from '../kubernetes/resources.ts';
+import { memo } from '../scheduling/memo.ts';
 import type { InFlightNode, PlannedNode, Pool } from '../scheduling/model.ts';
 
-export function poolOf({ nodePool }: PlannedNode, pools: readonly Pool[]): Pool | undefined {
+const typesByName = new WeakMap<readonly InstanceType[], Map<string, InstanceType>>();
+
+function poolOf({ nodePool }: PlannedNode, pools: readonly Pool[]): Pool | undefined {
   return pools.find(({ manifest }) => manifest.metadata.name === nodePool);
 }
 
 /** The types of its options, cheapest first. */
 export function typesOf(node: PlannedNode, pools: readonly Pool[]): InstanceType[] {
-  const types = new Map(poolOf(node, pools)?.instanceTypes.map((type) => [type.name, type]));
+  const all = poolOf(node, pools)?.instanceTypes ?? [];
+  const types = memo(typesByName, all, () => new Map(all.map((type) => [type.name, type])));
   return node.options.flatMap(({ instanceType }) => types.get(instanceType) ?? []);
 }
 

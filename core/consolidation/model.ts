@@ -40,8 +40,6 @@ export interface SearchInput {
   readonly allowed: ReadonlyMap<string, number>;
   /** Needed only for `Balanced` pools. */
   readonly poolTotals: ReadonlyMap<string, PoolTotals>;
-  /** The node names of each move that failed or was undone. No move removes all of one of these lists. */
-  readonly barred: readonly (readonly string[])[];
   readonly settings: ConsolidationSettings;
   /** From the previous search, or 0. */
   readonly cursor: number;
@@ -63,7 +61,6 @@ export type HoldReason =
   | 'PolicyWhenEmpty'
   | 'UnknownPrice'
   | 'BudgetSpent'
-  | 'MoveBarred'
   | 'PodsHaveNoPlace'
   | 'NoCheaperNode'
   | 'SavingTooSmall'

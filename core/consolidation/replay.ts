@@ -17,7 +17,7 @@ import { type Berth, berthOf, familyOf, resourceScore, Siblings } from './scorin
 import { type Removable, withoutNodes } from './simulate.ts';
 
 export interface Replay {
-  /** Where the pods go if they arrive in the likeliest order. */
+  /** Where the pods go if they arrive in the likeliest order. Empty if one is stranded. */
   readonly placements: readonly Placement[];
   /** A pod for which some order leaves no node. */
   readonly stranded?: Pod;
@@ -35,15 +35,15 @@ export function replayRemoval(base: PlanInput, remove: readonly Removable[], add
   const classOf = new Map(classes.flatMap((podClass) => podClass.pods.map((pod) => [pod, podClass] as const)));
   // With nothing on offer, the only topology domains are those that have a node, as for kube-scheduler.
   const market = new Market([], resources);
-  let likeliest: readonly Placement[] | undefined;
   const arrivals = arrivalsFrom(remove.map(({ pods }) => pods));
+  let placements: readonly Placement[] = [];
   for (const [index, arrival] of arrivals.entries()) {
     const board = boardFor(input, classes, market);
     const [stranded] = new Scheduler(board, classOf, arrival).run();
-    likeliest ??= board.placements;
-    if (stranded) return { placements: likeliest, stranded, orders: index + 1 };
+    if (stranded) return { placements: [], stranded, orders: index + 1 };
+    placements = board.placements;
   }
-  return { placements: likeliest ?? [], orders: arrivals.length };
+  return { placements, orders: arrivals.length };
 }
 
 class Scheduler {

@@ -33,8 +33,8 @@ export function searchConsolidation(input: SearchInput): SearchResult {
   const appraisals = eligible.length > 0 ? appraise(batch.start, eligible, settings) : [];
 
   replaceOverpriced(batch, appraisals);
-  const ranked = appraisals.map(({ candidate }) => candidate).filter((candidate) => !batch.removes(candidate));
-  const { proposals, cursor, complete } = scan(batch, groupsOf(ranked), input.cursor, holds);
+  const others = appraisals.filter(({ candidate }) => !batch.removes(candidate));
+  const { proposals, cursor, complete } = scan(batch, groupsOf(others, settings), input.cursor, holds);
   takeBest(batch, proposals, holds);
 
   const holdOf = (candidate: Candidate) =>
@@ -74,14 +74,14 @@ function scan(batch: Batch, groups: readonly Group[], cursor: number, holds: Map
   for (const [tried, group] of [...groups.slice(start), ...groups.slice(0, start)].entries()) {
     if (batch.isFull || proposals.length >= ENOUGH_PROPOSALS) return { proposals, cursor: start, complete: false };
     if (batch.spent > SCANNING_ENDS) return { proposals, cursor: (start + tried) % groups.length, complete: false };
-    const outcome = batch.propose(group);
+    const outcome = batch.explore(group);
     if (!('reason' in outcome)) proposals.push(outcome);
     else if (group.length === 1 && group[0]) holds.set(group[0], outcome);
   }
   return { proposals, cursor: 0, complete: true };
 }
 
-/** Most saving for the least disruption first. After the first, each is planned again around those taken before it. */
+/** Most saving for the least disruption first. Each is planned again around those taken before it. */
 function takeBest(batch: Batch, proposals: readonly ProposedMove[], holds: Map<Candidate, Hold>): void {
   const merit = ({ saving, remove }: ProposedMove) => saving / burdenOf(remove);
   const before = batch.moves.length;
@@ -90,7 +90,7 @@ function takeBest(batch: Batch, proposals: readonly ProposedMove[], holds: Map<C
     if (batch.isFull || (!isFirst && batch.spent > 1)) return;
     const group = proposal.remove.filter(isPriced);
     if (group.some((candidate) => batch.removes(candidate))) continue;
-    const outcome = isFirst ? proposal : batch.propose(group);
+    const outcome = batch.moves.length === 0 ? proposal : batch.propose(group);
     const refusal = 'reason' in outcome ? undefined : batch.take(outcome);
     if (refusal) for (const candidate of group) holds.set(candidate, refusal);
   }

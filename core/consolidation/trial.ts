@@ -24,9 +24,9 @@ const MAX_ITEMS = 90;
 const ITEMS_PER_NEW_NODE = 5;
 const ITEMS_PER_REMOVED_NODE = 3;
 /** Tried in turn, until the scheduler's own choices strand no pod. */
-const SLACKS = [0, 0.03, 0.06, 0.1, 0.15, 0.22, 0.35];
+const SLACKS = [0, 0.04, 0.09, 0.16, 0.3];
 /** Of the effort for provisioning. Slack would undo a closer fit. */
-const EFFORT = 0.1;
+const EFFORT = 0.06;
 
 export interface Trial extends Pick<SearchInput, 'base' | 'settings' | 'poolTotals'> {
   /** A pod that the scheduler might leave without a node. */
@@ -37,13 +37,18 @@ export interface Trial extends Pick<SearchInput, 'base' | 'settings' | 'poolTota
 
 export function tryRemoving(group: readonly PricedCandidate[], trial: Trial): ProposedMove | Hold {
   const input = questionFor(group, trial.base);
+  const failed = new Set<string>();
   let stranded: Pod | undefined;
   for (const slack of SLACKS) {
     trial.onPlan(input);
     const outcome = judge(group, planWithSlack(input, slack), trial);
     if ('reason' in outcome) return stranded ? strandingHold(stranded) : outcome;
+    // The scheduler sees only the machines, so the same ones would fail in the same way.
+    const machines = JSON.stringify(outcome.newNodes.map(({ options }) => options[0]));
+    if (failed.has(machines)) continue;
     stranded = trial.strandedBy(outcome);
     if (!stranded) return outcome;
+    failed.add(machines);
   }
   return strandingHold(stranded);
 }
@@ -86,7 +91,8 @@ function judge(
 
   const newNodes = isGuarded ? cheaper.map((node) => withCheapestSpotTypes(node, base.pools)) : cheaper;
   const evictions = evictionsOf(group);
-  const message = `The ${evictions} pod(s) of ${group.length} node(s) fit on ${destinationsOf(plan)}, which saves ${dollars(saving)}.`;
+  const whose = group.length === 1 ? 'the node' : `${group.length} nodes`;
+  const message = `The ${evictions} pod(s) of ${whose} fit on ${destinationsOf(plan)}, which saves ${dollars(saving)}.`;
   return { remove: group, newNodes, placements: plan.placements, saving, evictions, message };
 }
 

@@ -67,7 +67,6 @@ export function prepareSearch(
     candidates,
     allowed,
     poolTotals: totalsOf(survey),
-    barred: [],
     settings,
     cursor: lastSearch.cursor,
   };
