@@ -9,6 +9,8 @@ export interface Place {
 export interface Diagnostic {
   readonly severity: 'error' | 'warning';
   readonly summary: string;
+  /** The object that an error makes invalid, as `Kind/name` or `Kind/namespace/name`. */
+  readonly object?: string;
   /** Finding a line may mean parsing its file again, so it waits until the diagnostic is shown. */
   readonly locate?: () => Place;
   readonly field?: string;

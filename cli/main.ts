@@ -1,8 +1,11 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { register as budgets } from './commands/budgets.ts';
 import { register as catalog } from './commands/catalog.ts';
 import { register as install } from './commands/install.ts';
+import { register as lint } from './commands/lint.ts';
+import { register as migrate } from './commands/migrate.ts';
 import { register as plan } from './commands/plan.ts';
 import { register as simulate } from './commands/simulate.ts';
 import { register as uninstall } from './commands/uninstall.ts';
@@ -15,6 +18,9 @@ import { printLines } from './terminal.ts';
 const COMMANDS: readonly ((program: Command) => void)[] = [
   plan, // in the order that the help lists them
   simulate,
+  lint,
+  budgets,
+  migrate,
   catalog,
   install,
   uninstall,

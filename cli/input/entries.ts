@@ -13,6 +13,9 @@ export interface Entry {
   readonly apiVersion: string;
   readonly fields: Fields;
   readonly source: Source;
+  readonly document: Document;
+  /** Where it is in its document, which may be a List. */
+  readonly prefix: Path;
   locate(path: Path): Place;
 }
 
@@ -61,7 +64,7 @@ function flatten(source: Source, document: Document, diagnostics: Diagnostic[]):
       );
     }
     if (typeof kind === 'string' && typeof apiVersion === 'string')
-      return [{ kind, apiVersion, fields, source, locate }];
+      return [{ kind, apiVersion, fields, source, document, prefix, locate }];
     if (kind !== 'Kustomization') diagnostics.push(notAnObject(fields, source.inFolder, () => locate([])));
     return [];
   };
@@ -86,7 +89,21 @@ export function titleOf({ kind, fields: { metadata } }: Entry): string {
   return isFields(metadata) && typeof metadata.name === 'string' ? `${kind} "${metadata.name}"` : `a ${kind}`;
 }
 
+/** As `kubectl` names it, with the namespace between kind and name. */
+export function idOf({ kind, fields: { metadata } }: Entry): string {
+  const { namespace, name } = isFields(metadata) ? metadata : {};
+  return [kind, namespace, name].filter((part) => typeof part === 'string').join('/');
+}
+
 export function errorIn(entry: Entry, { path, cause, fix }: Problem): Diagnostic {
   const locate = () => entry.locate(path);
-  return { severity: 'error', summary: `${titleOf(entry)} is not valid`, locate, field: formatPath(path), cause, fix };
+  return {
+    severity: 'error',
+    summary: `${titleOf(entry)} is not valid`,
+    object: idOf(entry),
+    locate,
+    field: formatPath(path),
+    cause,
+    fix,
+  };
 }

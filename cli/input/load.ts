@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { type Diagnostic, type Place, RefusedInput } from '../errors.ts';
+import { inCurrentForm } from '../migrate/convert.ts';
 import type { Path } from './document.ts';
-import { type Entry, entriesIn, titleOf } from './entries.ts';
+import { type Entry, entriesIn, idOf, titleOf } from './entries.ts';
 import { readSources, type Source } from './sources.ts';
 import { type Loaded, validate } from './validate.ts';
 import { checkPodCount } from './workloads.ts';
@@ -29,8 +30,9 @@ export async function inspectInput(
   const diagnostics: Diagnostic[] = [];
   const sources = await readSources(paths, diagnostics);
   const entries = sources.flatMap((source) => collecting(source, diagnostics, () => entriesIn(source, diagnostics)));
-  // Older kinds and spellings are to be converted here, where all entries are at hand and none is yet validated.
-  const valid = entries.flatMap((entry) => collecting(entry.source, diagnostics, () => validate(entry, diagnostics)));
+  const valid = inCurrentForm(entries, diagnostics).flatMap((entry) =>
+    collecting(entry.source, diagnostics, () => validate(entry, diagnostics)),
+  );
   const origins = new Map(withoutRepeats(valid, diagnostics).map(({ object, entry }) => [object, entry]));
   const objects = [...origins.keys()];
   const locate = (object: KubeObject, path: Path = []): Place =>
@@ -74,6 +76,7 @@ function repeated(earlier: Entry, later: Entry): Diagnostic {
   return {
     severity: 'error',
     summary: `${titleOf(later)} is defined twice`,
+    object: idOf(later),
     locate,
     cause: `a different ${later.kind} of this name comes earlier, in ${file}.`,
     fix: 'rename or remove one. To override an object on purpose, give the new version in a later -f.',

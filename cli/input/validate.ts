@@ -97,8 +97,8 @@ function wrongType({ kind, apiVersion }: Entry): Problem | undefined {
   if (isKarpenter && LEGACY_KINDS.includes(kind)) {
     return {
       path: ['kind'],
-      cause: `Karpenter v1 has no ${kind}.`,
-      fix: 'write it as a NodePool and an EC2NodeClass.',
+      cause: `${kind} is not read as ${apiVersion}.`,
+      fix: 'correct the apiVersion: a Provisioner is karpenter.sh/v1alpha5, and an AWSNodeTemplate karpenter.k8s.aws/v1alpha1.',
     };
   }
   const meant = nearMiss(

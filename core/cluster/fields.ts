@@ -71,6 +71,12 @@ export function isOwnAnnotation(key: string): boolean {
   return OWN_ANNOTATION.test(key);
 }
 
+/** Unset if there are none, as for nearly every pod. */
+export function anyOwnAnnotations(annotations: Readonly<Record<string, unknown>> = {}): Labels | undefined {
+  const own = Object.keys(annotations).filter(isOwnAnnotation);
+  return own.length > 0 ? Object.fromEntries(own.map((key) => [key, String(annotations[key])])) : undefined;
+}
+
 export function ownAnnotations(annotations: Labels = {}): Labels {
   return Object.fromEntries(Object.entries(annotations).filter(([key]) => isOwnAnnotation(key)));
 }

@@ -67,6 +67,10 @@ export interface Pod {
   /** The `karpenter.sh/do-not-disrupt` annotation, as written. */
   readonly doNotDisrupt?: string;
   readonly deletionCost?: number;
+  /** Only those under `karpenter.sh`, `karpenter.k8s.aws` and `tenon.sh`, if it has any. */
+  readonly annotations?: Labels;
+  /** The position of the first container whose memory limit is above its request. */
+  readonly burstingContainer?: number;
   /** Claims whose reservation taint it was given a toleration for. */
   readonly reservedFor?: readonly string[];
 }
@@ -103,6 +107,8 @@ export interface DaemonSet {
 export interface DisruptionBudget {
   readonly namespace: string;
   readonly name: string;
+  /** As for a pod. */
+  readonly annotations?: Labels;
   readonly selector?: LabelSelector;
   readonly minAvailable?: string | number;
   readonly maxUnavailable?: string | number;

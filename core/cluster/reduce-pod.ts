@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { ANNOTATION, TAINT } from '../kubernetes/names.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import type { ResourceList } from '../kubernetes/resources.ts';
+import { parseAmount, type ResourceList } from '../kubernetes/resources.ts';
 import { parseInteger } from '../kubernetes/selectors.ts';
-import { metadata, namespaceOf, optionalText, readFields, timeOf, timestamp } from './fields.ts';
+import { anyOwnAnnotations, metadata, namespaceOf, optionalText, readFields, timeOf, timestamp } from './fields.ts';
 import { Interner } from './interner.ts';
 import type { Owner, Pod } from './model.ts';
-import { containerStatus, type PodSpec, podSpec } from './pod-spec.ts';
+import { type Container, containerStatus, type PodSpec, podSpec } from './pod-spec.ts';
 
 const ownerReference = z.object({ kind: z.string(), name: z.string(), controller: z.boolean().optional() });
 
@@ -52,6 +52,8 @@ export function reduceSharedPod(raw: KubeObject, interner: Interner, defaultRequ
   const condition = (wanted: string) => status.conditions?.find(({ type }) => type === wanted);
   const reservedFor = spec.tolerations?.filter(isReservation).map(({ value = '' }) => value);
   const volumeClaims = volumes.flatMap((volume) => claimNamesOf(volume, meta.name));
+  const annotations = anyOwnAnnotations(raw.metadata.annotations ?? {});
+  const bursting = spec.containers?.findIndex(mayExceedMemoryRequest) ?? -1;
   const deletionCost = parseInteger(meta.annotations?.[ANNOTATION.deletionCost]);
 
   spec.tolerations = spec.tolerations?.filter((toleration) => !isReservation(toleration));
@@ -80,8 +82,16 @@ export function reduceSharedPod(raw: KubeObject, interner: Interner, defaultRequ
     deletedAt: timeOf(meta.deletionTimestamp),
     doNotDisrupt: meta.annotations?.[ANNOTATION.doNotDisrupt],
     deletionCost: Number.isNaN(deletionCost) ? undefined : deletionCost,
+    annotations: annotations && interner.value(annotations),
+    burstingContainer: bursting < 0 ? undefined : bursting,
     reservedFor: reservedFor?.length ? interner.value(reservedFor) : undefined,
   };
+}
+
+function mayExceedMemoryRequest({ resources }: Container): boolean {
+  const [request, limit] = [resources?.requests?.memory, resources?.limits?.memory];
+  if (request === undefined || limit === undefined || request === limit) return false;
+  return (parseAmount('memory', limit) ?? 0) > (parseAmount('memory', request) ?? 0);
 }
 
 function ownerOf(references: readonly z.output<typeof ownerReference>[]): Owner | undefined {

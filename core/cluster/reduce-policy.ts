@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import type { KubeObject } from '../kubernetes/objects.ts';
-import { labelSelector, metadata, namespaceOf, optionalText, readFields } from './fields.ts';
+import { anyOwnAnnotations, labelSelector, metadata, namespaceOf, optionalText, readFields } from './fields.ts';
 import type { DisruptionBudget, Namespace } from './model.ts';
 
 const countOrPercent = z.union([z.number(), z.string()]).optional();
@@ -26,6 +26,7 @@ export function reduceDisruptionBudget(raw: KubeObject): DisruptionBudget {
   return {
     namespace: namespaceOf(meta),
     name: meta.name,
+    annotations: anyOwnAnnotations(raw.metadata.annotations ?? {}),
     selector: spec.selector,
     minAvailable: spec.minAvailable,
     maxUnavailable: spec.maxUnavailable,

@@ -121,6 +121,8 @@ function clusterOf({ shapes, labelSets, podTemplates, podRows, ...lists }: Secti
       deletedAt: template.deletedAt,
       doNotDisrupt: template.doNotDisrupt,
       deletionCost: template.deletionCost,
+      annotations: template.annotations,
+      burstingContainer: template.burstingContainer,
       reservedFor: template.reservedFor,
     } satisfies Record<keyof Pod, unknown>;
   });

@@ -9,6 +9,8 @@ import { refreshNodeClasses } from '../launch/class-refresh.ts';
 import { loadResolvedClasses } from '../launch/class-store.ts';
 import { cleanUpLaunchResources } from '../launch/clean-up.ts';
 import { deploymentTags } from '../launch/tags.ts';
+import { lintEvents } from '../lint/events.ts';
+import { recordEvents } from '../live/events.ts';
 import { isActive, noteOwnership } from '../ownership/ownership.ts';
 import { describeError } from '../ports/runtime.ts';
 import { podsToPlace } from '../provisioning/demand.ts';
@@ -23,6 +25,8 @@ import { missedChanges, overdueTimers } from './overdue.ts';
 import { reportStatuses } from './statuses.ts';
 
 const HOUSEKEEPING_MINUTES = 10;
+/** A change to a workload or a PDB wakes nobody, so its findings wait for this. */
+const LINT_MINUTES = 15;
 
 export async function sweep(context: Context, { type }: SweepMessage): Promise<void> {
   const isTick = type === 'SweepRequested';
@@ -36,6 +40,9 @@ export async function sweep(context: Context, { type }: SweepMessage): Promise<v
     if (!isTick || (await isDisruptionDue(context))) await context.queues.send([WAKE_DISRUPT]);
     if (facts.mode === 'active') await chore(context, 'writing statuses', () => reportStatuses(context, facts, view));
     if (facts.mode === 'active' && isTick) await reconcile(context, facts, view);
+    if (facts.mode === 'active' && (!isTick || Math.floor(facts.now / MINUTE_MS) % LINT_MINUTES === 0)) {
+      await chore(context, 'reporting lint findings', () => recordEvents(context, lintEvents(facts, view)));
+    }
   }
   if (isTick) await chore(context, 'refreshing the catalog', () => refreshCatalog(context));
 }

@@ -1,0 +1,43 @@
+/** A pool's allowance over a stretch of time, from the same function that the controller asks. */
+
+import { allowedDisruptions, nextBudgetChange, UNLIMITED } from '../../core/disruption/budgets.ts';
+import { DISRUPTION_REASONS, type DisruptionReason } from '../../core/manifests/disruption.ts';
+import type { NodePool } from '../../core/manifests/node-pool.ts';
+
+/** Three times what a window in every hour of the week needs. Past it, the periods end early. */
+export const MAX_CHANGES = 1000;
+
+/** `off`: the pool never disrupts for that reason, whatever its budgets. */
+export type Cap = number | 'unlimited' | 'off';
+
+export interface Period {
+  readonly from: number;
+  readonly to: number;
+  /** In the order of `DISRUPTION_REASONS`. */
+  readonly caps: readonly Cap[];
+}
+
+export function periodsOf(pool: NodePool, total: number, start: number, end: number): Period[] {
+  const periods: Period[] = [];
+  let from = start;
+  for (let changes = 0; from < end && changes < MAX_CHANGES; changes++) {
+    const to = Math.min(end, nextBudgetChange(pool, from) ?? end);
+    const caps = DISRUPTION_REASONS.map((reason) => capAt(pool, reason, total, from));
+    const joined = String(periods.at(-1)?.caps) === String(caps) ? periods.pop() : undefined;
+    periods.push({ from: joined?.from ?? from, to, caps });
+    from = to;
+  }
+  return periods;
+}
+
+function capAt(pool: NodePool, reason: DisruptionReason, total: number, now: number): Cap {
+  if (isOff(pool, reason)) return 'off';
+  const { cap } = allowedDisruptions({ pool, reason, total, consuming: 0, now });
+  return cap === UNLIMITED ? 'unlimited' : cap;
+}
+
+function isOff({ spec: { replicas, disruption } }: NodePool, reason: DisruptionReason): boolean {
+  if (reason === 'Drifted') return false;
+  if (replicas !== undefined || disruption.consolidateAfter === 'Never') return true;
+  return reason === 'Underutilized' && disruption.consolidationPolicy === 'WhenEmpty';
+}

@@ -1,0 +1,27 @@
+import type { Command } from 'commander';
+import type { MigrateFlags } from '../migrate/run.ts';
+import { examples, filesOption, outputOption } from '../options.ts';
+
+export function register(program: Command): void {
+  program
+    .command('migrate')
+    .summary('convert Provisioner, AWSNodeTemplate and v1beta1 files to v1')
+    .description(
+      'Convert Provisioner, AWSNodeTemplate and v1beta1 manifests to v1, keeping their comments and behaviour. The result goes to standard output.',
+    )
+    .addOption(filesOption().makeOptionMandatory())
+    .option('--write', 'replace the files that need converting')
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      examples(
+        ['Convert into a new file, and read the notes', 'tenon migrate -f provisioner.yaml -f template.yaml > v1.yaml'],
+        ['Convert a folder where it is', 'tenon migrate -f manifests/ --write'],
+        ['Convert what a cluster holds', 'kubectl get provisioners,awsnodetemplates -o yaml | tenon migrate -f -'],
+      ),
+    )
+    .action(async (flags: MigrateFlags) => {
+      const { runMigrate } = await import('../migrate/run.ts');
+      await runMigrate(flags);
+    });
+}

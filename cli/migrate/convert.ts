@@ -1,0 +1,87 @@
+/** Turns Karpenter's older objects into v1. `tenon migrate` writes the result, and the other commands read it. */
+
+import { KINDS } from '../../core/kubernetes/kinds.ts';
+import type { Diagnostic } from '../errors.ts';
+import { isFields } from '../input/document.ts';
+import { type Entry, titleOf } from '../input/entries.ts';
+import { Draft } from './draft.ts';
+import { moveKubelets } from './kubelet.ts';
+import { convertBetaClass, convertNodeTemplate, respellClass } from './node-class.ts';
+import { convertBetaPool, respellPool } from './node-pool.ts';
+import { convertProvisioner, splitProviders } from './provisioner.ts';
+import { renameKeys } from './renamed-keys.ts';
+
+const CONVERTERS = new Map<string, { kind: 'NodePool' | 'EC2NodeClass'; convert: (draft: Draft) => void }>([
+  ['karpenter.sh/v1alpha5 Provisioner', { kind: 'NodePool', convert: convertProvisioner }],
+  ['karpenter.sh/v1beta1 NodePool', { kind: 'NodePool', convert: convertBetaPool }],
+  ['karpenter.sh/v1 NodePool', { kind: 'NodePool', convert: respellPool }],
+  ['karpenter.k8s.aws/v1alpha1 AWSNodeTemplate', { kind: 'EC2NodeClass', convert: convertNodeTemplate }],
+  ['karpenter.k8s.aws/v1beta1 EC2NodeClass', { kind: 'EC2NodeClass', convert: convertBetaClass }],
+  ['karpenter.k8s.aws/v1 EC2NodeClass', { kind: 'EC2NodeClass', convert: respellClass }],
+]);
+const MACHINE_TYPES = ['karpenter.sh/v1alpha5 Machine', 'karpenter.sh/v1beta1 NodeClaim'];
+const STORED_METADATA = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'finalizers'];
+const HASH_ANNOTATION = /^karpenter\.(sh|k8s\.aws)\/.*-hash(-version)?$/;
+
+/** One draft for each entry, and one for each class that had to be added. */
+export function convertEntries(entries: readonly Entry[], { workloads }: { readonly workloads: boolean }): Draft[] {
+  const drafts = entries.map((entry) => new Draft(entry));
+  for (const draft of drafts) convertOne(draft, workloads);
+  return moveKubelets(splitProviders(drafts));
+}
+
+/** For commands that read files. Workloads are taken as written, unless a Provisioner shows that they are as old. */
+export function inCurrentForm(entries: readonly Entry[], diagnostics: Diagnostic[]): Entry[] {
+  const drafts = convertEntries(entries, { workloads: entries.some(({ kind }) => kind === 'Provisioner') });
+  const warned = new Set<Entry>();
+  return drafts.flatMap((draft) => {
+    const errors = draft.diagnostics.filter(({ severity }) => severity === 'error');
+    diagnostics.push(...errors);
+    if (errors.length > 0) return [];
+    if (draft.isChanged && !warned.has(draft.entry)) diagnostics.push(conversionWarning(draft));
+    warned.add(draft.entry);
+    return draft.toEntry();
+  });
+}
+
+function convertOne(draft: Draft, workloads: boolean): void {
+  const { apiVersion, kind } = draft.entry;
+  const converter = CONVERTERS.get(`${apiVersion} ${kind}`);
+  if (MACHINE_TYPES.includes(`${apiVersion} ${kind}`)) {
+    draft.note([], `a ${kind} stands for a running instance, and was left as it is.`, 'remove it from the files.');
+  } else if (converter && apiVersion !== KINDS[converter.kind].apiVersion) {
+    draft.set(['apiVersion'], KINDS[converter.kind].apiVersion);
+    draft.set(['kind'], converter.kind);
+    dropStoredFields(draft);
+    converter.convert(draft);
+    renameKeys(draft);
+  } else {
+    converter?.convert(draft);
+    if (workloads && kind !== 'CustomResourceDefinition') renameKeys(draft);
+  }
+}
+
+/** What a cluster wrote about the old object would be untrue of the new one. */
+function dropStoredFields(draft: Draft): void {
+  draft.remove(['status']);
+  for (const field of STORED_METADATA) draft.remove(['metadata', field]);
+  const annotations = draft.get(['metadata', 'annotations']);
+  for (const key of Object.keys(isFields(annotations) ? annotations : {})) {
+    if (HASH_ANNOTATION.test(key)) draft.remove(['metadata', 'annotations', key]);
+  }
+}
+
+function conversionWarning({ entry, fields, changes }: Draft): Diagnostic {
+  const isOlder = entry.apiVersion !== fields.apiVersion;
+  return {
+    severity: 'warning',
+    summary: isOlder
+      ? `${titleOf(entry)} is written for ${entry.apiVersion}, and was read as a v1 ${fields.kind}`
+      : `${titleOf(entry)} was read with older spellings put right`,
+    locate: () => entry.locate(['apiVersion']),
+    cause: isOlder
+      ? 'a v1 cluster would refuse it.'
+      : `it was given ${changes.join(', ')}. A cluster would refuse or ignore the old form.`,
+    fix: 'rewrite it with `tenon migrate`, which also says what cannot carry over.',
+  };
+}

@@ -1,0 +1,95 @@
+/** Kubelet settings were a pool's and are now a class's, so pools that differ in them can no longer share a class. */
+
+import { canonicalJson } from '../../core/digest.ts';
+import { KINDS } from '../../core/kubernetes/kinds.ts';
+import { quote } from '../../core/manifests/spelling.ts';
+import { groupBy } from '../../core/order.ts';
+import { tidy } from '../input/tidy.ts';
+import type { Draft } from './draft.ts';
+import { CLASS_REF, NODE_SPEC, removeIfEmpty } from './node-pool.ts';
+
+const IN_POOL = [...NODE_SPEC, 'kubelet'];
+const IN_CLASS = ['spec', 'kubelet'];
+const NAME = ['metadata', 'name'];
+
+/** Gives the drafts again, with each copy of a class after its original. */
+export function moveKubelets(drafts: readonly Draft[]): Draft[] {
+  const pools = ofKind(drafts, 'NodePool');
+  for (const pool of pools) dropRuntime(pool);
+  // A later -f overrides an earlier one.
+  const classes = new Map(ofKind(drafts, 'EC2NodeClass').map((draft) => [draft.text(NAME), draft]));
+  const nameFor = unusedClassName(drafts);
+  const copies = new Map<Draft, Draft[]>();
+  for (const [name, users] of groupBy(pools, (pool) => pool.text([...CLASS_REF, 'name']))) {
+    const nodeClass = classes.get(name);
+    if (nodeClass) copies.set(nodeClass, distribute(nodeClass, users, nameFor));
+    else for (const pool of users.filter((user) => user.has(IN_POOL))) refuseWithoutClass(pool, name);
+  }
+  return drafts.flatMap((draft) => [draft, ...(copies.get(draft) ?? [])]);
+}
+
+/** Gives a function from a wanted name to one that no class has, nor has been given. */
+export function unusedClassName(drafts: readonly Draft[]): (wanted: string) => string {
+  const taken = new Set(ofKind(drafts, 'EC2NodeClass').map((draft) => draft.text(NAME)));
+  for (const pool of ofKind(drafts, 'NodePool')) taken.add(pool.text([...CLASS_REF, 'name']));
+  return (wanted) => {
+    let name = wanted;
+    for (let suffix = 2; taken.has(name); suffix++) name = `${wanted}-${suffix}`;
+    taken.add(name);
+    return name;
+  };
+}
+
+function ofKind(drafts: readonly Draft[], kind: 'NodePool' | 'EC2NodeClass'): Draft[] {
+  return drafts.filter(({ fields }) => fields.kind === kind && fields.apiVersion === KINDS[kind].apiVersion);
+}
+
+function dropRuntime(pool: Draft): void {
+  const path = [...IN_POOL, 'containerRuntime'];
+  if (pool.has(path) && pool.text(path) !== 'containerd') {
+    pool.note(
+      path,
+      'v1 has no choice of runtime, and nodes run containerd.',
+      "check that no pod mounts Docker's socket.",
+    );
+  }
+  pool.remove(path);
+  removeIfEmpty(pool, IN_POOL);
+}
+
+function distribute(nodeClass: Draft, users: readonly Draft[], nameFor: (wanted: string) => string): Draft[] {
+  const groups = [
+    ...groupBy(users, (pool) => canonicalJson(tidy({ kubelet: pool.get(IN_POOL) ?? {} }).fields)).values(),
+  ];
+  const isUnanimous = groups.length === 1 && !nodeClass.has(IN_CLASS);
+  return groups.flatMap((pools) => {
+    const [first] = pools;
+    if (!first?.has(IN_POOL)) return [];
+    const target = isUnanimous ? nodeClass : nodeClass.copy();
+    const original = nodeClass.text(NAME);
+    const name = isUnanimous ? original : nameFor(`${original}-${first.text(NAME)}`);
+    if (!isUnanimous) target.set(NAME, name);
+    target.set(IN_CLASS, first.get(IN_POOL), first.originOf(IN_POOL));
+    for (const pool of pools) {
+      if (isUnanimous)
+        pool.note(
+          IN_POOL,
+          `these settings are now in EC2NodeClass "${name}", and hold for every pool that uses it.`,
+          'if pools outside these files use the class, convert them all together.',
+        );
+      else
+        pool.note(
+          IN_POOL,
+          `these settings are a class's in v1, and not all users of "${original}" have them. The pool now uses a copy, "${name}".`,
+        );
+      pool.set([...CLASS_REF, 'name'], name);
+      pool.remove(IN_POOL);
+    }
+    return isUnanimous ? [] : target;
+  });
+}
+
+function refuseWithoutClass(pool: Draft, name: string | undefined): void {
+  const cause = `in v1, kubelet settings belong in the class ${quote(name ?? '')}, which is not in the input.`;
+  pool.refuse(IN_POOL, cause, "give the class's file too, or move them to the EC2NodeClass's spec.kubelet yourself.");
+}

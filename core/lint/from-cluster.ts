@@ -1,0 +1,69 @@
+import type { Cluster, Pod } from '../cluster/model.ts';
+import { isActive } from '../cluster/pods.ts';
+import { LABEL } from '../kubernetes/names.ts';
+import type { KubeObject } from '../kubernetes/objects.ts';
+import { readNodeClass } from '../manifests/node-class.ts';
+import { readNodeOverlay } from '../manifests/node-overlay.ts';
+import { type NodePool, readNodePool } from '../manifests/node-pool.ts';
+import type { Reading } from '../manifests/reading.ts';
+import { groupBy } from '../order.ts';
+import type { Finding, LintInput, Subject, Workload } from './model.ts';
+
+/** The part of a `LintInput` that depends on the catalog and the settings. */
+export type Surroundings = Pick<LintInput, 'usablePools' | 'partialCatalog' | 'assumedResolution' | 'hasClusterLimits'>;
+
+export function lintInputOf(cluster: Cluster, surroundings: Surroundings): LintInput {
+  const pools = readAll(cluster.nodePools, readNodePool);
+  const classes = readAll(cluster.nodeClasses, readNodeClass);
+  const overlays = readAll(cluster.nodeOverlays, readNodeOverlay);
+  return {
+    ...surroundings,
+    invalid: [...pools.invalid, ...classes.invalid, ...overlays.invalid],
+    pools: pools.valid,
+    classes: classes.valid,
+    classNames: new Set(cluster.nodeClasses.map(({ metadata }) => metadata.name)),
+    workloads: workloadsOf(cluster.pods),
+    disruptionBudgets: cluster.disruptionBudgets,
+    hasAllPods: true,
+    nodes: nodesOf(cluster, pools.valid),
+  };
+}
+
+/** The first of each owner's like pods stands for the others. */
+export function workloadsOf(pods: readonly Pod[]): Workload[] {
+  const groups = groupBy(pods.filter(isActive), ({ namespace, name, owner, labels, annotations }) =>
+    JSON.stringify([namespace, owner ?? name, annotations, owner?.kind === 'StatefulSet' ? undefined : labels]),
+  );
+  return [...groups.values()].flatMap((members) =>
+    members.slice(0, 1).map((pod) => {
+      const { namespace, name, uid, annotations } = pod;
+      const subject = { kind: 'Pod', metadata: { namespace, name, uid, annotations } };
+      return { subject, podPath: [], pod, replicas: members.length };
+    }),
+  );
+}
+
+function readAll<T>(
+  objects: readonly KubeObject[],
+  read: (raw: unknown) => Reading<T>,
+): { valid: T[]; invalid: Finding[] } {
+  const readings = objects.map((subject) => ({ subject, reading: read(subject) }));
+  return {
+    valid: readings.flatMap(({ reading }) => (reading.ok ? [reading.value] : [])),
+    invalid: readings.flatMap(({ subject, reading }) =>
+      (reading.ok ? [] : reading.problems).map(
+        ({ path, cause, fix }): Finding => ({ rule: 'invalid', subject, path, message: cause, fix }),
+      ),
+    ),
+  };
+}
+
+/** What a node has from its pool's template is reported once, on the pool. */
+function nodesOf({ nodes }: Cluster, pools: readonly NodePool[]): Subject[] {
+  const templates = new Map(pools.map(({ metadata, spec }) => [metadata.name, spec.template.metadata?.annotations]));
+  return nodes.map(({ name, uid, labels, annotations }) => {
+    const inherited = templates.get(labels[LABEL.nodePool] ?? '');
+    const own = Object.entries(annotations).filter(([key, value]) => inherited?.[key] !== value);
+    return { kind: 'Node', metadata: { name, uid, annotations: Object.fromEntries(own) } };
+  });
+}
