@@ -1,6 +1,5 @@
 /** Replaces a node that has to go whatever it costs: drifted, expired, or at risk of a spot interruption. */
 
-import { prospectOf } from '../../consolidation/outcome.ts';
 import { simulateRemoval } from '../../consolidation/simulate.ts';
 import { formatTime, MINUTE_MS, parseDuration } from '../../kubernetes/duration.ts';
 import { ANNOTATION } from '../../kubernetes/names.ts';
@@ -10,6 +9,7 @@ import { type Cause, type Claim, expiryTime } from '../../state/claim.ts';
 import { allowanceOf, budgetHold } from '../allowances.ts';
 import { type Blocker, blockerOf } from '../blockers.ts';
 import { holdOf } from '../holds.ts';
+import { roomLeft } from '../prospect.ts';
 import { isStatic, type Member, type Survey } from '../survey.ts';
 import type { Verdict } from './model.ts';
 import { rolloutOf } from './rollout.ts';
@@ -107,11 +107,11 @@ function planReplacement({ claim, node, pods, need }: Needy, baseOf: () => PlanI
   return refusal ?? plan.newNodes;
 }
 
-/** The cluster once the pods that need a place have taken theirs. No pod goes to a node that is next to go. */
-function baseAvoiding({ base, cluster }: Survey, needy: readonly Needy[]): PlanInput {
+/** No pod goes to a node that is next to go. */
+function baseAvoiding({ base, cluster, view }: Survey, needy: readonly Needy[]): PlanInput {
   const nextToGo = new Set(needy.map(({ node }) => node));
   const nodes = cluster.nodes.map((node) => (nextToGo.has(node) ? { ...node, cordoned: true } : node));
-  return prospectOf({ ...base, cluster: { ...cluster, nodes } }).base;
+  return roomLeft({ ...base, cluster: { ...cluster, nodes } }, view);
 }
 
 function withoutSpotPool(pool: Pool, { instance }: Claim): Pool {

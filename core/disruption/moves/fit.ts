@@ -2,11 +2,11 @@
 
 import type { Pod } from '../../cluster/model.ts';
 import { podId } from '../../cluster/pods.ts';
-import { prospectOf } from '../../consolidation/outcome.ts';
 import { recheckMove } from '../../consolidation/recheck.ts';
 import { planNodes } from '../../scheduling/plan.ts';
 import type { Cause } from '../../state/claim.ts';
 import { isEmpty } from '../methods/emptiness.ts';
+import { isUp, roomLeft } from '../prospect.ts';
 import { isStatic, type Survey } from '../survey.ts';
 import type { Move } from './move.ts';
 import type { Target } from './parties.ts';
@@ -17,7 +17,7 @@ export function fitRefusal(
   pods: readonly Pod[],
   survey: Survey,
 ): Cause | undefined {
-  const { cluster, members } = survey;
+  const { cluster, view, members } = survey;
   if (move.reason === 'Empty') {
     const arrival = pods.find((pod) => !isEmpty([pod]));
     return (
@@ -46,10 +46,13 @@ export function fitRefusal(
       charge: {},
       pods: pods.filter(({ nodeName }) => nodeName === node.name),
     }));
-    return recheckMove(base, { remove, newNodes: [] });
+    return recheckMove(
+      { ...base, inFlight: inFlight.filter(({ nodeName }) => !isUp(nodeName, view)) },
+      { remove, newNodes: [] },
+    );
   }
 
-  const { placements } = planNodes({ ...prospectOf(base).base, pods, pools: [] });
+  const { placements } = planNodes({ ...roomLeft(base, view), pods, pools: [] });
   const placed = new Set(placements.map(({ pod }) => pod));
   const stranded = pods.find((pod) => !placed.has(pod));
   return (

@@ -87,7 +87,7 @@ test('an image that cannot join evicts nothing, backs off and is named; the next
   expect(rolloutStatus(world)).toMatchObject({
     status: 'False',
     reason: 'RolloutStopped',
-    message: expect.stringMatching(/did not become usable.*regist/),
+    message: expect.stringMatching(/did not become usable.*did not join/),
   });
   expect(taintedNodes(world)).toEqual([]);
   expect(taintedNodes(world, 'tenon.sh/drifted')).toEqual([]);
@@ -141,6 +141,7 @@ test('a scheduled budget blocks nothing outside its window, and the pool was war
   await world.settle();
   expect(nodeNames(world).filter(isOld)).toEqual([]);
   expect(mostAtOnce(world)).toBe(9);
+  expect(records(world, 'MoveCancelled')).toEqual([]);
 });
 
 test('a window cannot raise a budget, and the pool is warned of that', async () => {

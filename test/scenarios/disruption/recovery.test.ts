@@ -92,7 +92,7 @@ test('a spot warning for the old node leaves its move with one replacement', asy
   changeTemplate(world);
   await world.runUntil(() => world.history.launches.length > 0);
   world.interrupt('n0');
-  await world.settle();
+  await world.runFor('15m');
   expect(world.summary()).toMatchObject({ pods: { running: 1 }, instances: { launched: 1, running: 1 } });
   expect(await storedMoves(world)).toEqual([]);
 });

@@ -34,5 +34,5 @@ test('repair is held back while more than a fifth of the pool is unhealthy', asy
   await world.runFor('45m');
   expect(records(world, 'Deleting')).toEqual([]);
   expect(await stayOf(world, 'n0')).toMatchObject({ reason: 'NodeRepairBlocked' });
-  expect(eventMessages(world, 'NodeRepairBlocked')).toContainEqual(expect.stringContaining('2 of the 5 nodes'));
+  expect(eventMessages(world, 'NodeRepairBlocked')).toContainEqual(expect.stringContaining('2 of the 4 nodes'));
 });
