@@ -1,14 +1,31 @@
 import type { Bucket } from '../../core/ports/runtime.ts';
 
+/** Past this, the oldest snapshots go, as the bucket's lifecycle rule would have them go in time. */
+const MAX_SNAPSHOT_CHARACTERS = 128 * 1024 * 1024;
+
 /** S3. */
 export class FakeBucket implements Bucket {
   readonly objects = new Map<string, string>();
+  readonly #snapshotKeys: string[] = [];
+  #snapshotCharacters = 0;
 
   async put(key: string, text: Iterable<string>): Promise<void> {
-    this.objects.set(key, [...text].join(''));
+    const whole = [...text].join('');
+    this.objects.set(key, whole);
+    if (!key.startsWith('snapshots/')) return;
+    while (this.#snapshotCharacters > MAX_SNAPSHOT_CHARACTERS && this.#snapshotKeys.length > 1)
+      this.#dropOldestSnapshot();
+    this.#snapshotKeys.push(key);
+    this.#snapshotCharacters += whole.length;
   }
 
   async get(key: string): Promise<string | undefined> {
     return this.objects.get(key);
+  }
+
+  #dropOldestSnapshot(): void {
+    const key = this.#snapshotKeys.shift() ?? '';
+    this.#snapshotCharacters -= this.objects.get(key)?.length ?? 0;
+    this.objects.delete(key);
   }
 }
