@@ -11,17 +11,13 @@ import type { Item, Kind, Problem, Quota } from './problem.ts';
 /** A free offer would make every ratio of worth to price infinite. */
 const MIN_PRICE = 1e-6;
 
-export interface OfferKind extends Kind {
-  readonly offer: Offer;
-}
-
 export interface Shop {
   readonly market: Market;
   readonly offers: OfferSet;
   readonly priceOf: (offer: Offer) => number;
 }
 
-export function problemOf(lots: readonly Lot[], shop: Shop): Problem & { kinds: readonly OfferKind[] } {
+export function problemOf(lots: readonly Lot[], shop: Shop): Problem {
   return { items: itemsOf(lots), kinds: kindsOf(lots, shop) };
 }
 
@@ -38,15 +34,14 @@ function itemsOf(lots: readonly Lot[]): Item[] {
   }));
 }
 
-function kindsOf(lots: readonly Lot[], { market, offers, priceOf }: Shop): OfferKind[] {
+function kindsOf(lots: readonly Lot[], { market, offers, priceOf }: Shop): Kind[] {
   const total = new Float64Array(market.resources.length);
   for (const { size, units } of lots) addTo(total, size, units.length);
   const candidates = cellsOf(lots, offers).flatMap((cell) => {
     const welcome = lots.flatMap((lot, item) => (cell.without(lot.offers).empty ? [{ ...lot, item }] : []));
     const versatile = welcome.filter((lot) => lot.versatile);
     const common = (versatile.length > 0 ? versatile : welcome).reduce((all, lot) => all.and(lot.offers), offers);
-    const kind = (offer: Offer, room: Vector, among: typeof welcome): OfferKind => ({
-      offer,
+    const kind = (offer: Offer, room: Vector, among: typeof welcome): Kind => ({
       price: Math.max(MIN_PRICE, priceOf(offer)),
       // Room beyond all that there is to pack is no reason to prefer a type.
       room: room.map((amount, d) => Math.min(amount, total[d] ?? 0)),
@@ -68,7 +63,7 @@ function kindsOf(lots: readonly Lot[], { market, offers, priceOf }: Shop): Offer
       return [kind(offer, tight, welcome), ...others];
     });
   });
-  const kept: OfferKind[] = [];
+  const kept: Kind[] = [];
   for (const kind of candidates.sort((a, b) => a.price - b.price || b.admits.length - a.admits.length)) {
     if (kind.admits.length > 0 && !kept.some((cheaper) => covers(cheaper, kind))) kept.push(kind);
   }

@@ -31,6 +31,7 @@ export class Knapsack {
     this.#meter = meter;
     this.#width = items[0]?.size.length ?? 0;
     this.#sizes = Float64Array.from(items.flatMap(({ size }) => [...size]));
+    // The count of pods, third among the resources, seldom runs out.
     this.#scarcities = kinds.map(() => new Float64Array(this.#width).fill(1).fill(MIN_SCARCITY, 2, 3));
     this.#free = new Float64Array(this.#width);
     this.#rates = new Float64Array(this.#width);
@@ -81,11 +82,11 @@ export class Knapsack {
     const [width, sizes, free, rates, fitting] = [this.#width, this.#sizes, this.#free, this.#rates, this.#fitting];
     let count = this.#usefulCount;
     for (let i = 0; i < count; i++) fitting[i] = this.#useful[i] ?? 0;
-    while (count > 0) {
+    for (;;) {
       this.#meter.steps += count * width;
       for (let d = 0; d < width; d++) rates[d] = (scarcity[d] ?? 0) / ((free[d] ?? 0) + 1e-9);
       let best = -1;
-      let bestScore = -1;
+      let bestScore = Number.NEGATIVE_INFINITY;
       let kept = 0;
       for (let i = 0; i < count; i++) {
         const item = fitting[i] ?? 0;
@@ -107,7 +108,8 @@ export class Knapsack {
         fitting[kept++] = item;
       }
       count = kept;
-      if (best >= 0) this.#take(best, Math.ceil(this.#copiesThatFit(best) * BATCH_SHARE));
+      if (best < 0) return;
+      this.#take(best, Math.ceil(this.#copiesThatFit(best) * BATCH_SHARE));
     }
   }
 

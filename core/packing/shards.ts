@@ -6,12 +6,14 @@ import { bulkOf } from '../scheduling/vectors.ts';
 import { type Lot, merged, type Unit } from './lots.ts';
 
 const MAX_LOTS = 130;
+/** Lower, because each zone that some lot is tied to repeats every kind of bin. */
+const MAX_LOTS_ACROSS_ZONES = 50;
 /** This many of the bulkiest lots are dealt out among all the parts, so that each has a good mix to pack with. */
 const SHARED_LOTS = 50;
 
 export function shardsOf(lots: readonly Lot[], market: Market): Lot[][] {
   return independentParts(merged(lots))
-    .flatMap((part) => (part.length > MAX_LOTS ? byZone(part, market) : [part]))
+    .flatMap((part) => (part.length > MAX_LOTS_ACROSS_ZONES ? byZone(part, market) : [part]))
     .flatMap((part) => (part.length > MAX_LOTS ? dealt(part) : [part]));
 }
 

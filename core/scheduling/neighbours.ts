@@ -26,7 +26,7 @@ export interface Conduct {
   readonly caps: readonly Cap[];
 }
 
-export function weightIn(marks: readonly Mark[], tally: HostTally): number {
+function weightIn(marks: readonly Mark[], tally: HostTally): number {
   for (const mark of marks) if (mark.tally === tally) return mark.weight;
   return 0;
 }

@@ -67,7 +67,7 @@ function measure(folder: string, probe: string, name: string, seed: string, effo
   runToFile([join(folder, 'tenon.mjs'), 'plan', ...flags], plan);
   return {
     ...runForJson<{ violations: number; nodes: number; costPerHour: number }>([inBench('check.mjs'), input, plan]),
-    ...runForJson<{ solveMs: number; lonePodMs: number; cost: number; peakMb: number }>([
+    ...runForJson<{ solveMs: number; cpuMs: number; lonePodMs: number; cost: number; peakMb: number }>([
       probe,
       input,
       catalog,
@@ -77,7 +77,7 @@ function measure(folder: string, probe: string, name: string, seed: string, effo
 }
 
 function rowOf(figures: ReturnType<typeof measure>, target: Case, bound?: number, karpenter?: number) {
-  const { violations, nodes, costPerHour, cost, solveMs, lonePodMs, peakMb } = figures;
+  const { violations, nodes, costPerHour, cost, solveMs, cpuMs, lonePodMs, peakMb } = figures;
   const misses = {
     validity: violations > 0,
     repeatability: Math.abs(cost - costPerHour) > 1e-3,
@@ -94,6 +94,7 @@ function rowOf(figures: ReturnType<typeof measure>, target: Case, bound?: number
     ...(bound && { 'x bound': rounded(costPerHour / bound, 3), target: target.ratio }),
     ...(karpenter && { 'x Karpenter': rounded(costPerHour / karpenter, 2) }),
     'solve ms': Math.round(solveMs),
+    'CPU ms': Math.round(cpuMs),
     '1 pod ms': rounded(lonePodMs, 1),
     'peak MB': Math.round(peakMb),
     missed: Object.entries(misses)

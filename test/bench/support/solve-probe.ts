@@ -9,9 +9,12 @@ const WARM_RUNS = 21;
 const [file = '', catalog, effort] = process.argv.slice(2);
 const input = planInputOf(await loadSituation({ filename: [file], catalog, set: [`planningEffort=${effort}`] }));
 
+const cpuBefore = process.cpuUsage();
 const start = performance.now();
 const { newNodes } = planNodes(input);
 const solveMs = performance.now() - start;
+const { user, system } = process.cpuUsage(cpuBefore);
+const cpuMs = (user + system) / 1000;
 
 // Each pass of the controller has a new snapshot, so only what is known of the instance types is warm.
 const lonePodMs = Array.from({ length: WARM_RUNS }, (_, run) => {
@@ -22,4 +25,4 @@ const lonePodMs = Array.from({ length: WARM_RUNS }, (_, run) => {
 }).sort((a, b) => a - b)[WARM_RUNS >> 1];
 
 const cost = newNodes.reduce((sum, { options }) => sum + (options[0]?.offerings[0]?.price ?? 0), 0);
-console.log(JSON.stringify({ solveMs, lonePodMs, cost, peakMb: process.resourceUsage().maxRSS / 1024 }));
+console.log(JSON.stringify({ solveMs, cpuMs, lonePodMs, cost, peakMb: process.resourceUsage().maxRSS / 1024 }));
