@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
+import { type Cluster, KubeConfig } from '@kubernetes/client-node';
 import { MINUTE_MS } from '../../core/kubernetes/duration.ts';
 import type { Kube } from '../../core/ports/kube.ts';
 import { describeError } from '../../core/ports/runtime.ts';
@@ -22,9 +22,25 @@ export class KubeconfigError extends Error {
   override readonly name = 'KubeconfigError';
 }
 
-export function kubeFromConfig({ path, context }: KubeconfigOptions = {}): Kube {
-  const config = loadMerged(path ? [path] : defaultPaths());
-  if (context) config.setCurrentContext(context);
+/** What a context says of its cluster, without any secret. */
+export interface KubeContext {
+  readonly name: string;
+  readonly clusterEntry: string;
+  readonly server: string;
+  /** The arguments and variables of its credential program. */
+  readonly args: readonly string[];
+  readonly env: readonly { readonly name: string; readonly value: string }[];
+}
+
+export function describeContext(options: KubeconfigOptions = {}): KubeContext {
+  const config = loadConfig(options);
+  const { name: clusterEntry, server } = currentCluster(config);
+  const exec = config.getCurrentUser()?.exec;
+  return { name: config.currentContext, clusterEntry, server, args: exec?.args ?? [], env: exec?.env ?? [] };
+}
+
+export function kubeFromConfig(options: KubeconfigOptions = {}): Kube {
+  const config = loadConfig(options);
   const { server, proxyUrl } = currentCluster(config);
   return httpKube(async () => {
     const options: RequestOptions = {};
@@ -34,6 +50,12 @@ export function kubeFromConfig({ path, context }: KubeconfigOptions = {}): Kube 
     // client-node keeps a credential program's token until it expires, so asking again is cheap.
     return { server, options, validUntil: Date.now() + MINUTE_MS };
   });
+}
+
+function loadConfig({ path, context }: KubeconfigOptions): KubeConfig {
+  const config = loadMerged(path ? [path] : defaultPaths());
+  if (context) config.setCurrentContext(context);
+  return config;
 }
 
 function defaultPaths(): string[] {
@@ -74,7 +96,7 @@ function loadFile(path: string): KubeConfig {
   }
 }
 
-function currentCluster(config: KubeConfig): { readonly server: string; readonly proxyUrl?: string } {
+function currentCluster(config: KubeConfig): Cluster {
   const cluster = config.getCurrentCluster();
   if (cluster) return cluster;
   const name = config.currentContext;

@@ -6,7 +6,7 @@ import { kubeFromConfig } from '../../infra/kubernetes/kubeconfig.ts';
 import { buildService, frameworkCall } from '../../scripts/framework.ts';
 import { seedAccount } from './aws/account.ts';
 import { createResources, unpackFunctions } from './aws/deployment.ts';
-import { motoGaps } from './aws/gaps.ts';
+import { motoGaps, stackGaps } from './aws/gaps.ts';
 import { Gateway } from './aws/gateway.ts';
 import { listInstances, tagsOf } from './aws/instances.ts';
 import { clientsFor, startMoto } from './aws/moto.ts';
@@ -51,7 +51,8 @@ export async function startLab(supervisor: Supervisor, { parameters = {}, before
   ]);
   const kube = kubeFromConfig({ path: cluster.kubeconfig });
   const runtime = new Runtime(supervisor, gateway.functions, endpoint);
-  for (const [action, answer] of Object.entries(motoGaps(cluster, runtime))) gateway.answers.set(action, answer);
+  const answers = { ...motoGaps(cluster, runtime), ...stackGaps(template) };
+  for (const [action, answer] of Object.entries(answers)) gateway.answers.set(action, answer);
 
   const kubelets = new Kubelets(supervisor, direct, kube, cluster.endpoint);
   supervisor.repeat('kubelet', INSTANCE_POLL_MS, () => kubelets.sync());

@@ -38,6 +38,8 @@ export function readCall({ headers, method, url = '/' }: IncomingMessage, body: 
   if (service === 's3')
     return call(method === 'HEAD' ? 'GetObject' : `${method?.[0]}${method?.slice(1).toLowerCase()}Object`);
   if (service === 'lambda' && path.endsWith('/invocations')) return call('InvokeFunction');
+  if (service === 'lambda' && method === 'GET' && path.endsWith('/configuration'))
+    return call('GetFunctionConfiguration');
   if (service === 'eks' && /^\/clusters\/[^/]+$/.test(path)) return call('DescribeCluster');
   const form = Object.fromEntries(new URLSearchParams(body.toString()));
   return call(form.Action ?? `${method} ${path}`, form);

@@ -1,12 +1,13 @@
 /** Answers to the calls that moto lacks, or answers with nonsense. */
 
 import { bundledCatalog } from '../../../core/capacity/bundled.ts';
+import { stackNameOf } from '../../../infra/stack/names.ts';
 import { type ControlPlane, SERVICE_CIDR } from '../cluster/control-plane.ts';
 import type { Runtime } from '../lambda/runtime.ts';
 import { ZONES } from './account.ts';
 import type { Answer, Reply } from './gateway.ts';
 import { imageAt } from './images.ts';
-import { CLUSTER_NAME } from './template.ts';
+import { CLUSTER_NAME, type Template } from './template.ts';
 
 export function motoGaps(cluster: ControlPlane, runtime: Runtime): Record<string, Answer> {
   return {
@@ -21,6 +22,24 @@ export function motoGaps(cluster: ControlPlane, runtime: Runtime): Record<string
       // It can only be refused because the lab is stopping.
       runtime.invoke(path.split('/').at(-2) ?? '', {}).catch(() => {});
       return { status: 202, body: '' };
+    },
+  };
+}
+
+/** The lab deploys without CloudFormation or Lambda, and the command finds a stack through them. */
+export function stackGaps(template: Template): Record<string, Answer> {
+  const outputs = Object.entries(template.outputs).map(
+    ([key, value]) => `<member><OutputKey>${key}</OutputKey><OutputValue>${value}</OutputValue></member>`,
+  );
+  const stack = `<member><StackStatus>CREATE_COMPLETE</StackStatus><Outputs>${outputs.join('')}</Outputs></member>`;
+  const body = `<DescribeStacksResponse><DescribeStacksResult><Stacks>${stack}</Stacks></DescribeStacksResult></DescribeStacksResponse>`;
+  return {
+    'cloudformation:DescribeStacks': ({ input }) =>
+      input.StackName === stackNameOf(CLUSTER_NAME) ? { body } : undefined,
+    'lambda:GetFunctionConfiguration': ({ path }) => {
+      const found = template.ofType('AWS::Lambda::Function').find(({ name }) => name === path.split('/').at(-2));
+      const { FunctionName, MemorySize, Timeout, Environment } = found?.properties ?? {};
+      return found && { body: { FunctionName, MemorySize, Timeout, Environment, State: 'Active' } };
     },
   };
 }
