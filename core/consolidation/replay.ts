@@ -1,7 +1,7 @@
 /** kube-scheduler knows nothing of a plan. This puts the evicted pods where it would, to see whether all find a node. */
 
 import type { Cluster, Pod } from '../cluster/model.ts';
-import { groupBy } from '../order.ts';
+import { compareText, groupBy } from '../order.ts';
 import { type Board, boardFor, putOnHost } from '../scheduling/board.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
 import { type Demand, suits } from '../scheduling/demands.ts';
@@ -35,7 +35,8 @@ export function replayRemoval(base: PlanInput, remove: readonly Removable[], add
   const classOf = new Map(classes.flatMap((podClass) => podClass.pods.map((pod) => [pod, podClass] as const)));
   // With nothing on offer, the only topology domains are those that have a node, as for kube-scheduler.
   const market = new Market([], resources);
-  const arrivals = arrivalsFrom(remove.map(({ pods }) => pods));
+  const byName = remove.toSorted((a, b) => compareText(a.node.name, b.node.name));
+  const arrivals = arrivalsFrom(byName.map(({ pods }) => pods));
   let placements: readonly Placement[] = [];
   for (const [index, arrival] of arrivals.entries()) {
     const board = boardFor(input, classes, market);

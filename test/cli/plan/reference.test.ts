@@ -18,17 +18,19 @@ function scaledUp(name) {
 }
 
 describe.skipIf(!hasShared)('reference cases', () => {
-  test.for(namesIn('cases/plans'))('%s', async (name, { skip }) => {
+  test.each(namesIn('cases/plans'))('%s', async (name) => {
     const file = join(SHARED, 'cases/plans', name);
-    const { create, unschedulable = 0, flags } = JSON.parse(/^# expect: (.*)$/m.exec(readFileSync(file, 'utf8'))[1]);
-    skip(flags !== undefined, 'it is about consolidation');
-    const result = JSON.parse((await tenon(['plan', '-f', file, '--catalog', catalog, '-o', 'json'])).stdout);
-    const created = result.nodes.filter(({ action }) => action !== 'keep');
-    expect(
-      created
-        .map(({ instanceType, zone }) => (create[0].includes(' ') ? `${instanceType} ${zone}` : instanceType))
-        .sort(),
-    ).toEqual(create);
+    const expected = JSON.parse(/^# expect: (.*)$/m.exec(readFileSync(file, 'utf8'))[1]);
+    const { create, createdCostPerHour, remove = 0, unschedulable = 0, flags = [] } = expected;
+    const result = JSON.parse((await tenon(['plan', '-f', file, '--catalog', catalog, '-o', 'json', ...flags])).stdout);
+    const created = result.nodes.filter(({ action }) => action === 'create');
+    if (create) {
+      const nameOf = ({ instanceType, zone }) => (create[0].includes(' ') ? `${instanceType} ${zone}` : instanceType);
+      expect(created.map(nameOf).sort()).toEqual(create);
+    } else {
+      expect(created.reduce((sum, { pricePerHour }) => sum + pricePerHour, 0)).toBeCloseTo(createdCostPerHour, 9);
+    }
+    expect(result.nodes.filter(({ action }) => action === 'remove')).toHaveLength(remove);
     expect(result.unschedulable).toHaveLength(unschedulable);
   });
 

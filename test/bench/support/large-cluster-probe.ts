@@ -1,0 +1,95 @@
+/**
+ * Usage: large-cluster-probe FILL. Searches a cluster of 1,000 nodes and 30,000 pods. If it is `full`, the searches go
+ * on until they have been round every node. Otherwise one search is made.
+ */
+
+import { surveyNodes } from '../../../cli/plan/candidates.ts';
+import { planInputOf } from '../../../cli/plan/plan-input.ts';
+import { settingsFrom } from '../../../cli/settings.ts';
+import { assumedResolution } from '../../../core/capacity/assumed.ts';
+import { bundledCatalog } from '../../../core/capacity/bundled.ts';
+import { clusterFrom } from '../../../core/cluster/from-objects.ts';
+import { searchConsolidation } from '../../../core/consolidation/search.ts';
+import { LABEL } from '../../../core/kubernetes/names.ts';
+import { formatResources } from '../../../core/kubernetes/resources.ts';
+import { seededRandom } from '../../../sim/random.ts';
+import { daemonSet, node, nodeClass, nodePool, pod } from '../../scenarios/support/manifests.ts';
+
+const [NODES, PODS_PER_NODE, SERVICES, BUDGET, MAX_SEARCHES] = [1000, 30, 600, 100, 50];
+const ZONES = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
+/** The sizes in millicores of one node's pods, over and over. Thirty of them nearly fill 16 cores. */
+const SIZES = [100, 250, 250, 500, 500, 1450];
+
+const isFull = process.argv[2] === 'full';
+const catalog = bundledCatalog();
+const settings = settingsFrom([], { region: catalog.region, gates: [] });
+const requirements = [
+  { key: LABEL.arch, operator: 'In', values: ['amd64'] },
+  { key: 'karpenter.k8s.aws/instance-category', operator: 'In', values: ['c', 'm', 'r'] },
+];
+const manifests = [nodeClass(), nodePool({ types: null, requirements }), daemonSet('logs'), daemonSet('cni')];
+const situationOf = (objects: Parameters<typeof clusterFrom>[0]) => ({
+  cluster: clusterFrom(objects),
+  catalog,
+  settings,
+  resolutionOf: (given: Parameters<typeof assumedResolution>[1]) => assumedResolution(catalog, given),
+  warnings: [],
+});
+
+const typeName = isFull ? 'm5a.4xlarge' : 'm5a.8xlarge';
+const type = planInputOf(situationOf(manifests)).pools[0]?.instanceTypes.find(({ name }) => name === typeName);
+if (!type) throw new Error(`the bundled catalog has no ${typeName}`);
+const status = { allocatable: formatResources(type.allocatable), conditions: [{ type: 'Ready', status: 'True' }] };
+const random = seededRandom(1);
+
+/** A fifth of the services keep their pods apart by host, and another fifth prefer to spread over zones. */
+function podOn(nodeName: string, slot: number) {
+  const service = SIZES.length * Math.floor((random() * SERVICES) / SIZES.length) + (slot % SIZES.length);
+  const cpu = SIZES[slot % SIZES.length] ?? 0;
+  const labelSelector = { matchLabels: { app: `svc-${service}` } };
+  const apart = { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: LABEL.hostname, labelSelector }] };
+  const spread = { maxSkew: 1, topologyKey: LABEL.zone, whenUnsatisfiable: 'ScheduleAnyway', labelSelector };
+  const spec = [{ affinity: { podAntiAffinity: apart } }, { topologySpreadConstraints: [spread] }][service % 5];
+  const made = pod(`svc-${service}`, { node: nodeName, cpu: `${cpu}m`, memory: `${Math.round(cpu * 3.5)}Mi`, spec });
+  return { ...made, metadata: { ...made.metadata, name: `${nodeName}-${slot}` } };
+}
+
+const objects = Array.from({ length: NODES }, (_, index) => {
+  const name = `node-${index}`;
+  const labels = { ...type.labels, [LABEL.hostname]: name, [LABEL.initialized]: 'true' };
+  const pods = Array.from({ length: PODS_PER_NODE }, (__, slot) => podOn(name, slot));
+  return [{ ...node(name, { type: typeName, zone: ZONES[index % ZONES.length], labels }), status }, ...pods];
+});
+const situation = situationOf([...manifests, ...objects.flat()]);
+const base = planInputOf(situation);
+const { candidates, poolTotals } = surveyNodes(situation, base, 0);
+const input = { candidates, poolTotals, settings, allowed: new Map([['default', BUDGET]]) };
+
+const untried = new Set(candidates.map((candidate) => candidate.node.name));
+const times: number[] = [];
+const cpuStart = process.cpuUsage();
+let [cursor, removed] = [0, 0];
+do {
+  const start = performance.now();
+  // Each search of the controller has a new snapshot.
+  const result = searchConsolidation({ ...input, base: { ...base, cluster: { ...base.cluster } }, cursor });
+  times.push(performance.now() - start);
+  const gone = result.moves.flatMap(({ remove }) => remove);
+  for (const candidate of gone) untried.delete(candidate.node.name);
+  for (const [name, { reason }] of result.holds)
+    if (!['NotYetConsidered', 'AwaitsOtherMoves'].includes(reason)) untried.delete(name);
+  removed += gone.length;
+  ({ cursor } = result);
+} while (isFull && cursor !== 0 && times.length < MAX_SEARCHES);
+
+console.log(
+  JSON.stringify({
+    searches: times.length,
+    'longest ms': Math.round(Math.max(...times)),
+    'total ms': Math.round(times.reduce((sum, ms) => sum + ms)),
+    'CPU ms': Math.round(process.cpuUsage(cpuStart).user / 1000),
+    'nodes to remove': removed,
+    untried: untried.size,
+    'peak MB': Math.round(process.resourceUsage().maxRSS / 1024),
+  }),
+);
