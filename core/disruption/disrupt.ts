@@ -55,10 +55,12 @@ async function runRound(context: Context, survey: Survey, round: number): Promis
   const decision = decideDisruption(survey);
   const { holds, search } = decision;
   const proposals = decision.proposals.slice(0, roomForMoves(survey));
-  if (!isActive) await recordWouldDisrupt(context, proposals);
-  else if (proposals.length > 0) return void (await startMoves(context, survey, proposals));
+  if (isActive && proposals.length > 0) {
+    await startMoves(context, survey, proposals);
+    return undefined;
+  }
 
-  if (isActive) await alignTaints(context, survey);
+  await (isActive ? alignTaints(context, survey) : recordWouldDisrupt(context, proposals));
   const found = search && search.dueAt <= survey.now ? await consolidate(context, survey, search) : undefined;
   await report(context, survey, holds, found?.holds);
   if (isActive && found?.proposals.length) return undefined;

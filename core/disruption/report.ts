@@ -1,5 +1,6 @@
 /** Tells people what a pass found: why each node stays, how rollouts stand, and what is amiss with a pool. */
 
+import { protectedUntil } from '../cluster/pods.ts';
 import type { Context } from '../context.ts';
 import { HOUR_MS, parseDuration } from '../kubernetes/duration.ts';
 import { ANNOTATION, LABEL } from '../kubernetes/names.ts';
@@ -40,7 +41,7 @@ export async function report(context: Context, survey: Survey, holds: Holds, sea
   );
   if (survey.facts.mode === 'shadow') return;
   await reportRollouts(context, survey, holds);
-  await recordEvents(context, [...poolEvents(survey), ...stayEvents(survey, changed)]);
+  await recordEvents(context, [...poolEvents(survey), ...stayEvents(survey, changed), ...podEvents(survey)]);
 }
 
 function staysOf(
@@ -80,6 +81,17 @@ function stayEvents({ cluster }: Survey, changed: readonly StayNow[]): KubeEvent
       return [{ ...nodeEvent(node, stay.reason, stay.message), type: 'Warning' }];
     if (stay.searched) return [nodeEvent(node, 'Unconsolidatable', stay.message)];
     return BLOCKING.includes(stay.reason) ? [nodeEvent(node, 'DisruptionBlocked', stay.message)] : [];
+  });
+}
+
+/** Its author believes the pod to be protected, and it is not. */
+function podEvents({ cluster, view }: Survey): KubeEvent[] {
+  return cluster.pods.flatMap((pod): KubeEvent[] => {
+    const { namespace, name, uid, nodeName = '', doNotDisrupt = 'false' } = pod;
+    if (doNotDisrupt === 'false' || protectedUntil(pod) > 0 || !view.claimOf.has(nodeName)) return [];
+    const message = `${ANNOTATION.doNotDisrupt} is ${quote(doNotDisrupt)}, which has no effect. Fix: write "true", or a duration such as 1h30m.`;
+    const about = { kind: 'Pod', namespace, name, uid } as const;
+    return [{ about, type: 'Warning', reason: 'InvalidDoNotDisruptAnnotation', message, quietMs: HOUR_MS }];
   });
 }
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { DO_NOT_DISRUPT, daemonSet, deployment, node, nodePool, pod } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';
-import { mostAtOnce, nodeNames, records, stayOf, storedMoves, taintedNodes, timeOf } from './support.ts';
+import { eventMessages, mostAtOnce, nodeNames, records, stayOf, storedMoves, taintedNodes, timeOf } from './support.ts';
 
 const whenEmpty = (consolidateAfter: string, budgets = [{ nodes: '100%' }]) =>
   nodePool({ disruption: { consolidationPolicy: 'WhenEmpty', consolidateAfter, budgets } });
@@ -99,4 +99,18 @@ test('the closing of a budget window wakes disrupt at once, however far off it w
   const lateMs = timeOf(records(world, 'MoveStarted')[0]) - Date.parse('2027-01-06T13:07:00Z');
   expect(lateMs).toBeGreaterThanOrEqual(0);
   expect(lateMs).toBeLessThan(5000);
+});
+
+test('a do-not-disrupt that protects nothing is reported on its pod', async () => {
+  const annotated = (name: string, value: string) =>
+    pod(name, { node: 'n0', annotations: { 'karpenter.sh/do-not-disrupt': value } });
+  const world = await startWorld([
+    whenEmpty('0s'),
+    node('n0'),
+    annotated('a', '1d'),
+    annotated('b', '1m'),
+    annotated('c', 'false'),
+  ]);
+  await world.runFor('3m');
+  expect(eventMessages(world, 'InvalidDoNotDisruptAnnotation')).toEqual([expect.stringContaining('"1d"')]);
 });
