@@ -23,7 +23,7 @@ export function between(random: Random, [least, most]: Range): number {
   return least + Math.floor(random() * (most - least + 1));
 }
 
-export function randomText(random: Random, alphabet: string, length: number): string {
+function randomText(random: Random, alphabet: string, length: number): string {
   let text = '';
   while (text.length < length) text += alphabet.charAt(Math.floor(random() * alphabet.length));
   return text;

@@ -5,9 +5,9 @@ import type { ApiServer } from './api-server.ts';
 import { isActive, isReady, type PodObject } from './objects.ts';
 
 /** On a pod: how long it runs before it succeeds. Without it, the pod runs until it is stopped. */
-export const RUN_TIME_ANNOTATION = 'tenon.sh/simulated-run-time';
+const RUN_TIME_ANNOTATION = 'tenon.sh/simulated-run-time';
 /** On a pod: how long it takes to stop, within its grace period. */
-export const STOP_TIME_ANNOTATION = 'tenon.sh/simulated-stop-time';
+const STOP_TIME_ANNOTATION = 'tenon.sh/simulated-stop-time';
 
 /** The kubelets' work on pods: starting, finishing and stopping them. It happens only on a node that is Ready. */
 export class PodRunner {

@@ -15,7 +15,7 @@ const QUIET_MS = 5 * MINUTE_MS;
 const MAX_AWAITED_CONSOLIDATION_MS = HOUR_MS;
 const SCALABLE_KINDS = ['Deployment', 'StatefulSet', 'ReplicaSet'];
 
-export function millisecondsOf(span: Span): number {
+function millisecondsOf(span: Span): number {
   const ms = typeof span === 'number' ? span : parseDuration(span);
   if (ms === undefined) throw new Error(`"${span}" is not a duration such as 90s or 1h30m`);
   return ms;
