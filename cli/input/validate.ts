@@ -39,7 +39,6 @@ const READERS: Readonly<Record<string, (raw: unknown) => Reading<unknown>>> = {
   NodeClaim: readNodeClaim,
   NodeOverlay: readNodeOverlay,
 };
-const LEGACY_KINDS = ['Provisioner', 'AWSNodeTemplate'];
 
 /** Gives the object if it is valid and of a kind that is read, and otherwise nothing. */
 export function validate(given: Entry, diagnostics: Diagnostic[]): Loaded[] {
@@ -94,13 +93,6 @@ function wrongType({ kind, apiVersion }: Entry): Problem | undefined {
       cause: `${kind} is not read as ${apiVersion}.`,
       fix: `write it for ${known.apiVersion}.`,
     };
-  if (isKarpenter && LEGACY_KINDS.includes(kind)) {
-    return {
-      path: ['kind'],
-      cause: `${kind} is not read as ${apiVersion}.`,
-      fix: 'correct the apiVersion: a Provisioner is karpenter.sh/v1alpha5, and an AWSNodeTemplate karpenter.k8s.aws/v1alpha1.',
-    };
-  }
   const meant = nearMiss(
     kind,
     [...READ_KINDS].filter(([, other]) => other.apiVersion === apiVersion).map(([name]) => name),

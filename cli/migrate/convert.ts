@@ -1,6 +1,7 @@
 /** Turns Karpenter's older objects into v1. `tenon migrate` writes the result, and the other commands read it. */
 
 import { KINDS } from '../../core/kubernetes/kinds.ts';
+import { closestWord, quote } from '../../core/manifests/spelling.ts';
 import type { Diagnostic } from '../errors.ts';
 import { isFields } from '../input/document.ts';
 import { type Entry, titleOf } from '../input/entries.ts';
@@ -20,6 +21,7 @@ const CONVERTERS = new Map<string, { kind: 'NodePool' | 'EC2NodeClass'; convert:
   ['karpenter.k8s.aws/v1 EC2NodeClass', { kind: 'EC2NodeClass', convert: respellClass }],
 ]);
 const MACHINE_TYPES = ['karpenter.sh/v1alpha5 Machine', 'karpenter.sh/v1beta1 NodeClaim'];
+const OLD_VERSION = /^karpenter\.(sh\/(v1alpha5|v1beta1)|k8s\.aws\/(v1alpha1|v1beta1))$/;
 const STORED_METADATA = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'finalizers'];
 const HASH_ANNOTATION = /^karpenter\.(sh|k8s\.aws)\/.*-hash(-version)?$/;
 
@@ -55,10 +57,26 @@ function convertOne(draft: Draft, workloads: boolean): void {
     dropStoredFields(draft);
     converter.convert(draft);
     renameKeys(draft);
+  } else if (!converter && isMistyped(draft.entry)) {
+    refuseType(draft);
   } else {
     converter?.convert(draft);
     if (workloads && kind !== 'CustomResourceDefinition') renameKeys(draft);
   }
+}
+
+/** An old version with a kind that it never had, or the reverse. Passing over it would leave a pool behind unnoticed. */
+function isMistyped({ apiVersion, kind }: Entry): boolean {
+  const isOldKind = kind === 'Provisioner' || kind === 'AWSNodeTemplate';
+  return OLD_VERSION.test(apiVersion) || (isOldKind && apiVersion.startsWith('karpenter.'));
+}
+
+function refuseType(draft: Draft): void {
+  const { apiVersion, kind } = draft.entry;
+  const types = [...CONVERTERS.keys()].filter((type) => !type.includes('/v1 '));
+  const meant = types.find((type) => closestWord(kind, type.split(' ').slice(1)));
+  const fix = meant ? `did you mean ${meant}?` : `write one of ${types.join(', ')}.`;
+  draft.refuse(['kind'], `${quote(kind)} is not read as ${apiVersion}.`, fix);
 }
 
 /** What a cluster wrote about the old object would be untrue of the new one. */

@@ -32,7 +32,7 @@ export async function migrateFiles(paths: readonly string[]): Promise<Migration>
   const entries = sources.flatMap((source) => entriesIn(source, diagnostics));
   const drafts = convertEntries(entries, { workloads: true });
   diagnostics.push(...drafts.flatMap((draft) => [...draft.diagnostics, ...faultsOf(draft)]));
-  if (diagnostics.some(isError)) throw new RefusedInput(diagnostics);
+  if (diagnostics.some(isError)) throw new RefusedInput(diagnostics.filter(isError));
 
   const rewritten = rewriteFiles(drafts);
   const files = [...groupBy(drafts, ({ entry }) => entry.source)].map(([source, own]) => {

@@ -21,6 +21,7 @@ const KNOWN: readonly string[] = [
   'karpenter.k8s.aws/tagged',
   'karpenter.k8s.aws/instance-profile-name',
 ];
+const FLAGS: readonly string[] = [ANNOTATION.rebalance, ANNOTATION.surgeSingleReplicas];
 const REMEDIES: readonly (readonly [sign: RegExp, fix: string])[] = [
   [/spot-?to-?spot/i, 'remove it, and turn on the feature gate SpotToSpotConsolidation in the settings.'],
   [/do-not-(evict|consolidate)$/, `write ${ANNOTATION.doNotDisrupt}, which replaced it. \`tenon migrate\` does that.`],
@@ -75,7 +76,17 @@ function sitesIn({ pools, classes, workloads, nodes }: LintInput): Site[] {
 function remarkOn(key: string, value: string, site: Site): Remark | undefined {
   if (key === ANNOTATION.doNotDisrupt) return idleProtection(value, site);
   if (key === ANNOTATION.lintIgnore) return unknownRule(value);
-  return KNOWN.includes(key) ? undefined : unknownKey(key);
+  return KNOWN.includes(key) ? unreadableValue(key, value) : unknownKey(key);
+}
+
+function unreadableValue(key: string, value: string): Remark | undefined {
+  const remark = (wanted: string): Remark => ({
+    rule: 'annotation-value',
+    message: `The value ${quote(value)} cannot be read, so the annotation has no effect.`,
+    fix: `write ${wanted}.`,
+  });
+  if (key === ANNOTATION.gracefulExpiry && (parseDuration(value) ?? -1) < 0) return remark('a duration such as 24h');
+  return FLAGS.includes(key) && value !== 'true' && value !== 'false' ? remark('"true" or "false"') : undefined;
 }
 
 function idleProtection(value: string, { on, passesOn }: Site): Remark | undefined {

@@ -19,7 +19,11 @@ export function lintEvents({ snapshot, catalog, settings }: Facts, view: FleetVi
     assumedResolution: false,
     hasClusterLimits: Object.keys(settings.clusterLimits).length > 0,
   });
-  return lint(input).slice(0, MAX_EVENTS).flatMap(eventOf);
+  // `disrupt` reports suspicious budgets itself.
+  return lint(input)
+    .filter(({ rule }) => !rule.startsWith('budget-'))
+    .slice(0, MAX_EVENTS)
+    .flatMap(eventOf);
 }
 
 function eventOf({ rule, subject: { kind, metadata }, path, message, fix }: Finding): KubeEvent[] {

@@ -26,6 +26,7 @@ export const RULES = {
   'no-limits': 'warning',
   'do-not-disrupt-no-effect': 'warning',
   'unknown-annotation': 'warning',
+  'annotation-value': 'warning',
   'pdb-never-allows': 'warning',
   'pdb-overlap': 'warning',
   'termination-handler': 'warning',

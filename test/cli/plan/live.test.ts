@@ -1,36 +1,8 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { tenon } from '../command.ts';
-import { folderWith, NODE_CLASS, NODE_POOL } from '../files.ts';
-
-/** Serves these lists on the loopback address, as the context `test` of a kubeconfig. */
-async function cluster(lists, status = 200) {
-  const methods = new Set();
-  const server = createServer(({ method, url }, response) => {
-    methods.add(method);
-    const items = lists[url.split('?')[0].split('/').at(-1)] ?? [];
-    response.writeHead(status, { 'content-type': 'application/json' });
-    response.end(
-      JSON.stringify(status === 200 ? { metadata: { resourceVersion: '1' }, items } : { message: 'pods is forbidden' }),
-    );
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close());
-  const config = {
-    clusters: [
-      {
-        name: 'test',
-        cluster: { server: `http://127.0.0.1:${server.address().port}`, 'insecure-skip-tls-verify': true },
-      },
-    ],
-    users: [{ name: 'test', user: { token: 'test' } }],
-    contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
-  };
-  return { methods, env: { KUBECONFIG: join(folderWith({ config }), 'config') } };
-}
+import { NODE_CLASS, NODE_POOL } from '../files.ts';
+import { servedCluster } from '../served-cluster.ts';
 
 const pod = (name, reason) => ({
   metadata: { name, namespace: 'shop' },
@@ -41,7 +13,7 @@ const pod = (name, reason) => ({
 test("plans a cluster's unschedulable pods in the zones of its subnets, and only reads", async () => {
   const status = { subnets: [{ id: 'subnet-1', zone: 'eu-west-2d', zoneID: 'euw2-az4' }] };
   const pods = [pod('web', 'Unschedulable'), pod('gated', 'SchedulingGated')];
-  const { env, methods } = await cluster({
+  const { env, methods } = await servedCluster({
     nodepools: [parse(NODE_POOL)],
     ec2nodeclasses: [{ ...parse(NODE_CLASS), status }],
     pods,
@@ -55,7 +27,7 @@ test("plans a cluster's unschedulable pods in the zones of its subnets, and only
 });
 
 test('a cluster that refuses is a failure, and a context that does not exist is refused input', async () => {
-  const { env } = await cluster({}, 403);
+  const { env } = await servedCluster({}, 403);
   expect(await tenon(['plan', '--context', 'test'], { env })).toMatchObject({
     status: 1,
     stderr: expect.stringContaining('pods is forbidden'),
