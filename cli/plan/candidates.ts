@@ -9,6 +9,7 @@ import { blockerOf, podsOn } from '../../core/disruption/blockers.ts';
 import { type Allowance, allowedDisruptions, type DisruptionReason } from '../../core/disruption/budgets.ts';
 import { findCondition } from '../../core/kubernetes/conditions.ts';
 import { LABEL } from '../../core/kubernetes/names.ts';
+import { isEphemeralTaint } from '../../core/kubernetes/taints.ts';
 import { groupBy } from '../../core/order.ts';
 import type { PlanInput, Pool } from '../../core/scheduling/model.ts';
 import { usageOf } from './nodes.ts';
@@ -61,7 +62,7 @@ export function allowancesFor(
   return new Map(
     pools.map(({ manifest: pool }) => {
       const nodes = byPool.get(pool.metadata.name) ?? [];
-      const consuming = nodes.filter(({ conditions }) => findCondition(conditions, 'Ready')?.status !== 'True').length;
+      const consuming = nodes.filter(isDown).length;
       return [pool.metadata.name, allowedDisruptions({ pool, reason, total: nodes.length, consuming, now })];
     }),
   );
@@ -75,8 +76,13 @@ function standingReason(node: Node, pool: Pool | undefined): string | undefined 
   return isInitialized(node) ? undefined : 'It is not initialized.';
 }
 
-function isInitialized({ labels }: Node): boolean {
-  return labels[LABEL.initialized] === 'true';
+/** A Node written in a file may say nothing of its life so far, and is then taken to be up. */
+function isInitialized({ labels, taints }: Node): boolean {
+  return labels[LABEL.initialized] === 'true' || (!labels[LABEL.registered] && !taints.some(isEphemeralTaint));
+}
+
+function isDown({ conditions }: Node): boolean {
+  return (findCondition(conditions, 'Ready')?.status ?? 'True') !== 'True';
 }
 
 /** Only its own offering will do: a near one is good enough for an estimate, but not for a removal. */

@@ -29,7 +29,10 @@ export function runsOf<T extends Candidate>(candidates: readonly T[], most = MAX
 
 /** Each node alone, then with more and more of those that waste about as much. The most wasteful come first. */
 export function groupsOf(appraisals: readonly Appraisal[], settings: ConsolidationSettings): PricedCandidate[][] {
-  const candidates = poolsInTurn(appraisals.map(({ candidate }) => candidate));
+  const candidates = poolsInTurn(
+    appraisals.map(({ candidate }) => candidate),
+    ({ nodePool }) => nodePool,
+  );
   const waste = new Map(appraisals.map((appraisal) => [appraisal.candidate, appraisal.waste]));
   const isPromising = (group: readonly PricedCandidate[]) =>
     group.length > 1 && sumOf(group, (it) => waste.get(it) ?? 0) * RECOVERABLE >= requiredSaving(group, settings);
@@ -45,9 +48,9 @@ export function groupsOf(appraisals: readonly Appraisal[], settings: Consolidati
 }
 
 /** The first of each pool, then the second of each, so that a large pool does not keep a small one waiting. */
-function poolsInTurn<T extends Candidate>(candidates: readonly T[]): T[] {
-  return [...groupBy(candidates, ({ nodePool }) => nodePool).values()]
-    .flatMap((own) => own.map((candidate, turn) => ({ candidate, turn })))
+export function poolsInTurn<T>(items: readonly T[], poolOf: (item: T) => string | undefined): T[] {
+  return [...groupBy(items, poolOf).values()]
+    .flatMap((own) => own.map((item, turn) => ({ item, turn })))
     .sort((a, b) => a.turn - b.turn)
-    .map(({ candidate }) => candidate);
+    .map(({ item }) => item);
 }

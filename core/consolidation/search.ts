@@ -2,7 +2,7 @@
 
 import { type Appraisal, appraise } from './appraisal.ts';
 import { Batch } from './batch.ts';
-import { groupsOf, kindsOf, runsOf } from './groups.ts';
+import { groupsOf, kindsOf, poolsInTurn, runsOf } from './groups.ts';
 import type { Candidate, Hold, ProposedMove, SearchInput, SearchResult } from './model.ts';
 import { burdenOf, type PricedCandidate } from './worth.ts';
 
@@ -57,7 +57,8 @@ function ineligibility(candidate: Candidate): Hold | undefined {
 /** Filling these nodes would only move pods twice, so they go first, in large groups, and take none of each other's. */
 function replaceOverpriced(batch: Batch, appraisals: readonly Appraisal[]): void {
   const doomed = batch.affordable(appraisals.filter((it) => it.isOverpriced).map(({ candidate }) => candidate));
-  const queue = kindsOf(doomed).flatMap((kind) => runsOf(kind));
+  const runs = kindsOf(doomed).flatMap((kind) => runsOf(kind));
+  const queue = poolsInTurn(runs, ([first]) => first?.nodePool);
   for (const group of queue) {
     if (batch.isFull || batch.spent > REPLACING_ENDS) return;
     const outcome = batch.propose(group, doomed);
@@ -85,7 +86,8 @@ function scan(batch: Batch, groups: readonly Group[], cursor: number, holds: Map
 function takeBest(batch: Batch, proposals: readonly ProposedMove[], holds: Map<Candidate, Hold>): void {
   const merit = ({ saving, remove }: ProposedMove) => saving / burdenOf(remove);
   const before = batch.moves.length;
-  for (const proposal of proposals.toSorted((a, b) => merit(b) - merit(a))) {
+  const ranked = proposals.toSorted((a, b) => merit(b) - merit(a));
+  for (const proposal of poolsInTurn(ranked, ({ remove }) => remove[0]?.nodePool)) {
     const isFirst = batch.moves.length === before;
     if (batch.isFull || (!isFirst && batch.spent > 1)) return;
     const group = proposal.remove.filter(isPriced);

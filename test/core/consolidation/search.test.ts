@@ -97,7 +97,7 @@ describe('moves', () => {
 
   test('each pool keeps to its own budget, and a large one does not starve a small one', () => {
     const large = Array.from({ length: 60 }, (_, index) => machine(`n${index}`, 16, [500]));
-    const small = machine('small', 4, [1500], { nodePool: 'other' });
+    const small = machine('small', 4, [900], { nodePool: 'other' });
     const pools = [pool('default', TYPES), pool('other', TYPES)];
     const closed = [...large, small].map(({ name }) => name);
     const { moves, reasons } = search([...large, small], { pools, closed, allowed: { default: 2, other: 1 } });
