@@ -45,8 +45,8 @@ export function playRounds(
     holds: new Map(),
   };
   let cursor = 0;
-  // A scan that began before the last move has not seen every node as it is now.
-  let isScanFresh = true;
+  /** Since the last move. One search may not reach them all. */
+  const tried = new Set<string>();
   while (!ending.settled && ending.rounds < MAX_ROUNDS) {
     onRound?.(++ending.rounds);
     const base = { ...planInputOf({ ...situation, cluster: ending.cluster }), inFlight: [] };
@@ -57,16 +57,19 @@ export function playRounds(
     const allowances = allowancesFor('Underutilized', base, now);
     const allowed = new Map([...allowances].map(([pool, allowance]) => [pool, allowance.allowed]));
     const busy = candidates.filter((candidate) => !isEmpty(candidate));
-    isScanFresh ||= cursor === 0;
     const result = searchConsolidation({ base, candidates: busy, allowed, poolTotals, settings, cursor });
     for (const { node, nodePool } of busy) {
       const hold = result.holds.get(node.name);
-      if (!hold || (hold.reason === 'NotYetConsidered' && ending.holds.has(node.name))) continue;
+      if (!hold || hold.reason === 'NotYetConsidered') continue;
+      tried.add(node.name);
       ending.holds.set(node.name, hold.reason === 'BudgetSpent' ? heldBy(allowances.get(nodePool)) : hold.message);
     }
-    if (result.moves.length > 0) carryOut(ending, base, result.moves, nameIn);
-    isScanFresh &&= result.moves.length === 0;
-    ending.settled = isScanFresh && result.complete;
+    if (result.moves.length > 0) {
+      carryOut(ending, base, result.moves, nameIn);
+      tried.clear();
+    } else {
+      ending.settled = result.complete && busy.every(({ node }) => tried.has(node.name));
+    }
     cursor = result.cursor;
   }
   return ending;

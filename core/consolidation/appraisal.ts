@@ -54,7 +54,7 @@ function shop(input: PlanInput): { market: Market; offersByPod: Map<Pod, OfferSe
   const { cluster, pods, pools } = input;
   const shapes = shapesOf(pods);
   const resources = resourcesOf(shapes);
-  const labelDemand = labelDemandOf(shapes);
+  const labelDemand = labelDemandOf(shapes, cluster.nodes);
   const sources = pools
     .filter(({ manifest }) => manifest.spec.replicas === undefined)
     .flatMap(({ manifest, instanceTypes }) =>

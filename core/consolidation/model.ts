@@ -87,6 +87,6 @@ export interface SearchResult {
   readonly holds: ReadonlyMap<string, Hold>;
   /** For the next search. */
   readonly cursor: number;
-  /** False if the work budget ran out first, so that another search of the same cluster may find more. */
+  /** False if the search stopped before the end of its round of the nodes, so that another search of the same cluster may find more. */
   readonly complete: boolean;
 }

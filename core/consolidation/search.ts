@@ -11,6 +11,8 @@ const REPLACING_ENDS = 0.3;
 const SCANNING_ENDS = 0.85;
 /** The scan stops once it has this many moves to choose from. */
 const ENOUGH_PROPOSALS = 24;
+/** With a move in hand, it also stops after this many groups in a row have given none. */
+const PATIENCE = 8;
 
 const NOT_REACHED: Hold = { reason: 'NotYetConsidered', message: 'The search has not reached it yet.' };
 const OVERTAKEN: Hold = {
@@ -72,10 +74,19 @@ function replaceOverpriced(batch: Batch, appraisals: readonly Appraisal[]): void
 function scan(batch: Batch, groups: readonly Group[], cursor: number, holds: Map<Candidate, Hold>) {
   const proposals: ProposedMove[] = [];
   const start = cursor < groups.length ? cursor : 0;
+  let fruitless = 0;
   for (const [tried, group] of [...groups.slice(start), ...groups.slice(0, start)].entries()) {
     if (batch.isFull || proposals.length >= ENOUGH_PROPOSALS) return { proposals, cursor: start, complete: false };
-    if (batch.spent > SCANNING_ENDS) return { proposals, cursor: (start + tried) % groups.length, complete: false };
+    const hasMove = proposals.length + batch.moves.length > 0;
+    if (batch.spent > SCANNING_ENDS || (hasMove && fruitless >= PATIENCE)) {
+      return {
+        proposals,
+        cursor: (start + tried) % groups.length,
+        complete: !hasMove && start + tried >= groups.length,
+      };
+    }
     const outcome = batch.explore(group);
+    fruitless = 'reason' in outcome ? fruitless + 1 : 0;
     if (!('reason' in outcome)) proposals.push(outcome);
     else if (group.length === 1 && group[0]) holds.set(group[0], outcome);
   }

@@ -80,7 +80,7 @@ do {
     if (!['NotYetConsidered', 'AwaitsOtherMoves'].includes(reason)) untried.delete(name);
   removed += gone.length;
   ({ cursor } = result);
-} while (isFull && cursor !== 0 && times.length < MAX_SEARCHES);
+} while (isFull && untried.size > 0 && times.length < MAX_SEARCHES);
 
 console.log(
   JSON.stringify({
