@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { compareText } from '../../core/order.ts';
 import type { LabPod } from './cluster/pod-runner.ts';
 import type { Lab } from './lab.ts';
 import { daemonSet, deployment, generalPool, requirement } from './manifests.ts';
@@ -47,11 +48,12 @@ export async function mixedScaleUp(lab: Lab) {
   const created = (await lab.items('Audit')).filter(
     ({ event, nodePool }) => event === 'Created' && nodePool !== 'general',
   );
-  const firstAt = created.map(({ at }) => String(at)).sort()[0];
+  created.sort((a, b) => compareText(a.sk, b.sk));
   const podsIn = (records: typeof created) =>
     records.reduce((sum, { detail }) => sum + (detail as { podCount: number }).podCount, 0);
-  const planned = created.filter(({ at }) => at === firstAt);
-  const extra = created.filter(({ at }) => at !== firstAt);
+  // A plan commits in chunks, so it is the claims that first cover every pod once. Any after those were not planned.
+  const planned = created.filter((_, index) => podsIn(created.slice(0, index)) < POD_COUNT);
+  const extra = created.slice(planned.length);
   assert.equal(podsIn(planned), POD_COUNT);
   const result = {
     plannedNodes: planned.length,
