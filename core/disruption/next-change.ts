@@ -8,8 +8,8 @@ import { decideRepairs } from './methods/repair.ts';
 import { gracefulExpiryTime } from './methods/replacement.ts';
 import type { Survey } from './survey.ts';
 
-/** A node stops waiting for its pods, or is adopted, without any change in the cluster. */
-const POLLED_REASONS = ['Nominated', 'NoNodeClaim'];
+/** These end without any change in the cluster, and so without a wake. */
+const POLLED_REASONS = ['Nominated', 'NoNodeClaim', 'UnknownPrice'];
 const POLL_MS = 30 * SECOND_MS;
 
 export function nextChange(survey: Survey, { holds }: Decision): number {

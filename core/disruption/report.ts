@@ -2,8 +2,9 @@
 
 import { protectedUntil } from '../cluster/pods.ts';
 import type { Context } from '../context.ts';
-import { HOUR_MS, parseDuration } from '../kubernetes/duration.ts';
+import { HOUR_MS } from '../kubernetes/duration.ts';
 import { ANNOTATION, LABEL } from '../kubernetes/names.ts';
+import { ignoredRules } from '../lint/annotations.ts';
 import { type KubeEvent, recordEvents } from '../live/events.ts';
 import { type NodePool, readNodePool } from '../manifests/node-pool.ts';
 import { formatPath } from '../manifests/reading.ts';
@@ -23,6 +24,8 @@ type Holds = ReadonlyMap<string, Cause>;
 const NOT_YET: Cause = { reason: 'NotYetConsidered', message: 'The next search will consider it.' };
 /** Reasons that someone may want to act on. The rest are stored, and make no event. */
 const BLOCKING = ['DoNotDisrupt', 'PodDisruptionBudget', 'Unreadable', 'RolloutStopped', 'NodePoolUnusable'];
+/** The API server keeps an event for this long. */
+const REPEAT_MS = HOUR_MS;
 
 const warningsOf = new WeakMap<object, KubeEvent[]>();
 
@@ -33,15 +36,15 @@ export async function report(context: Context, survey: Survey, holds: Holds, sea
     brake && dueAt <= survey.now ? [[node.name, brake] as const] : [],
   );
   const stored = await readStays(tables);
-  const changed = await saveStays(
-    tables,
-    staysOf(survey, new Map([...holds, ...braked]), searched, stored),
-    stored,
-    survey.now,
-  );
+  const stays = staysOf(survey, new Map([...holds, ...braked]), searched, stored);
+  await saveStays(tables, stays, stored, survey.now);
   if (survey.facts.mode === 'shadow') return;
   await reportRollouts(context, survey, holds);
-  await recordEvents(context, [...poolEvents(survey), ...stayEvents(survey, changed), ...podEvents(survey)]);
+  const events = [...poolEvents(survey), ...podEvents(survey), ...stayEvents(survey, stays)];
+  await recordEvents(
+    context,
+    events.map((event) => ({ ...event, quietMs: REPEAT_MS })),
+  );
 }
 
 function staysOf(
@@ -72,8 +75,8 @@ async function reportRollouts(context: Context, survey: Survey, holds: Holds): P
   }
 }
 
-function stayEvents({ cluster }: Survey, changed: readonly StayNow[]): KubeEvent[] {
-  const stays = new Map(changed.map((stay) => [stay.nodeName, stay]));
+function stayEvents({ cluster }: Survey, all: readonly StayNow[]): KubeEvent[] {
+  const stays = new Map(all.map((stay) => [stay.nodeName, stay]));
   return cluster.nodes.flatMap((node) => {
     const stay = stays.get(node.name);
     if (!stay || stay.reason === NOT_YET.reason) return [];
@@ -91,7 +94,7 @@ function podEvents({ cluster, view }: Survey): KubeEvent[] {
     if (doNotDisrupt === 'false' || protectedUntil(pod) > 0 || !view.claimOf.has(nodeName)) return [];
     const message = `${ANNOTATION.doNotDisrupt} is ${quote(doNotDisrupt)}, which has no effect. Fix: write "true", or a duration such as 1h30m.`;
     const about = { kind: 'Pod', namespace, name, uid } as const;
-    return [{ about, type: 'Warning', reason: 'InvalidDoNotDisruptAnnotation', message, quietMs: HOUR_MS }];
+    return [{ about, type: 'Warning', reason: 'InvalidDoNotDisruptAnnotation', message }];
   });
 }
 
@@ -111,28 +114,12 @@ function manifestWarnings(object: unknown): KubeEvent[] {
   const reading = readNodePool(object);
   if (!reading.ok) return [];
   const pool = reading.value;
-  const budgets = budgetWarnings(pool).map(({ path, message }) =>
-    poolWarning(pool, 'SuspiciousBudget', `${formatPath(path)}: ${message}`),
-  );
-  return [...budgets, ...annotationFaults(pool).map((fault) => poolWarning(pool, 'InvalidAnnotation', fault))];
-}
-
-function annotationFaults({ metadata: { annotations = {} } }: NodePool): string[] {
-  const isFlag = (value: string): boolean => value === 'true' || value === 'false';
-  const rules = [
-    [ANNOTATION.gracefulExpiry, (value: string) => (parseDuration(value) ?? -1) >= 0, 'a duration such as 24h'],
-    [ANNOTATION.rebalance, isFlag, '"true" or "false"'],
-    [ANNOTATION.surgeSingleReplicas, isFlag, '"true" or "false"'],
-  ] as const;
-  return rules.flatMap(([key, isValid, wanted]) => {
-    const value = annotations[key];
-    return value === undefined || isValid(value)
-      ? []
-      : [`${key} is ${quote(value)}, which has no effect. Fix: write ${wanted}.`];
-  });
+  const ignored = ignoredRules(pool.metadata.annotations?.[ANNOTATION.lintIgnore]);
+  return budgetWarnings(pool)
+    .filter(({ rule }) => !ignored.includes(rule))
+    .map(({ path, message }) => poolWarning(pool, 'SuspiciousBudget', `${formatPath(path)}: ${message}`));
 }
 
 function poolWarning({ metadata: { name, uid } }: NodePool, reason: string, message: string): KubeEvent {
-  // The API server keeps an event for an hour.
-  return { about: { kind: 'NodePool', name, uid }, type: 'Warning', reason, message, quietMs: HOUR_MS };
+  return { about: { kind: 'NodePool', name, uid }, type: 'Warning', reason, message };
 }

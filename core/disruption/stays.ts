@@ -25,13 +25,13 @@ export async function readStays(tables: Tables): Promise<Stay[]> {
   return (await readPartition(tables, PARTITION)).map(decodeItem<Stay>);
 }
 
-/** Writes what differs from `stored`, and gives the reasons that it wrote. */
+/** Writes what differs from `stored`. */
 export async function saveStays(
   tables: Tables,
   stays: readonly StayNow[],
   stored: readonly Stay[],
   now: number,
-): Promise<StayNow[]> {
+): Promise<void> {
   const before = new Map(stored.map((stay) => [stay.nodeName, stay]));
   const isSameKind = ({ nodeName, reason }: StayNow): boolean => before.get(nodeName)?.reason === reason;
   const changed = stays
@@ -46,7 +46,6 @@ export async function saveStays(
   const gone = stored.filter(({ nodeName }) => !staying.has(nodeName)).slice(0, MAX_WRITES_PER_PASS);
   const deletes = gone.map((stay): Write => ({ table: 'state', kind: 'delete', key: keyOf(stay) }));
   await pMap([...puts, ...deletes], (write) => tables.write([write]), { concurrency: CONCURRENCY });
-  return changed;
 }
 
 function keyOf({ nodeName }: StayNow): Key {

@@ -2,6 +2,8 @@
 
 import pMap from 'p-map';
 import type { Context } from '../context.ts';
+import { scalingSteps } from '../decisions/outcome.ts';
+import { recordOf } from '../decisions/record.ts';
 import { deletionChange, requestDeletion } from '../lifecycle/deletion.ts';
 import { readNode } from '../live/reads.ts';
 import { commitClaims } from '../provisioning/commit.ts';
@@ -42,15 +44,20 @@ export const scaleStaticPools: Chore = async (context, survey) => {
   if (!scaling) return false;
   const { add, remove, message } = scaling;
   const cause = { reason: 'Replicas', message };
-  const changes = remove.map((claim) => ({ claim, ...deletionChange(claim, cause, now) }));
+  const { id: decision, store } = recordOf(context, { kind: 'scale', facts }, () => scalingSteps(scaling));
+  const changes = remove.map((claim) => {
+    const { set, audit } = deletionChange(claim, cause, now) ?? {};
+    return { claim, set, audit: audit && { ...audit, detail: { decision } } };
+  });
   const commit = await commitClaims(
     context,
     facts,
     view,
-    add.map((node) => ({ node, cause })),
+    add.map((node) => ({ node, cause, decision })),
     () => ({ changes }),
   );
   if (commit && remove.length > 0)
     await context.queues.send([WAKE_PROVISION, ...remove.map(({ name }) => wakeClaim(name))]);
+  if (commit) await store();
   return true;
 };

@@ -15,14 +15,19 @@ import type { Blocker } from '../blockers.ts';
 import { holdOf } from '../holds.ts';
 import { consolidatableTime } from '../marks.ts';
 import { MOVED_POD_REST_MS } from '../moves/aftermath.ts';
+import { isUnderWay } from '../moves/move.ts';
 import { IDLE_MS } from '../schedule.ts';
 import type { Member, Survey } from '../survey.ts';
 import type { Proposal, Verdict } from './model.ts';
 import { needOf } from './replacement.ts';
 
 export const SEARCH_INTERVAL_MS = MINUTE_MS;
-/** A drain that is held up for longer than this no longer keeps the next search waiting. */
-const AWAITED_DRAIN_MS = 10 * MINUTE_MS;
+/** The room on a rollout's new nodes is about to be filled. */
+const ROLLING: Blocker = { reason: 'AwaitsRollout', message: "Its pool's drifted nodes are being replaced first." };
+const NO_CATALOG: Blocker = {
+  reason: 'UnknownPrice',
+  message: 'Instance types and prices have not been read from the account yet.',
+};
 
 export interface Search {
   readonly input: SearchInput;
@@ -36,6 +41,8 @@ export function prepareSearch(
   members: readonly Member[],
 ): Pick<Verdict, 'holds'> & { search?: Search } {
   const { facts, now } = survey;
+  const underWay = facts.moves.filter((move) => isUnderWay(move, facts));
+  const rolling = new Set(underWay.map(({ rollout }) => rollout?.nodePool));
   const rested = movedPodHolds(survey);
   const allowances = new Map(
     [...new Set(members.map(({ pool }) => pool))].map((pool) => [pool, allowanceOf(survey, pool, 'Underutilized')]),
@@ -44,19 +51,14 @@ export function prepareSearch(
   for (const member of members) {
     const allowance = allowances.get(member.pool);
     const hold =
-      policyHold(survey, member) ??
-      holdOf(survey, member, 'Underutilized') ??
+      memberHold(survey, member) ??
       rested.get(member.node.name) ??
+      (rolling.has(member.claim.nodePool) ? ROLLING : undefined) ??
       (allowance?.allowed === 0 ? budgetHold(member.pool, allowance) : undefined);
     if (hold) holds.set(member.node.name, hold);
   }
   const candidates = members.filter(({ node }) => !holds.has(node.name)).map(candidateOf);
-  const isBusy = facts.moves.some(
-    ({ reason, committedAt = now, drainedAt }) =>
-      reason === 'Underutilized' &&
-      now - committedAt < AWAITED_DRAIN_MS &&
-      (drainedAt ?? Number.POSITIVE_INFINITY) > facts.snapshot.currentAt,
-  );
+  const isBusy = underWay.some(({ reason }) => reason === 'Underutilized');
   if (candidates.length === 0 || isBusy) return { holds };
 
   const { settings, lastSearch, snapshot } = facts;
@@ -106,17 +108,16 @@ export function reviseConsolidation(
     survey.view.pools.some(({ manifest }) => manifest.metadata.name === nodePool),
   );
   if (remove.length < proposal.remove.length || !isAllowed || !canLaunch) return undefined;
-  if (remove.some((member) => policyHold(survey, member) ?? holdOf(survey, member, 'Underutilized'))) return undefined;
+  if (remove.some((member) => memberHold(survey, member))) return undefined;
   const refusal = recheckMove(baseOf(survey), { remove: remove.map(candidateOf), newNodes: proposal.newNodes });
   return refusal ? undefined : { ...proposal, remove };
 }
 
-function policyHold({ facts }: Survey, { pool }: Member): Blocker | undefined {
-  if (pool.manifest.spec.disruption.consolidationPolicy === 'WhenEmpty') {
+function memberHold(survey: Survey, member: Member): Blocker | undefined {
+  if (member.pool.manifest.spec.disruption.consolidationPolicy === 'WhenEmpty') {
     return { reason: 'PolicyWhenEmpty', message: "It runs pods, and its pool's consolidationPolicy is WhenEmpty." };
   }
-  if (!facts.catalog.bundled) return undefined;
-  return { reason: 'UnknownPrice', message: 'Instance types and prices have not been read from the account yet.' };
+  return holdOf(survey, member, 'Underutilized') ?? (survey.facts.catalog.bundled ? NO_CATALOG : undefined);
 }
 
 function movedPodHolds({ successors, now }: Survey): Map<string, Blocker> {

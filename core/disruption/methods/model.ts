@@ -12,6 +12,8 @@ export interface Proposal {
   readonly rollout?: Move['rollout'];
   /** Dollars an hour. */
   readonly saving?: number;
+  /** The stored decision that it came from. */
+  readonly decision?: string;
 }
 
 /** What one method makes of the nodes that it was given. */

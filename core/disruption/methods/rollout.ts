@@ -9,13 +9,11 @@ import { type Claim, isLeaving } from '../../state/claim.ts';
 import type { Blocker } from '../blockers.ts';
 import { rolloutTarget } from '../drift.ts';
 import { ailingSuccessor } from '../moves/aftermath.ts';
-import type { Move } from '../moves/move.ts';
+import { isUnderWay, type Move } from '../moves/move.ts';
 import type { Survey } from '../survey.ts';
 
 const CONDITION = 'NodesUpToDate';
 const STOPPED = 'RolloutStopped';
-/** A canary whose drain is held up for longer than this no longer holds up the others. */
-const CANARY_DRAIN_MS = 10 * MINUTE_MS;
 /** A moved pod that is not Ready after this long is reported as the reason for a stop. */
 const POD_START_MS = 5 * MINUTE_MS;
 
@@ -73,8 +71,6 @@ function canaryHold(move: Move, survey: Survey): Blocker | undefined {
     const reason = now - pod.createdAt > POD_START_MS ? STOPPED : 'AwaitingCanary';
     return { reason, message: `Pod ${podId(pod)} has not become Ready since it was moved from ${first}.` };
   }
-  // The pods that it evicted can be judged only in a snapshot from after the drain.
-  const isDrained = move.drainedAt !== undefined && survey.facts.snapshot.currentAt >= move.drainedAt;
-  if (isDrained || now - (move.committedAt ?? now) > CANARY_DRAIN_MS) return undefined;
+  if (!isUnderWay(move, survey.facts)) return undefined;
   return { reason: 'AwaitingCanary', message: `The others wait for the replacement of ${first}.` };
 }

@@ -18,7 +18,7 @@ import type { Survey } from '../survey.ts';
 import { evictedGroups } from './aftermath.ts';
 import { cancelMove } from './cancel.ts';
 import { lookAgain } from './look-again.ts';
-import { type Cancellation, type Move, moveWrite, saveMove } from './move.ts';
+import { type Cancellation, isUnderWay, type Move, moveWrite, saveMove } from './move.ts';
 import { type Party, readLiveNodes, readParties, replacementState, type Target } from './parties.ts';
 import { awaitTwins, releaseSurges, startSurges } from './surge.ts';
 
@@ -29,6 +29,9 @@ const LANDING_MS = 5 * SECOND_MS;
 /** `lifecycle` and the relay report what a move waits for. This is in case their messages are lost. */
 const REPLACEMENT_POLL_MS = MINUTE_MS;
 const TWIN_POLL_MS = 5 * SECOND_MS;
+/** How long a tainted node waits for other moves' pods to settle, and how often it looks meanwhile. */
+const PATIENCE_MS = 3 * MINUTE_MS;
+const PATIENCE_POLL_MS = 10 * SECOND_MS;
 
 /** When the move is next to be looked at. Undefined if it has ended, or another handler has taken it further. */
 export async function advanceMove(
@@ -91,11 +94,20 @@ async function confirm(
   if (twins !== 'ready') return cancelMove(context, move, twins);
 
   const look = await lookAgain(context, move, targets, survey);
+  if (look.refusal && mayPass(look.refusal, move, survey)) return context.clock.now() + PATIENCE_POLL_MS;
   if (look.refusal) return cancelMove(context, move, look.refusal);
   if (!move.surge && look.surges.length > 0) {
     return (await startSurges(context, move, look.surges)) && context.clock.now() + TWIN_POLL_MS;
   }
   return commit(context, move, targets, evictedGroups(look.pods));
+}
+
+/** Another move's drain uses up a PDB for a moment, and its pods are in two places at once. Both soon end. */
+function mayPass({ reason }: Cancellation, { id, taintedAt = 0 }: Move, { facts, now }: Survey): boolean {
+  const isPassing = ['PodDisruptionBudget', 'PodsHaveNoPlace', 'SchedulerWouldStrand'].includes(reason);
+  // One that the survey shows as only tainted may have been committed earlier in this pass.
+  const isDraining = (other: Move) => other.id !== id && other.taintedAt !== undefined && isUnderWay(other, facts);
+  return isPassing && now < taintedAt + PATIENCE_MS && facts.moves.some(isDraining);
 }
 
 async function commit(

@@ -1,11 +1,15 @@
 /** A move: the voluntary removal of some nodes, and the launch of any that replace them. It is stored at each step. */
 
+import { MINUTE_MS } from '../../kubernetes/duration.ts';
 import type { Tables, Write } from '../../ports/tables.ts';
+import type { Facts } from '../../provisioning/facts.ts';
 import type { Cause } from '../../state/claim.ts';
 import { decodeItem, encodeItem, readItem, readPartition } from '../../state/items.ts';
 import type { PodRef } from '../../state/orders.ts';
 
 const PARTITION = 'MOVE';
+/** A drain that is held up for longer than this keeps nothing else waiting. */
+const AWAITED_DRAIN_MS = 10 * MINUTE_MS;
 
 /** Each reason for a move, with the budget reason that it counts under. */
 export const BUDGET_REASON = {
@@ -68,6 +72,12 @@ export function readMove(tables: Tables, id: string): Promise<Move | undefined> 
 /** It can still be taken back. */
 export function isOpen(move: Move): boolean {
   return move.committedAt === undefined;
+}
+
+/** Until a snapshot from after its drain shows where its pods went. */
+export function isUnderWay({ committedAt, drainedAt }: Move, { now, snapshot }: Facts): boolean {
+  const isSeen = drainedAt !== undefined && drainedAt <= snapshot.currentAt;
+  return !isSeen && now - (committedAt ?? now) < AWAITED_DRAIN_MS;
 }
 
 export function moveWrite(move: Move, set: Partial<Move> = {}): Write {

@@ -53,15 +53,15 @@ async function startMove(
   epoch: Epoch,
 ): Promise<Epoch | undefined> {
   const { facts, view, now } = survey;
-  const { reason, message, remove, newNodes, rollout } = proposal;
+  const { reason, message, remove, newNodes, rollout, decision } = proposal;
   const claims = remove.map(({ claim }) => claim.name);
   // Random, so that it is not used again after a table has been restored.
   const id = `${now.toString(36)}-${Math.floor(context.random() * 36 ** 6).toString(36)}`;
   const undoings = Math.max(0, ...remove.map(({ claim }) => claim.setback?.undoings ?? 0));
-  const requests = newNodes.map((node) => ({ node, cause: { reason, message }, replaces: claims }));
+  const requests = newNodes.map((node) => ({ node, cause: { reason, message }, replaces: claims, decision }));
   const commit = await commitClaims(context, { ...facts, epoch }, view, requests, (replacements) => {
     const move: Move = { id, revision: 0, reason, message, claims, replacements, startedAt: now, undoings, rollout };
-    const detail = { move: id, snapshot: facts.snapshot.key, replacements, ...detailOf(proposal) };
+    const detail = { move: id, decision, snapshot: facts.snapshot.key, replacements, ...detailOf(proposal) };
     const set = { move: { id, reason, message, since: now } };
     const changes = remove.map(({ claim }) => ({
       claim,

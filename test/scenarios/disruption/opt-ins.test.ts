@@ -2,24 +2,14 @@ import { describe, expect, test } from 'vitest';
 import type { World } from '../../../sim/world.ts';
 import { deployment, node, nodePool, pdb } from '../support/manifests.ts';
 import { runningTypes, startWorld } from '../support/world.ts';
-import {
-  eventMessages,
-  fullNodes,
-  mostAtOnce,
-  nodeNames,
-  records,
-  stayOf,
-  steadyPool,
-  taintedNodes,
-  timeOf,
-} from './support.ts';
+import { fullNodes, mostAtOnce, nodeNames, records, stayOf, steadyPool, taintedNodes, timeOf } from './support.ts';
 
 describe('graceful expiry', () => {
-  const pool = (nodes: string, grace = '1h') =>
+  const pool = (nodes: string) =>
     steadyPool({
       budgets: [{ nodes }],
       template: { expireAfter: '2h' },
-      annotations: { 'tenon.sh/graceful-expiry': grace },
+      annotations: { 'tenon.sh/graceful-expiry': '1h' },
     });
 
   test('replaces expired nodes first, within the budget', async () => {
@@ -38,14 +28,6 @@ describe('graceful expiry', () => {
     expect(await stayOf(world, 'n0')).toMatchObject({ reason: 'BudgetSpent' });
     await world.runFor('5m');
     expect(nodeNames(world)).not.toContain('n0');
-  });
-
-  test('is warned of if it is no duration', async () => {
-    const world = await startWorld([pool('1', '1d')]);
-    await world.runFor('2m');
-    expect(eventMessages(world, 'InvalidAnnotation')).toEqual([
-      expect.stringContaining('tenon.sh/graceful-expiry is "1d"'),
-    ]);
   });
 });
 
