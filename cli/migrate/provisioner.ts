@@ -5,6 +5,7 @@ import { LABEL } from '../../core/kubernetes/names.ts';
 import { quote } from '../../core/manifests/spelling.ts';
 import { canonicalKey } from '../../core/scheduling/requirements.ts';
 import { isFields, type Path, valueAt } from '../input/document.ts';
+import { placeholderIn } from '../input/placeholders.ts';
 import { Draft } from './draft.ts';
 import { unusedClassName } from './kubelet.ts';
 import { convertNodeTemplate } from './node-class.ts';
@@ -112,7 +113,7 @@ function convertConsolidation(draft: Draft): void {
 function moveSeconds(draft: Draft, from: Path, to: Path): boolean {
   const isWritten = draft.has(from);
   const seconds = draft.text(from) ?? '';
-  if (isWritten && !/^\d+$/.test(seconds))
+  if (isWritten && !/^\d+$/.test(seconds) && placeholderIn(seconds) !== seconds)
     draft.refuse(from, `${quote(seconds)} is not a whole number of seconds.`, 'write one such as 30.');
   draft.move(from, to, () => `${seconds}s`);
   return isWritten;

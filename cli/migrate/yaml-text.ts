@@ -17,7 +17,9 @@ import {
   YAMLMap,
   YAMLSeq,
 } from 'yaml';
+import { RefusedInput } from '../errors.ts';
 import { isFields, type Path, Unquoted } from '../input/document.ts';
+import { fixForPlaceholder } from '../input/placeholders.ts';
 
 /** With this schema every scalar is text, so numbers keep their spelling. */
 export const YAML_OPTIONS = { schema: 'failsafe', uniqueKeys: false } as const;
@@ -63,6 +65,10 @@ function fitsLine(children: readonly (Node | null)[]): boolean {
 function scalarOf(value: unknown, old: unknown): Scalar {
   if (typeof value !== 'string') {
     return Object.assign(new Scalar(value instanceof Unquoted ? value.written : String(value)), { type: Scalar.PLAIN });
+  }
+  // Quotes would turn whatever the template gives, a number or a whole map, into text.
+  if (isMap(old) && value.startsWith('{{')) {
+    throw new RefusedInput(`an object with an unquoted ${value} cannot be rewritten`, fixForPlaceholder(value));
   }
   const oldType = isScalar(old) && old.type !== Scalar.PLAIN ? old.type : undefined;
   // kubectl reads YAML 1.1, where more words need quotes than in 1.2.

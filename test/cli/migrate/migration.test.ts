@@ -32,6 +32,7 @@ async function migrate(...texts) {
 
 test.each([
   ['', 'Never', 'WhenEmpty', 'Never'],
+  [`ttlSecondsAfterEmpty: \${TTL}`, 'Never', 'WhenEmpty', `\${TTL}s`],
   ['ttlSecondsAfterEmpty: 0', 'Never', 'WhenEmpty', '0s'],
   ['consolidation: {enabled: false}\nttlSecondsAfterEmpty: 30', 'Never', 'WhenEmpty', '30s'],
   ['consolidation: {enabled: true}\nttlSecondsUntilExpired: 600', '600s', 'WhenEmptyOrUnderutilized', '0s'],
@@ -175,6 +176,7 @@ test.each([
   [provisioner('kubeletConfiguration: {maxPods: 9}'), 'not in the input'],
   [provisioner('ttlSecondAfterEmpty: 30'), 'spec.ttlSecondAfterEmpty'],
   [provisioner().replace('Provisioner', 'Provisoner'), 'is not read as'],
+  [provisioner('weight: {{ .Values.weight }}'), 'unquoted {{ .Values.weight }}'],
   [template('launchTemplate: mine'), 'launch template'],
   [template('amiFamily: Ubuntu'), 'Ubuntu images'],
   [template('', '{a: "1,2,3,4,5,6", b: "1,2,3,4,5,6"}'), 'limit of 30'],
