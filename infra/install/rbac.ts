@@ -28,7 +28,7 @@ const RULES: Readonly<Record<string, readonly Rule[]>> = {
       resourceNames: ['nodeclaims.karpenter.sh', 'nodepools.karpenter.sh'],
     },
   ],
-  [GROUPS.report]: [rule(['create', 'patch'], 'Event')],
+  [GROUPS.report]: [rule(['create'], 'Event')],
   [GROUPS.act]: [
     rule(['create', 'patch', 'delete'], 'NodeClaim'),
     rule(['patch'], 'EC2NodeClass'),
