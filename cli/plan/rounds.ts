@@ -10,6 +10,7 @@ import { disruptionCost } from '../../core/consolidation/worth.ts';
 import type { Allowance } from '../../core/disruption/budgets.ts';
 import { groupBy } from '../../core/order.ts';
 import type { PlanInput, PlannedNode } from '../../core/scheduling/model.ts';
+import { countOf } from '../terminal.ts';
 import { allowancesFor, surveyNodes } from './candidates.ts';
 import { planInputOf } from './plan-input.ts';
 import type { Situation } from './situation.ts';
@@ -94,7 +95,10 @@ function removeEmpty(ending: Ending, empty: readonly Candidate[], allowances: Re
     }
   }
   if (removed.size === 0) return false;
-  for (const name of removed) ending.removed.set(name, 'Empty');
+  for (const { node, pods } of empty.filter((candidate) => removed.has(candidate.node.name))) {
+    const dropped = `, but for ${countOf(pods.length, 'pod')} marked as free to evict, which this plan leaves out`;
+    ending.removed.set(node.name, `Empty${pods.length > 0 ? dropped : ''}`);
+  }
   ending.cluster = changedCluster(ending.cluster, { removed, added: [], placements: [] });
   return true;
 }

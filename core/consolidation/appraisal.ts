@@ -1,22 +1,24 @@
 /** A quick estimate of what each node wastes. It only orders the search: every node is still tried. */
 
+import type { InstanceType } from '../capacity/model.ts';
 import type { Pod } from '../cluster/model.ts';
-import { belongsToNode } from '../cluster/pods.ts';
 import { compareText } from '../order.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
 import { totalRequests } from '../scheduling/daemons.ts';
 import { demandsOf, offersFor } from '../scheduling/demands.ts';
 import { marketFor } from '../scheduling/market-cache.ts';
+import { memo } from '../scheduling/memo.ts';
 import type { PlanInput } from '../scheduling/model.ts';
 import type { Market, OfferSet } from '../scheduling/offer-sets.ts';
+import type { Offer } from '../scheduling/offers.ts';
 import { classify, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';
 import { labelDemandOf, templatesOf } from '../scheduling/templates.ts';
-import { addTo, toVector, type Vector } from '../scheduling/vectors.ts';
+import { toVector, type Vector } from '../scheduling/vectors.ts';
 import type { ConsolidationSettings } from './model.ts';
 import { disruptionCost, type PricedCandidate, requiredSaving } from './worth.ts';
 
-/** The resources that a node's price pays for. A full node may have none of the others in use. */
-const PRICED_RESOURCES = 2;
+/** A running node reports more memory than is assumed of its like, which must not make it look the better buy. */
+const MEMORY_DOUBT = 0.925;
 
 export interface Appraisal {
   readonly candidate: PricedCandidate;
@@ -33,17 +35,20 @@ export function appraise(
   settings: ConsolidationSettings,
 ): Appraisal[] {
   const { market, offersByPod } = shop({ ...base, pods: candidates.flatMap(({ pods }) => pods) });
-  const { podsByNode } = indexOf(base.cluster);
+  const capacities = new Map<InstanceType, Vector>();
   const appraisals = candidates.map((candidate) => {
     const { node, pods, price, capacityType } = candidate;
     const offers = pods.reduce((all, pod) => all.and(offersByPod.get(pod) ?? all), market.all);
-    const load = toVector(totalRequests(pods), market.resources);
-    const daemons = toVector(totalRequests(podsByNode.get(node.name)?.filter(belongsToNode) ?? []), market.resources);
-    const room = addTo(toVector(node.allocatable, market.resources), daemons, -1);
-    const full = load.map((amount, d) => (d < PRICED_RESOURCES ? (room[d] ?? 0) : amount));
+    const requests = totalRequests(pods);
+    const least = fairPrice(toVector(requests, market.resources), offers, ({ room }) => room);
+    const whole = { cpu: node.capacity.cpu ?? 0, memory: MEMORY_DOUBT * (node.capacity.memory ?? 0) };
+    const machine = toVector({ ...requests, ...whole }, market.resources);
+    const likeForLike = fairPrice(machine, offers, ({ type }) =>
+      memo(capacities, type, () => toVector(type.capacity, market.resources)),
+    );
     const isReplaceable = capacityType !== 'spot' || settings.featureGates.SpotToSpotConsolidation;
-    const isOverpriced = isReplaceable && price - fairPrice(full, offers) > requiredSaving([candidate], settings);
-    return { candidate, waste: Math.max(0, price - fairPrice(load, offers)), isOverpriced };
+    const isOverpriced = isReplaceable && price - likeForLike > requiredSaving([candidate], settings);
+    return { candidate, waste: Math.max(0, price - least), isOverpriced };
   });
   const merit = ({ waste, candidate }: Appraisal) => waste / disruptionCost(candidate.pods);
   return appraisals.sort((a, b) => merit(b) - merit(a) || compareText(a.candidate.node.name, b.candidate.node.name));
@@ -72,11 +77,12 @@ function shop(input: PlanInput): { market: Market; offersByPod: Map<Pod, OfferSe
 }
 
 /** The price of the share of a node that the load takes, on the type where that is least. */
-function fairPrice(load: Vector, { frontier }: OfferSet): number {
+function fairPrice(load: Vector, { frontier }: OfferSet, roomOf: (offer: Offer) => Vector): number {
   let least = Number.POSITIVE_INFINITY;
-  for (const { price, room } of frontier) {
+  for (const offer of frontier) {
+    const room = roomOf(offer);
     const share = load.reduce((most, amount, d) => (amount > 0 ? Math.max(most, amount / (room[d] ?? 0)) : most), 0);
-    if (Number.isFinite(share)) least = Math.min(least, price * share);
+    if (Number.isFinite(share)) least = Math.min(least, offer.price * share);
   }
   return least;
 }

@@ -91,8 +91,7 @@ function judge(
 
   const newNodes = isGuarded ? cheaper.map((node) => withCheapestSpotTypes(node, base.pools)) : cheaper;
   const evictions = evictionsOf(group);
-  const whose = group.length === 1 ? 'the node' : `${group.length} nodes`;
-  const message = `The ${evictions} pod(s) of ${whose} fit on ${destinationsOf(plan)}, which saves ${dollars(saving)}.`;
+  const message = `Moving ${evictions} pod(s) from ${group.length} node(s) to ${destinationsOf(plan)} saves ${dollars(saving)}.`;
   return { remove: group, newNodes, placements: plan.placements, saving, evictions, message };
 }
 

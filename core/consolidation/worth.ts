@@ -47,7 +47,7 @@ export function requiredSaving(group: readonly PricedCandidate[], settings: Cons
 }
 
 export function dollars(perHour: number): string {
-  return `$${perHour.toFixed(perHour < 0.1 ? 4 : 3)}/h`;
+  return `$${perHour.toFixed(perHour < 0.01 ? 4 : 3)}/h`;
 }
 
 export function savingRefusal(
