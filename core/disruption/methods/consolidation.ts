@@ -40,7 +40,7 @@ export function prepareSearch(
   survey: Survey,
   members: readonly Member[],
 ): Pick<Verdict, 'holds'> & { search?: Search } {
-  const { facts, now } = survey;
+  const { facts } = survey;
   const underWay = facts.moves.filter((move) => isUnderWay(move, facts));
   const rolling = new Set(underWay.map(({ rollout }) => rollout?.nodePool));
   const rested = movedPodHolds(survey);
