@@ -3,8 +3,11 @@
 import type { InstanceType } from '../capacity/model.ts';
 import type { DaemonSet } from '../cluster/model.ts';
 import { memo } from './memo.ts';
+import type { PlanInput } from './model.ts';
 import { Market } from './offer-sets.ts';
 import { buildOffers, type Source } from './offers.ts';
+import { resourcesOf, shapesOf } from './pod-classes.ts';
+import { labelDemandOf, templatesOf } from './templates.ts';
 
 const MAX_MARKETS = 8;
 /** A market that has remembered more sets than this is built anew. */
@@ -13,6 +16,18 @@ const MAX_MARKET_SIZE = 4000;
 const markets = new WeakMap<readonly InstanceType[], Map<string, Market>>();
 const typeListIds = new WeakMap<readonly InstanceType[], number>();
 let typeListCount = 0;
+
+/** What the pools offer these pods. A static pool offers nothing. */
+export function marketOf({ cluster, pods, pools }: Pick<PlanInput, 'cluster' | 'pods' | 'pools'>): Market {
+  const shapes = shapesOf(pods);
+  const labelDemand = labelDemandOf(shapes, cluster.nodes);
+  const sources = pools
+    .filter(({ manifest }) => manifest.spec.replicas === undefined)
+    .flatMap(({ manifest, instanceTypes }) =>
+      templatesOf(manifest, labelDemand).map((template) => ({ template, instanceTypes })),
+    );
+  return marketFor(sources, cluster.daemonSets, resourcesOf(shapes));
+}
 
 export function marketFor(
   sources: readonly Source[],

@@ -6,27 +6,18 @@ import { indexOf } from './cluster-index.ts';
 import { explain } from './explain.ts';
 import { placeOnRealHosts } from './last-resorts.ts';
 import { finishNode } from './launch-options.ts';
-import { marketFor } from './market-cache.ts';
+import { marketOf } from './market-cache.ts';
 import type { Plan, PlanInput, Unplaced } from './model.ts';
 import { placeAll } from './place-all.ts';
-import { classify, faultOf, optsOut, type PodClass, resourcesOf, shapesOf } from './pod-classes.ts';
-import { labelDemandOf, templatesOf } from './templates.ts';
+import { classify, faultOf, optsOut, type PodClass } from './pod-classes.ts';
 
 /** About how much of the work is done once every pod has a place. */
 const PLACED = 0.25;
 
 export function planNodes(input: PlanInput): Plan {
-  const { cluster, pods, pools, options, onProgress } = input;
-  const shapes = shapesOf(pods);
-  const resources = resourcesOf(shapes);
-  const classes = classify(pods, resources, indexOf(cluster));
-  const labelDemand = labelDemandOf(shapes, cluster.nodes);
-  const sources = pools
-    .filter(({ manifest }) => manifest.spec.replicas === undefined)
-    .flatMap(({ manifest, instanceTypes }) =>
-      templatesOf(manifest, labelDemand).map((template) => ({ template, instanceTypes })),
-    );
-  const market = marketFor(sources, cluster.daemonSets, resources);
+  const { cluster, pods, options, onProgress } = input;
+  const market = marketOf(input);
+  const classes = classify(pods, market.resources, indexOf(cluster));
 
   const board = placeAll(
     input,
