@@ -6,13 +6,12 @@ import { compareText } from '../order.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
 import { totalRequests } from '../scheduling/daemons.ts';
 import { demandsOf, offersFor } from '../scheduling/demands.ts';
-import { marketFor } from '../scheduling/market-cache.ts';
+import { marketOf } from '../scheduling/market-cache.ts';
 import { memo } from '../scheduling/memo.ts';
 import type { PlanInput } from '../scheduling/model.ts';
 import type { Market, OfferSet } from '../scheduling/offer-sets.ts';
 import type { Offer } from '../scheduling/offers.ts';
-import { classify, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';
-import { labelDemandOf, templatesOf } from '../scheduling/templates.ts';
+import { classify } from '../scheduling/pod-classes.ts';
 import { toVector, type Vector } from '../scheduling/vectors.ts';
 import type { ConsolidationSettings } from './model.ts';
 import { disruptionCost, type PricedCandidate, requiredSaving } from './worth.ts';
@@ -56,19 +55,11 @@ export function appraise(
 
 /** For each pod, the offers that the planner would try first. */
 function shop(input: PlanInput): { market: Market; offersByPod: Map<Pod, OfferSet> } {
-  const { cluster, pods, pools } = input;
-  const shapes = shapesOf(pods);
-  const resources = resourcesOf(shapes);
-  const labelDemand = labelDemandOf(shapes, cluster.nodes);
-  const sources = pools
-    .filter(({ manifest }) => manifest.spec.replicas === undefined)
-    .flatMap(({ manifest, instanceTypes }) =>
-      templatesOf(manifest, labelDemand).map((template) => ({ template, instanceTypes })),
-    );
-  const market = marketFor(sources, cluster.daemonSets, resources);
+  const { cluster, pods } = input;
+  const market = marketOf(input);
   const unreserved = market.where('unreserved', ({ offering }) => !offering.reservation);
   const offersByPod = new Map<Pod, OfferSet>();
-  for (const [podClass, demands] of demandsOf(input, classify(pods, resources, indexOf(cluster)), [], market)) {
+  for (const [podClass, demands] of demandsOf(input, classify(pods, market.resources, indexOf(cluster)), [], market)) {
     const groups = demands.flatMap((demand) => offersFor(demand, market, cluster)).map((it) => it.and(unreserved));
     const offers = groups.find(({ empty }) => !empty) ?? market.setOf([]);
     for (const pod of podClass.pods) offersByPod.set(pod, offers);
