@@ -132,8 +132,6 @@ export interface Volume {
   readonly driver?: string;
   /** Alternatives. With none, any node will do. */
   readonly nodeTerms: readonly NodeSelectorTerm[];
-  /** A `local` or `hostPath` volume. */
-  readonly local: boolean;
   readonly deleting: boolean;
 }
 

@@ -36,8 +36,6 @@ const volumeSchema = z.object({
   spec: z.object({
     csi: z.object({ driver: z.string() }).optional(),
     awsElasticBlockStore: present,
-    local: present,
-    hostPath: present,
     nodeAffinity: z
       .object({ required: z.object({ nodeSelectorTerms: z.array(nodeSelectorTerm) }).optional() })
       .optional(),
@@ -50,7 +48,6 @@ export function reduceVolume(raw: KubeObject): Volume {
     name: meta.name,
     driver: spec.awsElasticBlockStore ? EBS_DRIVER : spec.csi?.driver,
     nodeTerms: spec.nodeAffinity?.required?.nodeSelectorTerms ?? [],
-    local: Boolean(spec.local ?? spec.hostPath),
     deleting: Boolean(meta.deletionTimestamp),
   };
 }

@@ -17,7 +17,7 @@ test('every kind is reduced to its model', () => {
     pods: [{ name: 'web', nodeName: 'a' }],
     disruptionBudgets: [{ selector: {}, maxUnavailable: '10%', alwaysAllowUnhealthy: true, disruptionsAllowed: 2 }],
     volumeClaims: [{ volumeName: 'disk', storageClassName: 'gp2', bindCompleted: true, lost: false, deleting: false }],
-    volumes: [{ driver: 'ebs.csi.aws.com', nodeTerms, local: false }],
+    volumes: [{ driver: 'ebs.csi.aws.com', nodeTerms }],
     storageClasses: [{ driver: 'ebs.csi.aws.com', waitsForConsumer: true, nodeTerms }],
     attachLimits: [{ name: 'a', byDriver: { 'ebs.csi.aws.com': 25 } }],
     volumeAttachments: [{ nodeName: 'a', volumeName: 'disk' }],
