@@ -27,7 +27,8 @@ export async function alignTaints({ kube, tables }: Context, survey: Survey): Pr
     const live = await readNode(kube, node.name, node.instanceId ?? '');
     // Read after the Node, so that a taint which a new move has put there is not taken for a stray one.
     const current = await readClaim(tables, claim.name);
-    if (live && current && !isLeaving(current)) await editNode(kube, live, edit);
+    const isStillRight = current && (edit.addTaints !== undefined || !isLeaving(current));
+    if (live && isStillRight) await editNode(kube, live, edit);
   };
   await pMap(decideTaints(survey).slice(0, MAX_EDITS_PER_PASS), apply, { concurrency: CONCURRENCY });
 }
@@ -37,8 +38,8 @@ function decideTaints(survey: Survey): TaintEdit[] {
   const rolling = new Set(pauseOf(survey) ? [] : facts.moves.flatMap(({ rollout }) => rollout?.nodePool ?? []));
   return cluster.nodes.flatMap((node): TaintEdit[] => {
     const claim = view.claimOf.get(node.name);
-    if (!claim || view.leaving.has(node.name)) return [];
-    if (hasTaint(node.taints, TAINT.disrupted)) {
+    if (!claim || claim.deletion || node.deletedAt !== undefined) return [];
+    if (!claim.move && hasTaint(node.taints, TAINT.disrupted)) {
       const wasDraining = node.labels[LABEL.excludeFromLoadBalancers] === 'karpenter';
       return [
         {

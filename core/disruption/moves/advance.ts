@@ -49,7 +49,10 @@ export async function advanceMove(
     timeout(move, replacements.awaited, now);
   if (cancellation) return cancelMove(context, move, cancellation);
   if (party.length === 0) return commit(context, move, []);
-  if (!survey || replacements.awaited) return now + REPLACEMENT_POLL_MS;
+  if (!survey || replacements.awaited) {
+    if (survey && hasSiblings(move, survey)) await addTaints(context, await readLiveNodes(context, party));
+    return now + REPLACEMENT_POLL_MS;
+  }
 
   const targets = await readLiveNodes(context, party);
   if (targets.length < party.length) {
@@ -77,8 +80,18 @@ function timeout({ startedAt }: Move, awaited: string | undefined, now: number):
   return { reason: 'TimedOut', message, fault: awaited ? 'replacement' : 'nodes' };
 }
 
+/** The moves of one search count on none of their nodes taking pods, so they cannot wait for their replacements to taint. */
+function hasSiblings({ id, reason }: Move, { facts }: Survey): boolean {
+  const isSibling = (other: Move) => other.id !== id && other.reason === reason && isUnderWay(other, facts);
+  return reason === 'Underutilized' && facts.moves.some(isSibling);
+}
+
+async function addTaints({ kube }: Context, targets: readonly Target[]): Promise<void> {
+  for (const { node } of targets) await editNode(kube, node, { addTaints: [TAINT.disrupted] });
+}
+
 async function taint(context: Context, move: Move, targets: readonly Target[]): Promise<number | undefined> {
-  for (const { node } of targets) await editNode(context.kube, node, { addTaints: [TAINT.disrupted] });
+  await addTaints(context, targets);
   const taintedAt = context.clock.now();
   return (await saveMove(context.tables, move, { taintedAt })) && taintedAt + LANDING_MS;
 }

@@ -127,3 +127,16 @@ test('a node that fell back to on-demand returns to spot', async () => {
   await world.settle();
   expect(world.machines.alive()).toMatchObject([{ spot: true }]);
 });
+
+test('moves that run together keep pods off all of their nodes from the start', async () => {
+  const zonal = ['a', 'b'].flatMap((letter) => {
+    const zone = `us-east-1${letter}`;
+    const spec = { nodeSelector: { 'topology.kubernetes.io/zone': zone } };
+    return [node(letter, { type: 'm5.4xlarge', zone }), pod(letter, { node: letter, cpu: '1', spec })];
+  });
+  const world = await startWorld([pool, zonal]);
+  await world.runUntil(() => world.history.launches.length === 2);
+  await world.runFor('5s');
+  expect(new Set(records(world, 'MoveStarted').map(({ detail }) => Object(detail).move)).size).toBe(2);
+  expect(taintedNodes(world)).toEqual(['a', 'b']);
+});
