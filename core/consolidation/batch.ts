@@ -12,7 +12,9 @@ import { type Trial, tryRemoving } from './trial.ts';
 import { evictionsOf, type PricedCandidate } from './worth.ts';
 
 /** A step is about one look at one node for one pod. */
-const MAX_STEPS = 250_000_000;
+const MAX_STEPS = 400_000_000;
+/** A plan looks at each node this many times over. */
+const LOOKS_PER_PLAN = 4;
 /** Packing a pod is as much work as looking at this many nodes, and surveying a node as placing this many pods. */
 const NODES_PER_PACKING = 1000;
 const PODS_PER_SURVEY = 30;
@@ -101,7 +103,8 @@ export class Batch {
 
   #try(group: readonly PricedCandidate[], base: PlanInput, strandedBy: Trial['strandedBy']): ProposedMove | Hold {
     const { settings, poolTotals } = this.#input;
-    const onPlan = ({ pods, cluster }: PlanInput) => this.#spend(pods.length, cluster.nodes.length + NODES_PER_PACKING);
+    const onPlan = ({ pods, cluster }: PlanInput) =>
+      this.#spend(pods.length, LOOKS_PER_PLAN * (cluster.nodes.length + NODES_PER_PACKING));
     return this.obstacleTo(group) ?? tryRemoving(group, { base, settings, poolTotals, strandedBy, onPlan });
   }
 

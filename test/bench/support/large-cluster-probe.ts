@@ -15,10 +15,10 @@ import { formatResources } from '../../../core/kubernetes/resources.ts';
 import { seededRandom } from '../../../sim/random.ts';
 import { daemonSet, node, nodeClass, nodePool, pod } from '../../scenarios/support/manifests.ts';
 
-const [NODES, PODS_PER_NODE, SERVICES, BUDGET, MAX_SEARCHES] = [1000, 30, 600, 100, 50];
+const [NODES, PODS_PER_NODE, SERVICES, BUDGET, MAX_SEARCHES] = [1000, 30, 600, 100, 10];
 const ZONES = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
-/** The sizes in millicores of one node's pods, over and over. Thirty of them nearly fill 16 cores. */
-const SIZES = [100, 250, 250, 500, 500, 1450];
+/** The sizes in millicores of one node's pods, over and over. Thirty of them fill 16 cores. */
+const SIZES = [100, 250, 250, 500, 500, 1530];
 
 const isFull = process.argv[2] === 'full';
 const catalog = bundledCatalog();
