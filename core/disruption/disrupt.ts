@@ -76,14 +76,18 @@ async function consolidate(
 ): Promise<(Verdict & { againAt: number }) | undefined> {
   const { tables } = context;
   const { facts, now } = survey;
-  const booked = await saveSearchRecord(tables, { ...facts.lastSearch, at: now, exhausted: undefined });
+  const { unclaimed } = search;
+  const booked = await saveSearchRecord(tables, { ...facts.lastSearch, at: now, exhausted: undefined, unclaimed });
   if (!booked) return undefined;
+  // While adoption goes on, a search would move pods to nodes that are no candidates yet, and would go next.
+  const againAt = now + SEARCH_INTERVAL_MS;
+  if (unclaimed && unclaimed !== facts.lastSearch.unclaimed) return { proposals: [], holds: new Map(), againAt };
   const { cursor, complete, ...verdict } = decideConsolidation(survey, search.input);
   const isExhausted = complete && verdict.proposals.length === 0;
   await saveSearchRecord(tables, { ...booked, cursor, exhausted: isExhausted ? search.fingerprint : undefined });
   if (facts.mode === 'shadow') await recordWouldDisrupt(context, verdict.proposals);
   else await startFound(context, survey, verdict.proposals.slice(0, roomForMoves(survey)));
-  return { ...verdict, againAt: isExhausted ? Number.POSITIVE_INFINITY : now + SEARCH_INTERVAL_MS };
+  return { ...verdict, againAt: isExhausted ? Number.POSITIVE_INFINITY : againAt };
 }
 
 /** A conflict is answered by checking each move again. Searching again would starve on a busy cluster. */

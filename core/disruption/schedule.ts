@@ -25,6 +25,8 @@ export interface SearchRecord {
   readonly cursor: number;
   /** What was searched, if the search ran to its end. */
   readonly exhausted?: string;
+  /** Identifies the nodes that had no claim. */
+  readonly unclaimed?: string;
 }
 
 export async function isDisruptionDue({ tables, clock }: Context): Promise<boolean> {

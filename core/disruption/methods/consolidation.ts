@@ -34,6 +34,8 @@ export interface Search {
   /** The same for two searches that would find the same. */
   readonly fingerprint: string;
   readonly dueAt: number;
+  /** Identifies the pools' nodes that have no claim, if there are any. */
+  readonly unclaimed?: string;
 }
 
 export function prepareSearch(
@@ -79,7 +81,7 @@ export function prepareSearch(
     [...(base.closed ?? [])],
   ]);
   const dueAt = lastSearch.at + (lastSearch.exhausted === fingerprint ? IDLE_MS : SEARCH_INTERVAL_MS);
-  return { holds, search: { input, fingerprint, dueAt } };
+  return { holds, search: { input, fingerprint, dueAt, unclaimed: unclaimedNodes(survey) } };
 }
 
 export function decideConsolidation(
@@ -111,6 +113,13 @@ export function reviseConsolidation(
   if (remove.some((member) => memberHold(survey, member))) return undefined;
   const refusal = recheckMove(baseOf(survey), { remove: remove.map(candidateOf), newNodes: proposal.newNodes });
   return refusal ? undefined : { ...proposal, remove };
+}
+
+function unclaimedNodes({ facts, cluster, view }: Survey): string | undefined {
+  const nodes = cluster.nodes.filter(
+    ({ name, labels }) => labels[LABEL.nodePool] && !view.claimOf.has(name) && !view.leaving.has(name),
+  );
+  return facts.mode === 'active' && nodes.length > 0 ? digest(nodes.map(({ uid }) => uid)) : undefined;
 }
 
 function memberHold(survey: Survey, member: Member): Blocker | undefined {

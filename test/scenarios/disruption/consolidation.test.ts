@@ -140,3 +140,13 @@ test('moves that run together keep pods off all of their nodes from the start', 
   expect(new Set(records(world, 'MoveStarted').map(({ detail }) => Object(detail).move)).size).toBe(2);
   expect(taintedNodes(world)).toEqual(['a', 'b']);
 });
+
+test('the search waits for nodes that are being adopted, but not for one that never is', async () => {
+  const { metadata } = node('foreign');
+  const world = await startWorld([pool, roomy]);
+  world.api.create({ apiVersion: 'v1', kind: 'Node', metadata, spec: { unschedulable: true } });
+  const startedAt = world.clock.now();
+  await world.runUntil(() => records(world, 'MoveStarted').length > 0, '5m');
+  expect(world.clock.now() - startedAt).toBeGreaterThan(60_000);
+  expect(await stayOf(world, 'foreign')).toMatchObject({ reason: 'NoNodeClaim' });
+});
