@@ -29,11 +29,7 @@ export function marketOf({ cluster, pods, pools }: Pick<PlanInput, 'cluster' | '
   return marketFor(sources, cluster.daemonSets, resourcesOf(shapes));
 }
 
-export function marketFor(
-  sources: readonly Source[],
-  daemonSets: readonly DaemonSet[],
-  resources: readonly string[],
-): Market {
+function marketFor(sources: readonly Source[], daemonSets: readonly DaemonSet[], resources: readonly string[]): Market {
   const recent = memo(markets, sources[0]?.instanceTypes ?? [], () => new Map<string, Market>());
   const key = JSON.stringify([
     sources.map(({ template, instanceTypes }) => [template, memo(typeListIds, instanceTypes, () => typeListCount++)]),
