@@ -144,7 +144,7 @@ test('moves that run together keep pods off all of their nodes from the start', 
 test('the search waits for nodes that are being adopted, but not for one that never is', async () => {
   const { metadata } = node('foreign');
   const world = await startWorld([pool, roomy]);
-  world.api.create({ apiVersion: 'v1', kind: 'Node', metadata, spec: { unschedulable: true } });
+  await world.kube.create({ apiVersion: 'v1', kind: 'Node', metadata, spec: { unschedulable: true } });
   const startedAt = world.clock.now();
   await world.runUntil(() => records(world, 'MoveStarted').length > 0, '5m');
   expect(world.clock.now() - startedAt).toBeGreaterThan(60_000);
