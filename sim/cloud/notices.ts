@@ -9,6 +9,9 @@ const SPOT_NOTICE_MS = 2 * MINUTE_MS;
 
 /** What EC2 and AWS Health send through EventBridge, as the stack's rules pass it to the interruption queue. */
 export class Notices {
+  /** Told of each instance whose end is announced, whether or not the notice arrives. */
+  onWarning: (id: string) => void = () => {};
+
   readonly #clock: VirtualClock;
   readonly #region: string;
   readonly #machines: Machines;
@@ -40,6 +43,7 @@ export class Notices {
   }
 
   scheduleRetirement(id: string): void {
+    this.onWarning(id);
     this.#send('aws.health', 'AWS Health Event', id, {
       eventArn: `arn:aws:health:${this.#region}::event/EC2/AWS_EC2_INSTANCE_RETIREMENT_SCHEDULED/${id}`,
       service: 'EC2',
@@ -50,6 +54,7 @@ export class Notices {
   }
 
   #reclaim(detailType: string, id: string): void {
+    this.onWarning(id);
     this.#sendFromEc2(detailType, id, { 'instance-action': 'terminate' });
     this.#clock.after(SPOT_NOTICE_MS, () => this.#machines.terminate(id, 'ec2'));
   }

@@ -25,6 +25,9 @@ export function itemBytes(item: Item): number {
 
 /** DynamoDB: isolated transactions, its size limits and its paging. Expired items stay, as they may for days. */
 export class FakeTables implements Tables {
+  /** Told of each audit record, once the whole of its transaction is stored. */
+  onAudit: (record: Item) => void = () => {};
+
   readonly #tables = { state: new Index<Item>(), audit: new Index<Item>() };
   #auditIndexes = new Index<Item>();
 
@@ -57,6 +60,7 @@ export class FakeTables implements Tables {
     checkLimits(changes);
     if (!changes.every(({ write, before }) => meetsCondition(write, before))) return 'conflict';
     for (const { write, before, after } of changes) this.#replace(write.table, before, after);
+    for (const { write, after } of changes) if (write.table === 'audit' && after) this.onAudit(after);
     return 'written';
   }
 

@@ -30,12 +30,16 @@ export class FakeKube implements Kube {
   readonly api: ApiServer;
   readonly watches: Watches;
   pageSize = 500;
+  /** Tells the API server's listeners that a deletion is a client's, and not the cluster's own. */
+  isDeleting = false;
   /** Kinds whose CRD is not installed. */
   readonly missingKinds = new Set<string>();
   /** Sees every request first. It throws a `ServiceError` to be an outage, or a webhook that refuses. */
   admit: (request: ApiRequest) => void = () => {};
   /** Told of each pod that a client evicted or deleted, as the pod was just before. */
   onPodRemoved: (pod: PodObject, how: 'evicted' | 'deleted') => void = () => {};
+  /** Told just before a client changes an object. `edited` is undefined if it deletes it. */
+  onWrite: (stored: KubeObject, edited: KubeObject | undefined) => void = () => {};
 
   /** What is left of each list that is being paged through, by continue token. */
   readonly #listings = new Map<string, ListPage>();
@@ -100,7 +104,10 @@ export class FakeKube implements Kube {
     const stored = this.#find(ref);
     if (!stored || (options.uid && options.uid !== stored.metadata.uid)) return;
     const pod = ref.kind === 'Pod' ? this.api.get('Pod', keyOf(ref)) : undefined;
+    this.onWrite(stored, undefined);
+    this.isDeleting = true;
     this.api.delete(stored, options.gracePeriodSeconds);
+    this.isDeleting = false;
     if (pod && !pod.metadata.deletionTimestamp) this.onPodRemoved(pod, 'deleted');
   }
 
@@ -135,6 +142,7 @@ export class FakeKube implements Kube {
     if ((metadata.resourceVersion ?? stored.metadata.resourceVersion) !== stored.metadata.resourceVersion)
       return 'conflict';
     if (metadata.uid !== stored.metadata.uid) return 'conflict';
+    this.onWrite(stored, patched as KubeObject);
     if (subresource === 'status')
       return status === stored.status ? stored : this.api.replace(stored, { ...stored, status });
     if (subresource === 'scale')

@@ -32,8 +32,11 @@ export interface Watched {
 
 /** Judges tenon by what happens in the world, never by its own records. */
 export class Referee {
+  /** Without the handlers' own failures. */
+  readonly found: Violation[] = [];
+  /** Faults can keep tenon from its work, so under them leaks are judged once they have stopped. */
+  expectsPromptness = true;
   readonly #watched: Watched;
-  readonly #found: Violation[] = [];
   readonly #instanceOfClaim = new Map<string, string>();
 
   constructor(watched: Watched) {
@@ -49,18 +52,18 @@ export class Referee {
   }
 
   report(rule: string, message: string): void {
-    this.#found.push({ at: this.#watched.clock.now(), rule, message });
+    this.found.push({ at: this.#watched.clock.now(), rule, message });
   }
 
   /** Handlers may fail once any service has failed them, and not otherwise. */
   violations(): Violation[] {
     const { gate, lambda, queues, logs } = this.#watched;
-    if (gate.faultCount > 0) return [...this.#found];
+    if (gate.faultCount > 0) return [...this.found];
     const caught = logs
       .filter(({ level, message }) => level === 'error' && /\bfailed\b/.test(message))
       .map((line) => ({ ...line, message: `logged "${line.message}": ${line.fields.error}` }));
     return [
-      ...this.#found,
+      ...this.found,
       ...[...lambda.failures, ...caught].map(({ at, functionName, message }) => ({
         at,
         rule: 'handler-error',
@@ -84,6 +87,7 @@ export class Referee {
   #checkForLeakLater(id: string): void {
     const { clock, machines, kubelets, deploymentId } = this.#watched;
     clock.after(LEAKED_AFTER_MS, () => {
+      if (!this.expectsPromptness) return;
       const machine = machines.get(id);
       if (machine?.tags[TAG.deployment] !== deploymentId || !isAlive(machine) || kubelets.nodeOf(id)) return;
       this.report('leaked-instance', `${id} has run for ${formatDuration(LEAKED_AFTER_MS)} without a Node`);

@@ -3,7 +3,7 @@
  * m5.4xlarge in three zones, and pods of 128Mi that have a controller.
  */
 
-const M5_TYPES = ['m5.large', 'm5.xlarge', 'm5.2xlarge', 'm5.4xlarge'];
+export const M5_TYPES = ['m5.large', 'm5.xlarge', 'm5.2xlarge', 'm5.4xlarge'];
 export const DO_NOT_DISRUPT = { 'karpenter.sh/do-not-disrupt': 'true' };
 
 export const oneOf = (key: string, ...values: string[]) => ({ key, operator: 'In', values });

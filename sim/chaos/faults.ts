@@ -1,0 +1,70 @@
+/** Draws a run's faults from its seed. Each run has only some kinds, so that the rest do not drown their effects. */
+
+import type { Range } from '../random.ts';
+import { between, seededRandom } from '../random.ts';
+import type { World } from '../world.ts';
+import type { Causes } from './causes.ts';
+import { CALL_FAULTS } from './faults/calls.ts';
+import { EC2_FAULTS } from './faults/ec2.ts';
+import { KUBERNETES_FAULTS } from './faults/kubernetes.ts';
+import { MESSAGE_FAULTS } from './faults/messages.ts';
+import { USER_FAULTS } from './faults/users.ts';
+import type { Episode } from './stage.ts';
+
+const EPISODES: Readonly<Record<string, Episode>> = {
+  ...CALL_FAULTS,
+  ...MESSAGE_FAULTS,
+  ...EC2_FAULTS,
+  ...KUBERNETES_FAULTS,
+  ...USER_FAULTS,
+};
+export const FAULT_KINDS = Object.keys(EPISODES);
+
+const EPISODES_OF_A_KIND: Range = [1, 3];
+
+export interface Strike {
+  readonly at: number;
+  readonly kind: string;
+  readonly what: string;
+}
+
+export class Faults {
+  readonly strikes: Strike[] = [];
+  readonly #world: World;
+  #unfinished = 0;
+
+  /** Episodes begin within `periodMs` from now, and may last beyond it. */
+  constructor(world: World, causes: Causes, periodMs: number, only?: readonly string[]) {
+    this.#world = world;
+    const share = 0.08 + 0.3 * seededRandom(world.seed, 'faults')();
+    for (const [kind, episode] of Object.entries(EPISODES)) {
+      const random = seededRandom(world.seed, kind);
+      const isDrawn = random() < share;
+      if (only ? !only.includes(kind) : !isDrawn) continue;
+      const struck = (what: string): void => void this.strikes.push({ at: world.clock.now(), kind, what });
+      const lasts = (range: Range, undo: () => void): void => this.#after(between(random, range), undo);
+      for (let count = between(random, EPISODES_OF_A_KIND); count > 0; count--) {
+        lasts([0, periodMs], () => episode({ world, random, causes, struck, lasts }));
+      }
+    }
+  }
+
+  get haveStopped(): boolean {
+    return this.#unfinished === 0;
+  }
+
+  /** How often each kind struck. */
+  counts(): Record<string, number> {
+    const counts: Record<string, number> = {};
+    for (const { kind } of this.strikes) counts[kind] = (counts[kind] ?? 0) + 1;
+    return counts;
+  }
+
+  #after(ms: number, action: () => void): void {
+    this.#unfinished++;
+    this.#world.clock.after(ms, () => {
+      action();
+      this.#unfinished--;
+    });
+  }
+}

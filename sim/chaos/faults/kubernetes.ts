@@ -1,0 +1,72 @@
+import { SECOND_MS } from '../../../core/kubernetes/duration.ts';
+import { ServiceError } from '../../../core/ports/runtime.ts';
+import type { NodeObject } from '../../cluster/objects.ts';
+import { fieldOf } from '../../cluster/patches.ts';
+import { between } from '../../random.ts';
+import type { World } from '../../world.ts';
+import { BRIEF, type Episode, LONG, ourMachines, pick } from '../stage.ts';
+import { failCalls } from './calls.ts';
+
+const OTHER = 'example.com/other-controller';
+
+/** Puts a taint, a label and a finalizer of another controller on a Node, or takes them off. */
+function markNode({ api }: World, node: NodeObject, isOn: boolean): void {
+  const taints = (node.spec?.taints ?? []).filter(({ key }) => key !== OTHER);
+  const finalizers = (node.metadata.finalizers ?? []).filter((name) => name !== OTHER);
+  const isHeld = isOn && !node.metadata.deletionTimestamp;
+  api.merge(node, {
+    metadata: { labels: { [OTHER]: isOn ? 'true' : null }, finalizers: isHeld ? [...finalizers, OTHER] : finalizers },
+    spec: { taints: isOn ? [...taints, { key: OTHER, effect: 'PreferNoSchedule' }] : taints },
+  });
+}
+
+export const KUBERNETES_FAULTS = {
+  'watch-drops': ({ world, struck }) => {
+    world.kube.watches.drop();
+    struck('every watch');
+  },
+  'watch-expires': ({ world, struck }) => {
+    world.kube.watches.expire();
+    struck('every watch');
+  },
+  'watch-lags': ({ world: { kube }, random, struck, lasts }) => {
+    kube.watches.lagMs = between(random, [SECOND_MS, 45 * SECOND_MS]);
+    struck(`by ${kube.watches.lagMs} ms`);
+    lasts(LONG, () => {
+      kube.watches.lagMs = 0;
+    });
+  },
+  'api-server-down': ({ world, random, struck, lasts }) => {
+    const error = new ServiceError('503', 'a simulated fault');
+    world.kube.watches.drop();
+    const remove = world.gate.intercept(({ functionName, operation }) => {
+      if (!operation.startsWith('kube.')) return undefined;
+      struck(`${functionName} at ${operation}`);
+      return { kind: 'fail', when: 'before', error };
+    });
+    lasts(random() < 0.8 ? BRIEF : LONG, remove);
+  },
+  'api-server-429': failCalls(/^kube\./, '429'),
+  // It writes between tenon's read and its patch, which then gets a 409.
+  'other-writer': ({ world, random, struck, lasts }) => {
+    const remove = world.gate.intercept(({ operation, args: [ref] }) => {
+      if (operation !== 'kube.patch' || fieldOf(ref, 'kind') !== 'Node' || random() < 0.5) return undefined;
+      const node = world.api.get('Node', String(fieldOf(ref, 'name')));
+      if (node) markNode(world, node, !node.metadata.labels?.[OTHER]);
+      if (node) struck(node.metadata.name);
+      return undefined;
+    });
+    lasts(LONG, () => {
+      remove();
+      for (const node of world.api.all('Node')) if (node.metadata.labels?.[OTHER]) markNode(world, node, false);
+    });
+  },
+  'kubelet-hangs': ({ world, random, struck, lasts }) => {
+    const id = pick(random, ourMachines(world))?.id ?? '';
+    const name = world.kubelets.nodeOf(id)?.metadata.name;
+    if (!name) return;
+    world.kubelets.silence(name);
+    struck(name);
+    lasts(LONG, () => world.machines.get(id)?.state === 'running' && world.kubelets.revive(name));
+  },
+} satisfies Record<string, Episode>;

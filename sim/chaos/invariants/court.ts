@@ -1,0 +1,13 @@
+import type { World } from '../../world.ts';
+import type { Causes } from '../causes.ts';
+import type { Ledger } from './ledger.ts';
+import type { Past } from './past.ts';
+
+/** What every invariant is judged with. */
+export interface Court {
+  readonly world: World;
+  readonly causes: Causes;
+  readonly ledger: Ledger;
+  readonly past: Past;
+  readonly report: (rule: string, message: string) => void;
+}

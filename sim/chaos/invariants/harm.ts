@@ -1,0 +1,62 @@
+/** No pod is evicted, deleted or terminated with its machine, except as its manifests allow. */
+
+import { SECOND_MS } from '../../../core/kubernetes/duration.ts';
+import type { Machine } from '../../cloud/machines.ts';
+import { instanceIdOf } from '../../cluster/kubelets.ts';
+import { keyOf, type PodObject } from '../../cluster/objects.ts';
+import { DEFAULT_GRACE_SECONDS } from '../../cluster/pod-defaults.ts';
+import { isOurs } from '../stage.ts';
+import type { Court } from './court.ts';
+import { isProtected, SKEW_MS, shortestOf, workloadOn } from './protection.ts';
+
+export function watchHarm(court: Court): void {
+  const { kube, machines } = court.world;
+  const note = kube.onPodRemoved;
+  kube.onPodRemoved = (pod, how) => {
+    note(pod, how);
+    checkPodRemoval(court, pod, how);
+  };
+  machines.onChange((machine, before) => {
+    if (before && machine.state === 'shutting-down' && machine.endedBy === 'tenon') {
+      checkTermination(court, machine, before);
+    }
+  });
+}
+
+/** When the drain may stop waiting for PDBs and annotations. */
+function deadlineOf(court: Court, machine: Machine): number {
+  const startedAt = court.ledger.first(machine.id, 'Deleting')?.writtenAt ?? Number.POSITIVE_INFINITY;
+  const graceMs = court.causes.hasBroken(machine.id) ? 0 : shortestOf(court, machine, 'terminationGracePeriod');
+  return startedAt + graceMs - SKEW_MS - LATEST_WRITE_MS;
+}
+
+/** A deadline is worked out before its record is written, and the write may be slow. */
+const LATEST_WRITE_MS = 70 * SECOND_MS;
+
+function checkPodRemoval(court: Court, pod: PodObject, how: 'evicted' | 'deleted'): void {
+  const { world, ledger, report } = court;
+  const now = world.clock.now();
+  const node = world.api.get('Node', pod.spec.nodeName ?? '');
+  const machine = node && world.machines.get(instanceIdOf(node) ?? '');
+  const what = `${keyOf(pod.metadata)} was ${how} from ${pod.spec.nodeName}`;
+  if (!node) return;
+  if (!machine || !isOurs(world, machine)) return report('not-ours', what);
+  if (!ledger.first(machine.id, 'Deleting')) return report('unaudited', `${what}, whose removal has no record`);
+  const graceMs = (pod.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS) * SECOND_MS;
+  if (now + graceMs >= deadlineOf(court, machine)) return;
+  // The Eviction API itself upholds PDBs, so only going round it can break one.
+  if (how === 'deleted') report('pdb', `${what} without the Eviction API, and no deadline was near`);
+  else if (isProtected(pod, now)) report('do-not-disrupt', `${what}, and no deadline was near`);
+}
+
+function checkTermination(court: Court, machine: Machine, before: Machine): void {
+  const { world, ledger, report } = court;
+  const { id } = machine;
+  if (!isOurs(world, machine)) return report('not-ours', `${id} was terminated`);
+  if (!ledger.first(id, 'Terminating', 'LeakTerminated')) report('unaudited', `${id} was terminated without a record`);
+  const nodeName = world.kubelets.nodeOf(id)?.metadata.name;
+  const [pod] = before.state === 'running' ? workloadOn(court, nodeName) : [];
+  if (pod && world.clock.now() < deadlineOf(court, machine)) {
+    report('undrained', `${id} was terminated while ${keyOf(pod.metadata)} was on ${nodeName}`);
+  }
+}

@@ -1,0 +1,51 @@
+/** No launch takes a pool past its limits, nodes committed to removal aside, and each has a record. */
+
+import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
+import { TAG } from '../../../core/kubernetes/names.ts';
+import { addResources, parseResources, type ResourceList, type Resources } from '../../../core/kubernetes/resources.ts';
+import type { Machine } from '../../cloud/machines.ts';
+import { fieldAt } from '../../cluster/patches.ts';
+import { isOurs, ourMachines } from '../stage.ts';
+import type { Court } from './court.ts';
+
+/** An instance that a restored table does not know is adopted or terminated within this time. */
+const UNKNOWN_AFTER_RESTORE_MS = 25 * MINUTE_MS;
+
+export function watchLaunches(court: Court): void {
+  const { world, ledger, causes, report } = court;
+  world.machines.onChange((machine, before) => {
+    if (before || !isOurs(world, machine)) return;
+    const plannedAt = ledger.first(machine.tags[TAG.nodeClaim], 'Created')?.writtenAt;
+    if (plannedAt === undefined) return report('unaudited', `${machine.id} was launched for a claim with no record`);
+    if (!causes.restores.some((at) => plannedAt < at + UNKNOWN_AFTER_RESTORE_MS))
+      checkLimits(court, machine, plannedAt);
+  });
+}
+
+export function sizeOf({ world }: Court, { instanceType }: Machine): Resources {
+  return { nodes: 1, cpu: 1000 * (world.market.recordOf(instanceType)?.VCpuInfo.DefaultVCpus ?? 0) };
+}
+
+function checkLimits(court: Court, launched: Machine, plannedAt: number): void {
+  const pool = launched.tags[TAG.nodePool] ?? '';
+  const limits = court.past
+    .formsOf(pool, plannedAt)
+    .map((form) => parseResources(fieldAt(form, 'spec.limits') as ResourceList | undefined));
+  if (limits.every((each) => Object.keys(each).length === 0)) return;
+  const staying = ourMachines(court.world).filter(
+    (machine) => machine.tags[TAG.nodePool] === pool && !hasBeenLeaving(court, machine, plannedAt),
+  );
+  const used = staying.map((machine) => sizeOf(court, machine)).reduce(addResources, {});
+  for (const [resource, amount] of Object.entries(used)) {
+    const limit = Math.max(...limits.map((each) => each[resource] ?? Number.POSITIVE_INFINITY));
+    if (amount > limit) court.report('limit', `${launched.id} takes ${pool} to ${amount} ${resource}, past ${limit}`);
+  }
+}
+
+/** A move that is called off gives its node back to a pool that may have been filled meanwhile. */
+function hasBeenLeaving({ ledger }: Court, { tags }: Machine, since: number): boolean {
+  const claimName = tags[TAG.nodeClaim];
+  const move = ledger.last(claimName, 'MoveStarted', 'MoveCancelled');
+  const wasMoving = move !== undefined && (move.event === 'MoveStarted' || move.writtenAt >= since);
+  return wasMoving || ledger.first(claimName, 'Deleting') !== undefined;
+}

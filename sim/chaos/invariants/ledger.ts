@@ -1,0 +1,40 @@
+import type { AuditEvent, AuditRecord } from '../../../events/audit.ts';
+import { obtain } from '../../maps.ts';
+import type { World } from '../../world.ts';
+
+export type Entry = AuditRecord & { readonly writtenAt: number };
+
+/** What tenon says that it has decided, and when. Whether it had the right to is judged from the world. */
+export class Ledger {
+  readonly entries: Entry[] = [];
+  readonly #bySubject = new Map<string | undefined, Entry[]>();
+  readonly #listeners: ((entry: Entry) => void)[] = [];
+
+  constructor({ tables, clock }: World) {
+    tables.onAudit = (item) => {
+      const entry = { ...(item as unknown as AuditRecord), writtenAt: clock.now() };
+      this.entries.push(entry);
+      for (const subject of [entry.claimName, entry.instanceId]) {
+        if (subject) obtain(this.#bySubject, subject, () => []).push(entry);
+      }
+      for (const listener of this.#listeners) listener(entry);
+    };
+  }
+
+  onEntry(listener: (entry: Entry) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** `subject` is a claim's name or an instance's ID. */
+  of(subject: string | undefined): readonly Entry[] {
+    return this.#bySubject.get(subject) ?? [];
+  }
+
+  first(subject: string | undefined, ...events: readonly AuditEvent[]): Entry | undefined {
+    return this.of(subject).find(({ event }) => events.includes(event));
+  }
+
+  last(subject: string | undefined, ...events: readonly AuditEvent[]): Entry | undefined {
+    return this.of(subject).findLast(({ event }) => events.includes(event));
+  }
+}

@@ -1,0 +1,120 @@
+/** What must be so once the faults have stopped and the cluster has had time. */
+
+import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
+import { TAG, TAINT } from '../../../core/kubernetes/names.ts';
+import { addResources, type Resources } from '../../../core/kubernetes/resources.ts';
+import { hasTaint } from '../../../core/kubernetes/taints.ts';
+import { MIN_TEMPLATE_AGE_MS } from '../../../core/launch/templates.ts';
+import type { Machine } from '../../cloud/machines.ts';
+import { covers } from '../../cluster/eviction.ts';
+import { instanceIdOf } from '../../cluster/kubelets.ts';
+import { isActive, isDaemonPod, keyOf, type PodObject } from '../../cluster/objects.ts';
+import { isOurs } from '../stage.ts';
+import type { Court } from './court.ts';
+import { sizeOf } from './launches.ts';
+import { isInitialized } from './past.ts';
+import { isProtected, workloadOn } from './protection.ts';
+
+/** The sweep looks at launch templates every ten minutes. */
+const TEMPLATE_SWEEP_MS = 11 * MINUTE_MS;
+
+export type Finding = readonly [rule: string, message: string];
+
+export function findLeftovers(court: Court, pendingAllowed: number): Finding[] {
+  const machines = court.world.machines
+    .all()
+    .filter((each) => isOurs(court.world, each) && each.state !== 'terminated');
+  const held = new Set(machines.filter((machine) => isDrainHeld(court, machine)));
+  const staying = machines.filter((machine) => !held.has(machine));
+  return [
+    ...waitingPods(court, pendingAllowed),
+    ...[
+      ...staying.flatMap((machine) => flawsOf(court, machine)),
+      ...strays(court, machines),
+      ...oldTemplates(court),
+    ].map((message): Finding => ['left-behind', message]),
+    ...wrongCounters(court, staying),
+    ...unrecordedLaunches(court),
+  ];
+}
+
+/** A drain may wait for ever on a PDB or an annotation. */
+function isDrainHeld(court: Court, { id, state }: Machine): boolean {
+  const { api, clock, kubelets } = court.world;
+  const isHeld = (pod: PodObject): boolean => {
+    const budgets = api.all('PodDisruptionBudget').filter((budget) => covers(budget, pod));
+    return isProtected(pod, clock.now()) || budgets.length > 1 || budgets[0]?.status?.disruptionsAllowed === 0;
+  };
+  const isDraining = state === 'running' && court.ledger.first(id, 'Deleting') !== undefined;
+  return isDraining && workloadOn(court, kubelets.nodeOf(id)?.metadata.name).some(isHeld);
+}
+
+function waitingPods({ world }: Court, allowed: number): Finding[] {
+  const waiting = world.api
+    .all('Pod')
+    .filter((pod) => isActive(pod) && !isDaemonPod(pod) && pod.status?.phase !== 'Running');
+  const names = waiting.slice(0, allowed + 3).map(({ metadata }) => keyOf(metadata));
+  return waiting.length > allowed
+    ? [['pod-pending', `${waiting.length} pods are not running: ${names.join(', ')}`]]
+    : [];
+}
+
+function flawsOf({ world }: Court, { id, state, tags }: Machine): string[] {
+  const node = world.kubelets.nodeOf(id);
+  if (!node || state !== 'running') return [`${id} is ${state}, ${node ? 'with' : 'without'} a Node`];
+  const { name, deletionTimestamp } = node.metadata;
+  const taints = Object.values(TAINT).filter((taint) => hasTaint(node.spec?.taints ?? [], taint));
+  const claim = world.api.get('NodeClaim', tags[TAG.nodeClaim] ?? '');
+  return [
+    ...taints.map(({ key }) => `${name} has the taint ${key}`),
+    ...(isInitialized(node) ? [] : [`${name} is not initialized`]),
+    ...(deletionTimestamp ? [`${name} is held by a finalizer`] : []),
+    ...(claim && !claim.metadata.deletionTimestamp ? [] : [`${name} has no NodeClaim, or a deleted one`]),
+  ];
+}
+
+function strays({ world }: Court, machines: readonly Machine[]): string[] {
+  const subjects = new Set(machines.flatMap(({ id, tags }) => [id, tags[TAG.nodeClaim]]));
+  const nodes = world.api.all('Node').filter((node) => {
+    const machine = world.machines.get(instanceIdOf(node) ?? '');
+    return isOurs(world, machine) && !subjects.has(machine?.id);
+  });
+  const objects = world.api.all('NodeClaim').filter(({ metadata }) => !subjects.has(metadata.name));
+  const items = world.tables.items('state').filter(({ pk, sk }) => {
+    const subject = pk === 'CLAIM' ? sk : /^(?:CLAIM|INSTANCE)#(.*)/.exec(pk)?.[1];
+    return subject !== undefined && !subjects.has(subject);
+  });
+  return [
+    ...[...nodes, ...objects].map(({ kind, metadata }) => `${kind} ${metadata.name} has no instance`),
+    ...items.map(({ pk, sk }) => `the item ${pk} ${sk} has no instance`),
+  ];
+}
+
+function oldTemplates({ world: { fleet, clock, settings } }: Court): string[] {
+  return [...fleet.templates.values()]
+    .filter(({ tags }) => tags[TAG.deployment] === settings.deploymentId)
+    .filter(({ createdAt }) => clock.now() - createdAt > MIN_TEMPLATE_AGE_MS + TEMPLATE_SWEEP_MS)
+    .map(({ name }) => `the launch template ${name} is still there`);
+}
+
+function wrongCounters(court: Court, staying: readonly Machine[]): Finding[] {
+  const real = new Map<string, Resources>();
+  for (const machine of staying) {
+    const pool = machine.tags[TAG.nodePool] ?? '';
+    real.set(pool, addResources(real.get(pool) ?? {}, sizeOf(court, machine)));
+  }
+  const counters = court.world.tables.items('state').filter(({ pk }) => pk === 'USAGE');
+  return [...new Set([...real.keys(), ...counters.map(({ sk }) => sk)])].flatMap((pool) =>
+    ['nodes', 'cpu'].flatMap((resource): Finding[] => {
+      const [counted, is] = [counters.find(({ sk }) => sk === pool)?.[resource] ?? 0, real.get(pool)?.[resource] ?? 0];
+      return counted === is ? [] : [['counters', `${pool} is counted as ${counted} ${resource}, and has ${is}`]];
+    }),
+  );
+}
+
+/** A restored table may forget a launch whose instance EC2 ends before tenon finds it again. */
+function unrecordedLaunches({ world, ledger, causes }: Court): Finding[] {
+  return world.history.launches
+    .filter(({ id, at }) => ledger.of(id).length === 0 && !causes.restores.some((restoredAt) => restoredAt > at))
+    .map(({ id }) => ['unaudited', `no record names ${id}`]);
+}

@@ -1,0 +1,80 @@
+/** Every removal of a node in service has a cause in the world, or else keeps the rules for voluntary ones. */
+
+import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
+import { ANNOTATION, TAG } from '../../../core/kubernetes/names.ts';
+import type { Machine } from '../../cloud/machines.ts';
+import type { NodeObject } from '../../cluster/objects.ts';
+import { fieldAt } from '../../cluster/patches.ts';
+import { BUDGET_REASONS, type BudgetJudge } from './budgets.ts';
+import type { Court } from './court.ts';
+import type { Entry } from './ledger.ts';
+import { isInitialized } from './past.ts';
+import { isProtected, SKEW_MS, shortestOf, workloadOn } from './protection.ts';
+
+/** A node's annotation can come between the last look and the commit. `disrupt` runs for no longer than this. */
+const LAST_LOOK_MS = 2 * MINUTE_MS;
+
+export function watchRemovals(court: Court, budgets: BudgetJudge): void {
+  const { world, ledger } = court;
+  const protectedSince = new Map<string, number>();
+  const noteNode = ({ metadata: { name, annotations } }: NodeObject): void => {
+    if (annotations?.[ANNOTATION.doNotDisrupt] !== 'true') protectedSince.delete(name);
+    else if (!protectedSince.has(name)) protectedSince.set(name, world.clock.now());
+  };
+  for (const node of world.api.all('Node')) noteNode(node);
+  world.api.onChange('Node', ({ object }) => noteNode(object));
+
+  ledger.onEntry((entry) => {
+    const machine = world.machines.get(entry.instanceId ?? '');
+    const node = machine && world.kubelets.nodeOf(machine.id);
+    if (!machine || !node || entry !== ledger.first(machine.id, 'Deleting')) return;
+    if (!isInitialized(node) || hasCause(court, machine, entry)) return;
+    const { name } = node.metadata;
+    const started = ledger.last(machine.id, 'MoveStarted');
+    if (!started || !BUDGET_REASONS.has(entry.reason)) {
+      return court.report(
+        'no-cause',
+        `${name} is being removed as ${entry.reason}, which nothing in the world bears out`,
+      );
+    }
+    if (world.clock.now() - (protectedSince.get(name) ?? Number.POSITIVE_INFINITY) > LAST_LOOK_MS) {
+      court.report('do-not-disrupt', `${name} has the annotation, and is being removed as ${entry.reason}`);
+    }
+    checkPods(court, machine, name, entry);
+    checkReplacements(court, name, started);
+    budgets.noteRemoval(machine, started);
+  });
+}
+
+function hasCause(court: Court, machine: Machine, { reason, claimName }: Entry): boolean {
+  const { world, causes, ledger, past } = court;
+  const now = world.clock.now();
+  if (causes.isCondemned(machine.id)) return true;
+  if (reason === 'Unhealthy' || reason === 'InstanceUnhealthy') return causes.hasBroken(machine.id);
+  if (reason === 'Replicas') {
+    return past
+      .formsOf(machine.tags[TAG.nodePool] ?? '', now)
+      .some((pool) => fieldAt(pool, 'spec.replicas') !== undefined);
+  }
+  const bornAt = ledger.first(claimName, 'Created')?.writtenAt ?? machine.launchedAt;
+  return reason === 'Expired' && now + SKEW_MS >= bornAt + shortestOf(court, machine, 'expireAfter');
+}
+
+function checkPods(court: Court, machine: Machine, nodeName: string, { reason }: Entry): void {
+  const pods = workloadOn(court, nodeName);
+  const mayPassOver =
+    BUDGET_REASONS.get(reason) === 'Drifted' && Number.isFinite(shortestOf(court, machine, 'terminationGracePeriod'));
+  const kept = mayPassOver ? undefined : pods.find((pod) => isProtected(pod, court.world.clock.now()));
+  if (kept) court.report('do-not-disrupt', `${nodeName} runs ${kept.metadata.name}, and is being removed as ${reason}`);
+  if (reason === 'Empty' && pods[0]) {
+    court.report('no-cause', `${nodeName} runs ${pods[0].metadata.name}, and is being removed as Empty`);
+  }
+}
+
+function checkReplacements({ world, past, report }: Court, nodeName: string, { detail }: Entry): void {
+  for (const claimName of Array.isArray(detail?.replacements) ? detail.replacements : []) {
+    const launch = world.history.launches.find((each) => each.claimName === claimName);
+    if (launch && past.wasInitialized(launch.id)) continue;
+    report('early-drain', `${nodeName} is being drained before its replacement ${claimName} is initialized`);
+  }
+}

@@ -1,0 +1,72 @@
+/** Holds a world to every invariant. See docs/guarantees.md. */
+
+import { HOUR_MS, MINUTE_MS } from '../../core/kubernetes/duration.ts';
+import type { Violation } from '../world/referee.ts';
+import type { World } from '../world.ts';
+import { Causes } from './causes.ts';
+import { BudgetJudge } from './invariants/budgets.ts';
+import type { Court } from './invariants/court.ts';
+import { watchHarm } from './invariants/harm.ts';
+import { watchLaunches } from './invariants/launches.ts';
+import { Ledger } from './invariants/ledger.ts';
+import { type Finding, findLeftovers } from './invariants/leftovers.ts';
+import { Past } from './invariants/past.ts';
+import { watchRemovals } from './invariants/removals.ts';
+import { watchWrites } from './invariants/writes.ts';
+import { ourMachines } from './stage.ts';
+
+/** Time for a node that never joined to be given up, and for a rollout to go through a pool one node at a time. */
+const RECOVERY_MS = 3 * HOUR_MS;
+const QUIET_MS = 5 * MINUTE_MS;
+/** In a minute at rest. A node adds to it only while its drain is held. */
+const MESSAGES_AT_REST = { base: 6, perNode: 3 };
+/** A service's failure starts with its code. Contention that outlasts a bounded retry is thrown on purpose. */
+const EXPECTED_ERROR = /^(threw )?\w[\w.]*: |in a row$|^timed out/;
+
+export class Judge {
+  readonly court: Court;
+
+  /** It must come before the world has run. */
+  constructor(world: World) {
+    world.referee.expectsPromptness = false;
+    const report = world.referee.report.bind(world.referee);
+    this.court = { world, report, causes: new Causes(world), ledger: new Ledger(world), past: new Past(world) };
+    watchLaunches(this.court);
+    watchRemovals(this.court, new BudgetJudge(this.court));
+    watchHarm(this.court);
+    watchWrites(this.court);
+  }
+
+  /** Runs until the cluster is at rest with nothing left over, and reports what is wrong if that never comes. */
+  async awaitRecovery(pendingAllowed: number): Promise<void> {
+    const { world, report } = this.court;
+    const deadline = world.clock.now() + RECOVERY_MS;
+    let findings: Finding[];
+    do {
+      const sentBefore = world.queues.sent.length;
+      await world.runFor(QUIET_MS);
+      const unrest = this.#unrest(world.queues.sent.length - sentBefore);
+      findings = [...findLeftovers(this.court, pendingAllowed), ...unrest];
+    } while (findings.length > 0 && world.clock.now() < deadline);
+    for (const [rule, message] of findings) report(rule, message);
+  }
+
+  violations(): Violation[] {
+    const { world } = this.court;
+    const logged = world.history.logs
+      .filter(({ level, fields }) => level === 'error' && fields.error !== undefined)
+      .map(({ at, functionName, fields }) => ({ at, functionName, message: String(fields.error) }));
+    const bugs = [...world.lambda.failures, ...logged]
+      .filter(({ message }) => !EXPECTED_ERROR.test(message))
+      .map(({ at, functionName, message }) => ({ at, rule: 'handler-error', message: `${functionName}: ${message}` }));
+    return [...world.referee.found, ...bugs].sort((a, b) => a.at - b.at);
+  }
+
+  #unrest(messageCount: number): Finding[] {
+    const { world } = this.court;
+    if (world.clock.now() - world.history.lastChangeAt < QUIET_MS) return [['unsettled', 'the cluster keeps changing']];
+    const perMinute = MESSAGES_AT_REST.base + MESSAGES_AT_REST.perNode * ourMachines(world).length;
+    const isBusy = messageCount > (perMinute * QUIET_MS) / MINUTE_MS;
+    return isBusy ? [['unsettled', `${messageCount} messages were sent in 5m, while nothing changed`]] : [];
+  }
+}

@@ -1,0 +1,85 @@
+/** One run: a seed's workload under its faults, then calm, and then the end of the workload. */
+
+import { bundledCatalog } from '../../core/capacity/bundled.ts';
+import type { Catalog } from '../../core/capacity/catalog.ts';
+import { DAY_MS, HOUR_MS } from '../../core/kubernetes/duration.ts';
+import { Faults } from '../../sim/chaos/faults.ts';
+import { Judge } from '../../sim/chaos/judge.ts';
+import { ourMachines } from '../../sim/chaos/stage.ts';
+import { formatTrace, traceOf } from '../../sim/chaos/trace.ts';
+import { createWorld, type World } from '../../sim/world.ts';
+import { M5_TYPES } from '../scenarios/support/manifests.ts';
+import { addNeighbours } from './neighbours.ts';
+import { CHANGES_MS, drawWorkload } from './workload.ts';
+
+export interface Outcome {
+  readonly seed: number;
+  readonly simulatedMs: number;
+  readonly faults: Readonly<Record<string, number>>;
+  readonly launches: number;
+  readonly violations: readonly { readonly rule: string; readonly message: string }[];
+  /** Up to the first violation. */
+  readonly trace: readonly string[];
+}
+
+function catalogOf(names: readonly string[]): Catalog {
+  const { instanceTypes, offerings, ...whole } = bundledCatalog();
+  return {
+    ...whole,
+    instanceTypes: instanceTypes.filter(({ InstanceType }) => names.includes(InstanceType)),
+    offerings: offerings.filter(({ instanceType }) => names.includes(instanceType)),
+  };
+}
+
+export const SMALL_CATALOG = catalogOf([...M5_TYPES, 'c5.xlarge']);
+
+/** `only` names the kinds of fault to have, in place of those that the seed draws. */
+export async function runSeed(seed: number, only?: readonly string[]): Promise<Outcome> {
+  const { objects, settings, changes, impossiblePods } = drawWorkload(seed);
+  const world = await createWorld({ seed, objects, settings, catalog: SMALL_CATALOG });
+  const { clock } = world;
+  const start = clock.now();
+  const checkNeighbours = addNeighbours(world);
+  const judge = new Judge(world);
+  const faults = new Faults(world, judge.court.causes, CHANGES_MS, only);
+  for (const { atMs, apply } of changes) clock.after(atMs, () => apply(world));
+
+  await world.runFor(CHANGES_MS);
+  await clock.runUntil(() => faults.haveStopped, DAY_MS);
+  stopExpiry(world);
+  await judge.awaitRecovery(impossiblePods);
+  if (judge.violations().length === 0) await windDown(world, judge);
+  await world.runFor(Math.max(0, start + HOUR_MS - clock.now()));
+  checkNeighbours();
+
+  const violations = judge.violations();
+  const until = violations[0]?.at ?? clock.now();
+  const trace = formatTrace(
+    traceOf(judge.court, faults.strikes).filter(({ at }) => at <= until),
+    start,
+  );
+  const launches = world.history.launches.length;
+  return { seed, simulatedMs: clock.now() - start, faults: faults.counts(), launches, violations, trace };
+}
+
+/** Or the cluster would never be at rest. */
+function stopExpiry(world: World): void {
+  for (const pool of world.api.all('NodePool')) {
+    if (JSON.stringify(pool.spec).includes('"35m"'))
+      world.api.merge(pool, { spec: { template: { spec: { expireAfter: 'Never' } } } });
+  }
+}
+
+/** With no pods, no node may stay: this finds what was waiting behind a PDB, and any node that tenon has forgotten. */
+async function windDown(world: World, judge: Judge): Promise<void> {
+  const { api, clock, referee } = world;
+  for (const kind of ['Deployment', 'StatefulSet', 'Job']) for (const object of api.all(kind)) api.delete(object);
+  if (api.get('NodePool', 'static')) world.patch('NodePool', 'static', { spec: { replicas: 0 } });
+  let left = ourMachines(world);
+  world.machines.onChange(() => {
+    left = ourMachines(world);
+  });
+  await clock.runUntil(() => left.length === 0, 2 * HOUR_MS);
+  for (const { id } of left) referee.report('left-behind', `${id} still runs, two hours after the last pod went`);
+  await judge.awaitRecovery(0);
+}

@@ -1,0 +1,118 @@
+/** A cluster and half an hour of changes to it, drawn from a seed. */
+
+import { MINUTE_MS } from '../../core/kubernetes/duration.ts';
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import type { Random } from '../../core/ports/runtime.ts';
+import { between, seededRandom } from '../../sim/random.ts';
+import type { World, WorldOptions } from '../../sim/world.ts';
+import * as make from '../scenarios/support/manifests.ts';
+
+export const CHANGES_MS = 30 * MINUTE_MS;
+
+export interface Workload {
+  readonly objects: readonly KubeObject[];
+  readonly settings: WorldOptions['settings'];
+  readonly changes: readonly { readonly atMs: number; readonly apply: (world: World) => void }[];
+  /** Pods that no pool can hold. */
+  readonly impossiblePods: number;
+}
+
+const ZONE = 'topology.kubernetes.io/zone';
+const HOST = 'kubernetes.io/hostname';
+const BUDGETS = [
+  undefined,
+  [{ nodes: '1' }],
+  [{ nodes: '2' }],
+  [{ nodes: '50%' }],
+  [{ nodes: '100%' }, { nodes: '1', reasons: ['Drifted', 'Underutilized'] }],
+  [{ nodes: '2' }, { nodes: '0', schedule: '10 * * * *', duration: '20m' }],
+];
+
+const oneOf = <T>(random: Random, ...choices: T[]): T => choices[between(random, [0, choices.length - 1])] as T;
+
+function drawPool(random: Random, name: string, limits?: object) {
+  return make.nodePool({
+    name,
+    limits,
+    weight: limits && 10,
+    capacityTypes: oneOf(random, ['on-demand'], ['spot', 'on-demand'], ['spot', 'on-demand']),
+    types: oneOf(random, make.M5_TYPES, ['m5.large', 'm5.xlarge'], ['m5.large', 'c5.xlarge', 'm5.2xlarge']),
+    annotations: oneOf<Record<string, string>>(
+      random,
+      {},
+      { 'tenon.sh/rebalance': 'true' },
+      { 'tenon.sh/graceful-expiry': '10m' },
+    ),
+    template: {
+      expireAfter: oneOf(random, 'Never', 'Never', '720h', '35m'),
+      terminationGracePeriod: oneOf(random, undefined, undefined, '5m'),
+      startupTaints: oneOf(random, undefined, undefined, [{ key: 'example.com/starting', effect: 'NoSchedule' }]),
+    },
+    disruption: {
+      consolidationPolicy: oneOf(random, 'WhenEmpty', 'WhenEmptyOrUnderutilized', 'WhenEmptyOrUnderutilized'),
+      consolidateAfter: oneOf(random, '0s', '30s', '2m'),
+      budgets: oneOf(random, ...BUDGETS),
+    },
+  });
+}
+
+function drawConstraints(random: Random, app: string): object {
+  const labelSelector = { matchLabels: { app } };
+  const spread = { maxSkew: 1, topologyKey: ZONE, whenUnsatisfiable: 'DoNotSchedule', labelSelector };
+  const apart = { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: HOST, labelSelector }] };
+  return oneOf<object>(
+    random,
+    {},
+    {},
+    { topologySpreadConstraints: [spread] },
+    { affinity: { podAntiAffinity: apart } },
+    { nodeSelector: { [ZONE]: 'us-east-1b' } },
+  );
+}
+
+/** An application, and one way in which it changes. */
+function drawApp(random: Random, name: string) {
+  const cpu = oneOf(random, '250m', '700m', '1500m');
+  const replicas = between(random, [1, 4]);
+  const annotations = oneOf(random, {}, {}, {}, make.DO_NOT_DISRUPT, { 'karpenter.sh/do-not-disrupt': '10m' });
+  const isStateful = random() < 0.2;
+  const app = isStateful
+    ? make.statefulSet(name, { cpu, replicas, annotations, storageClass: 'gp3' })
+    : make.deployment(name, { cpu, replicas, annotations, spec: drawConstraints(random, name) });
+  const budget = oneOf(random, undefined, undefined, { maxUnavailable: 1 }, { minAvailable: 1 }, { maxUnavailable: 0 });
+  const drawChange = (): ((world: World) => void) => {
+    const [count, version] = [between(random, [0, 6]), String(random())];
+    if (isStateful || random() < 0.8) return (world) => world.scale(name, count);
+    return (world) =>
+      world.patch('Deployment', name, { spec: { template: { metadata: { annotations: { version } } } } });
+  };
+  return { objects: budget ? [app, make.pdb(name, budget)] : [app], drawChange };
+}
+
+function drawJob(random: Random, name: string): (world: World) => void {
+  const [pods, runs] = [between(random, [1, 3]), `${between(random, [1, 10])}m`];
+  const job = make.job(name, { pods, runs, cpu: '700m', annotations: oneOf(random, {}, make.DO_NOT_DISRUPT) });
+  return (world) => world.apply(job);
+}
+
+export function drawWorkload(seed: number): Workload {
+  const random = seededRandom(seed, 'workload');
+  const limits = oneOf(random, undefined, { cpu: '4' }, { cpu: '8' }, { nodes: '2' });
+  // What a limited pool cannot take goes to the other, so that every pod can run in the end.
+  const pools = [drawPool(random, 'open'), ...(limits ? [drawPool(random, 'limited', limits)] : [])];
+  const apps = Array.from({ length: between(random, [1, 3]) }, (_, index) => drawApp(random, `app${index}`));
+  const impossiblePods = Number(random() < 0.1);
+  const changes = Array.from({ length: between(random, [3, 8]) }, (_, index) => ({
+    atMs: between(random, [0, CHANGES_MS]),
+    apply: random() < 0.25 ? drawJob(random, `job${index}`) : oneOf(random, ...apps).drawChange(),
+  }));
+  const objects = [
+    ...[make.nodeClass(), make.storageClass('gp3'), ...pools],
+    ...apps.flatMap((app) => app.objects),
+    ...(random() < 0.4 ? [make.daemonSet('agent', { cpu: '50m' })] : []),
+    ...(random() < 0.15 ? [make.nodePool({ name: 'static', replicas: between(random, [1, 2]) })] : []),
+    ...(impossiblePods > 0 ? [make.deployment('impossible', { cpu: '500' })] : []),
+  ];
+  const featureGates = `StaticCapacity=true,NodeRepair=${random() < 0.5},SpotToSpotConsolidation=${random() < 0.5}`;
+  return { objects, changes, impossiblePods, settings: { featureGates, steering: random() < 0.8 } };
+}
