@@ -12,5 +12,9 @@ export function canonicalJson(value: unknown): string {
 
 /** Sixteen hex digits that identify a value, whatever the order of its keys. */
 export function digest(value: unknown): string {
-  return createHash('sha256').update(canonicalJson(value)).digest('hex').slice(0, 16);
+  return digestOfText(canonicalJson(value));
+}
+
+export function digestOfText(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 16);
 }

@@ -1,6 +1,7 @@
 /** The `disrupt` workflow: advances stored moves, starts new ones, and says why the other nodes stay. */
 
 import type { Context } from '../context.ts';
+import { startRecorded } from '../decisions/record.ts';
 import { SECOND_MS } from '../kubernetes/duration.ts';
 import { availableMembers, decideDisruption } from './decide.ts';
 import { readDisruptionFacts } from './facts.ts';
@@ -56,7 +57,7 @@ async function runRound(context: Context, survey: Survey, round: number): Promis
   const { holds, search } = decision;
   const proposals = decision.proposals.slice(0, roomForMoves(survey));
   if (isActive && proposals.length > 0) {
-    await startMoves(context, survey, proposals);
+    await startRecorded(context, survey, proposals, startMoves);
     return undefined;
   }
 
@@ -86,7 +87,7 @@ async function consolidate(
   const isExhausted = complete && verdict.proposals.length === 0;
   await saveSearchRecord(tables, { ...booked, cursor, exhausted: isExhausted ? search.fingerprint : undefined });
   if (facts.mode === 'shadow') await recordWouldDisrupt(context, verdict.proposals);
-  else await startFound(context, survey, verdict.proposals.slice(0, roomForMoves(survey)));
+  else await startRecorded(context, survey, verdict.proposals.slice(0, roomForMoves(survey)), startFound);
   return { ...verdict, againAt: isExhausted ? Number.POSITIVE_INFINITY : againAt };
 }
 

@@ -34,7 +34,21 @@ export interface Facts {
 
 /** Undefined while there is no fresh snapshot. The relay wakes everyone when it is back. */
 export async function readFacts(context: Context): Promise<Facts | undefined> {
-  const { tables, clock, settings, log } = context;
+  const { snapshot, ownership, ...rest } = await readStoredFacts(context);
+  if (!snapshot || !ownership) return undefined;
+  const ageMs = rest.now - snapshot.currentAt;
+  if (ageMs > MAX_SNAPSHOT_AGE_MS) {
+    context.log.warn('the snapshot is stale, so nothing is decided', { ageMs });
+    return undefined;
+  }
+  return { ...rest, snapshot, mode: ownership.mode };
+}
+
+/** Whatever is stored, however old. */
+export async function readStoredFacts(
+  context: Context,
+): Promise<Omit<Facts, 'snapshot' | 'mode'> & { readonly snapshot?: Snapshot; readonly ownership?: Ownership }> {
+  const { tables, clock, settings } = context;
   // First, so that whatever is committed after this read fails the commit that follows from these facts.
   const epoch = await readEpoch(tables);
   const [snapshot, ownership, [claims, usage], classes, memory, catalog] = await Promise.all([
@@ -46,11 +60,5 @@ export async function readFacts(context: Context): Promise<Facts | undefined> {
     readMemory(tables, clock.now()),
     loadCatalog(context),
   ]);
-  const now = clock.now();
-  if (!snapshot || !ownership) return undefined;
-  if (now - snapshot.currentAt > MAX_SNAPSHOT_AGE_MS) {
-    log.warn('the snapshot is stale, so nothing is decided', { ageMs: now - snapshot.currentAt });
-    return undefined;
-  }
-  return { now, settings, mode: ownership.mode, epoch, snapshot, claims, usage, classes, memory, catalog };
+  return { now: clock.now(), settings, ownership, epoch, snapshot, claims, usage, classes, memory, catalog };
 }

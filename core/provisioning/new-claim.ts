@@ -31,10 +31,12 @@ export interface ClaimRequest {
   /** Launches ahead of the others. */
   readonly urgent?: boolean;
   readonly steering?: Parts['STEERING'];
+  /** The stored decision that asked for it. */
+  readonly decision?: string;
 }
 
 export function newClaim(
-  { node, cause, replaces = [], steering }: ClaimRequest,
+  { node, cause, replaces = [], steering, decision }: ClaimRequest,
   { facts, view, random, slotAt }: { facts: Facts; view: FleetView; random: Random; slotAt: number },
 ): ClaimChange {
   const pool = view.pools.find(({ manifest }) => manifest.metadata.name === node.nodePool)?.manifest;
@@ -66,6 +68,7 @@ export function newClaim(
     launch: { slotAt, failures: 0, notBefore: slotAt },
   };
   const detail = {
+    decision,
     snapshot: facts.snapshot.key,
     podCount: node.pods.length,
     pods: node.pods.slice(0, PODS_IN_AUDIT).map(podId),

@@ -3,6 +3,8 @@
 import type { Pod } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
 import type { Context } from '../context.ts';
+import { provisioningSteps } from '../decisions/outcome.ts';
+import { type DecisionRecord, recordOf } from '../decisions/record.ts';
 import { SECOND_MS } from '../kubernetes/duration.ts';
 import { type KubeEvent, recordEvents } from '../live/events.ts';
 import { recordWouldLaunch } from '../ownership/shadow.ts';
@@ -19,13 +21,23 @@ const MAX_PASSES = 3;
 const UNPLACED_IN_LOG = 10;
 
 export async function provision(context: Context): Promise<void> {
+  const acted: DecisionRecord[] = [];
+  try {
+    await runPasses(context, acted);
+  } finally {
+    // Last of all, so that no pass waits for the bucket.
+    await Promise.all(acted.map((record) => record.store()));
+  }
+}
+
+async function runPasses(context: Context, acted: DecisionRecord[]): Promise<void> {
   for (let pass = 0; pass < MAX_PASSES; pass++) {
-    if ((await provisionOnce(context)) === 'done') return;
+    if ((await provisionOnce(context, acted)) === 'done') return;
   }
   await context.queues.send([{ ...WAKE_PROVISION, delayMs: SECOND_MS }]);
 }
 
-async function provisionOnce(context: Context): Promise<'done' | 'conflict'> {
+async function provisionOnce(context: Context, acted: DecisionRecord[]): Promise<'done' | 'conflict'> {
   const { tables, log } = context;
   const [facts, doubts] = await Promise.all([readFacts(context), readDoubts(tables)]);
   if (!facts) return 'done';
@@ -44,7 +56,14 @@ async function provisionOnce(context: Context): Promise<'done' | 'conflict'> {
     log.info('computed new nodeclaim(s) to fit pod(s)', { nodeclaims: requests.length, pods });
   }
   await saveDoubts(tables, decision.doubts, doubts);
-  const created = await commitInChunks(context, facts, view, requests);
+  const record = recordOf(context, { kind: 'provision', facts, doubts }, () => provisioningSteps(decision));
+  const named = requests.map((request) => ({ ...request, decision: record.id }));
+  const created = await commitInChunks(context, facts, view, named).catch((error: unknown) => {
+    // Its claims may have been written all the same.
+    acted.push(record);
+    throw error;
+  });
+  if (created.length > 0) acted.push(record);
   if (created.length < requests.length) return 'conflict';
   await tellPods(context, decision, created);
   return 'done';
