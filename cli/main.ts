@@ -1,13 +1,17 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { register as audit } from './commands/audit.ts';
 import { register as budgets } from './commands/budgets.ts';
 import { register as catalog } from './commands/catalog.ts';
+import { register as explain } from './commands/explain.ts';
 import { register as install } from './commands/install.ts';
 import { register as lint } from './commands/lint.ts';
 import { register as migrate } from './commands/migrate.ts';
 import { register as plan } from './commands/plan.ts';
+import { register as replay } from './commands/replay.ts';
 import { register as simulate } from './commands/simulate.ts';
+import { register as status } from './commands/status.ts';
 import { register as uninstall } from './commands/uninstall.ts';
 import { printDiagnostics } from './diagnostics.ts';
 import { EXIT, messageOf, RefusedInput } from './errors.ts';
@@ -21,6 +25,10 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   lint,
   budgets,
   migrate,
+  status,
+  explain,
+  audit,
+  replay,
   catalog,
   install,
   uninstall,

@@ -1,0 +1,123 @@
+/** Sums cost and savings by pool and period. */
+
+import { loadCatalog } from '../../core/capacity/store.ts';
+import type { Context } from '../../core/context.ts';
+import { DAY_MS, formatTime, HOUR_MS } from '../../core/kubernetes/duration.ts';
+import { compareText } from '../../core/order.ts';
+import { formatMoney, formatRate, rounded } from '../deployment/format.ts';
+import { pricesIn } from '../deployment/prices.ts';
+import { alignColumns, countOf } from '../terminal.ts';
+import { type Life, readLedger } from './ledger.ts';
+import type { Filter } from './query.ts';
+
+export type PeriodLength = 'hour' | 'day' | 'month' | 'total';
+
+const SUMS = ['nodeHours', 'cost', 'spotSaving', 'consolidationSavingPerHour', 'unpricedNodeHours'] as const;
+export const COST_COLUMNS = ['since', 'until', 'nodePool', ...SUMS] as const;
+
+type Sums = Record<(typeof SUMS)[number], number>;
+export type CostRow = Sums & { readonly since: string; readonly until: string; readonly nodePool: string };
+
+export interface Costs {
+  readonly since: string;
+  readonly until: string;
+  readonly rows: readonly CostRow[];
+  readonly total: Sums;
+  /** What is estimated, and what is left out. */
+  readonly notes: readonly string[];
+}
+
+const ESTIMATES = [
+  "All figures are estimates. Cost is each instance's time, from launch to termination, at its price at launch.",
+  'It leaves out later spot prices, Savings Plans, Reserved Instances, disks, traffic, and nodes that tenon never managed.',
+  "The spot saving is against today's on-demand price of the same types.",
+  'Consolidation is the hourly price that finished Empty and Underutilized moves took off the bill when they began.',
+];
+
+export async function readCosts(context: Context, filter: Filter, length: PeriodLength): Promise<Costs> {
+  const [{ lives, cuts, unaccounted }, catalog] = await Promise.all([
+    readLedger(context, filter),
+    loadCatalog(context),
+  ]);
+  const priceOf = pricesIn(catalog);
+  const { since } = filter;
+  const until = Math.min(filter.until, context.clock.now());
+  const rows = new Map<string, CostRow>();
+  const rowAt = (time: number, nodePool: string): CostRow => {
+    const [start, end] = periodAround(time, length);
+    const span = { since: formatTime(Math.max(start, since)), until: formatTime(Math.min(end, until)) };
+    const key = `${span.since} ${nodePool}`;
+    const row = rows.get(key) ?? { ...span, nodePool, ...sumsOf(() => 0) };
+    rows.set(key, row);
+    return row;
+  };
+  for (const life of lives) {
+    const onDemandPrice = priceOf({ ...life, capacityType: 'on-demand' });
+    for (let time = Math.max(life.start, since); time < Math.min(life.end, until); ) {
+      const next = Math.min(periodAround(time, length)[1], life.end, until);
+      charge(rowAt(time, life.nodePool), life, (next - time) / HOUR_MS, onDemandPrice);
+      time = next;
+    }
+  }
+  for (const { at, nodePool, saving } of cuts) rowAt(at, nodePool).consolidationSavingPerHour += saving;
+
+  const sorted = [...rows].sort(([a], [b]) => compareText(a, b)).map(([, row]) => row);
+  const total = sumsOf((name) => sorted.reduce((sum, row) => sum + row[name], 0));
+  return {
+    since: formatTime(since),
+    until: formatTime(until),
+    rows: sorted.map((row) => ({ ...row, ...sumsOf((name) => row[name]) })),
+    total,
+    notes: [...ESTIMATES, ...gapsOf(total, unaccounted)],
+  };
+}
+
+function sumsOf(amountOf: (name: keyof Sums) => number): Sums {
+  return Object.fromEntries(SUMS.map((name) => [name, rounded(amountOf(name))])) as Sums;
+}
+
+function charge(row: Sums, { price, capacityType }: Life, hours: number, onDemandPrice: number | undefined): void {
+  row.nodeHours += hours;
+  if (price === undefined) {
+    row.unpricedNodeHours += hours;
+    return;
+  }
+  row.cost += price * hours;
+  if (capacityType === 'spot') row.spotSaving += ((onDemandPrice ?? price) - price) * hours;
+}
+
+/** In UTC, as AWS bills. */
+function periodAround(time: number, length: PeriodLength): [start: number, end: number] {
+  if (length === 'total') return [0, Number.POSITIVE_INFINITY];
+  if (length === 'month') {
+    const date = new Date(time);
+    const [year, month] = [date.getUTCFullYear(), date.getUTCMonth()];
+    return [Date.UTC(year, month), Date.UTC(year, month + 1)];
+  }
+  const ms = length === 'day' ? DAY_MS : HOUR_MS;
+  const start = time - (time % ms);
+  return [start, start + ms];
+}
+
+function gapsOf({ unpricedNodeHours }: Sums, unaccounted: number): string[] {
+  return [
+    ...(unpricedNodeHours > 0 ? [`Left out: ${unpricedNodeHours.toFixed(1)} node-hours with no known price.`] : []),
+    ...(unaccounted > 0 ? [`Left out: ${countOf(unaccounted, 'instance')} with no claim and no recorded end.`] : []),
+  ];
+}
+
+export function costsText({ since, until, rows, total, notes }: Costs): string[] {
+  const cells = ({ nodeHours, cost, spotSaving, consolidationSavingPerHour }: Sums) => [
+    nodeHours.toFixed(1),
+    formatMoney(cost),
+    formatMoney(spotSaving),
+    formatRate(consolidationSavingPerHour),
+  ];
+  const table = [
+    ['FROM', 'POOL', 'NODE-HOURS', 'COST', 'SPOT SAVING', 'CONSOLIDATION'],
+    ...rows.map((row) => [row.since, row.nodePool, ...cells(row)]),
+    ['Total', '', ...cells(total)],
+  ];
+  const title = `Estimated cost from ${since} to ${until}: ${formatMoney(total.cost)}`;
+  return [title, '', ...alignColumns(table, [2, 3, 4, 5]), '', ...notes];
+}

@@ -1,0 +1,98 @@
+/** Which machines ran in a span of time, and which moves lowered the bill. */
+
+import * as z from 'zod';
+import type { Context } from '../../core/context.ts';
+import { isOpen, readMoves } from '../../core/disruption/moves/move.ts';
+import type { Claim } from '../../core/state/claim.ts';
+import { readClaims } from '../../core/state/claims.ts';
+import type { AuditRecord } from '../../events/audit.ts';
+import type { Purchase } from '../deployment/prices.ts';
+import { wholeTrail } from './filter.ts';
+import { type Filter, readTrail } from './query.ts';
+
+export interface Life extends Purchase {
+  readonly nodePool: string;
+  /** Dollars an hour at launch. */
+  readonly price?: number;
+  readonly start: number;
+  readonly end: number;
+}
+
+export interface Cut {
+  readonly nodePool: string;
+  readonly at: number;
+  /** Dollars an hour. */
+  readonly saving: number;
+}
+
+export interface Ledger {
+  readonly lives: readonly Life[];
+  readonly cuts: readonly Cut[];
+  /** Instances with a recorded start, but neither a claim nor a recorded end, as after a lost state table. */
+  readonly unaccounted: number;
+}
+
+const details = z.object({
+  launchedAt: z.iso.datetime().optional(),
+  move: z.string().optional(),
+  saving: z.number().optional(),
+  nodes: z.array(z.string()).optional(),
+});
+
+/**
+ * A machine that ran in the span either has a claim now, or has a `Deleted` record after the span's start.
+ * Both say when it was launched, so no earlier record is read, however old the machine is.
+ */
+export async function readLedger(context: Context, { since, until, pool }: Filter): Promise<Ledger> {
+  const { tables, clock, settings } = context;
+  // Claims come first, so that one deleted meanwhile is seen twice rather than not at all.
+  const [claims, moves] = await Promise.all([readClaims(tables), readMoves(tables)]);
+  const now = clock.now();
+  const own = claims.filter(({ nodePool }) => pool === undefined || nodePool === pool);
+  const lives = new Map(own.flatMap((claim) => lifeOfClaim(claim, now)));
+  const stoppedAt = new Map<string, number>();
+  const begun = new Set<string>();
+  const starts: AuditRecord[] = [];
+  const unfinished = new Set<string | undefined>(moves.filter(isOpen).map(({ id }) => id));
+
+  const filter = { ...wholeTrail(now, settings.auditRetentionDays), since, pool, oldestFirst: true };
+  for await (const { record } of readTrail(tables, filter)) {
+    const { event, instanceId = '' } = record;
+    const at = Date.parse(record.at);
+    if ((event === 'Launched' || event === 'Adopted') && at < Math.min(now, until)) begun.add(instanceId);
+    if (event === 'Terminating') stoppedAt.set(instanceId, at);
+    if (event === 'Deleted' && instanceId) lives.set(instanceId, lifeOfRecord(record, stoppedAt.get(instanceId) ?? at));
+    if (event === 'MoveStarted' && at < until) starts.push(record);
+    if (event === 'MoveCancelled' || event === 'MoveUndone') unfinished.add(detailOf(record).move);
+  }
+  const finished = starts.filter((record) => !unfinished.has(detailOf(record).move));
+  return {
+    lives: [...lives.values()],
+    cuts: finished.flatMap(cutOf),
+    unaccounted: [...begun].filter((id) => !lives.has(id)).length,
+  };
+}
+
+function detailOf({ detail = {} }: AuditRecord): z.infer<typeof details> {
+  return details.parse(detail);
+}
+
+function lifeOfClaim({ nodePool, instance, deletion }: Claim, now: number): [string, Life][] {
+  if (!instance) return [];
+  const { id, instanceType, zone, capacityType, price, launchedAt: start } = instance;
+  return [[id, { nodePool, instanceType, zone, capacityType, price, start, end: deletion?.terminatingAt ?? now }]];
+}
+
+function lifeOfRecord(record: AuditRecord, end: number): Life {
+  const { nodePool = '', instanceType, zone, capacityType, price } = record;
+  const start = Date.parse(detailOf(record).launchedAt ?? record.at);
+  return { nodePool, instanceType, zone, capacityType, price, start, end };
+}
+
+/** Each node's record repeats the whole move's saving, which is shared evenly among its nodes. */
+function cutOf(record: AuditRecord): Cut[] {
+  const { reason, nodePool = '', price } = record;
+  const { saving, nodes } = detailOf(record);
+  const share = reason === 'Empty' ? price : saving && saving / (nodes?.length ?? 1);
+  return share ? [{ nodePool, at: Date.parse(record.at), saving: share }] : [];
+}

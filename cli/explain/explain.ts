@@ -1,0 +1,75 @@
+/** Finds what the arguments of `tenon explain` mean, and explains it. */
+
+import { podId } from '../../core/cluster/pods.ts';
+import type { Context } from '../../core/context.ts';
+import { closestWord } from '../../core/manifests/spelling.ts';
+import { readState, type State } from '../deployment/state.ts';
+import { RefusedInput } from '../errors.ts';
+import type { Explanation } from './explanation.ts';
+import { explainMachine } from './machine.ts';
+import { explainPod, GONE_POD_DAYS } from './pod.ts';
+
+export interface Subject {
+  /** Undefined if the name may be of either kind. */
+  readonly kind?: 'pod' | 'machine';
+  readonly namespace?: string;
+  readonly name: string;
+}
+
+const POD_KIND = /^(po|pods?)$/i;
+const MACHINE_KIND = /^(no|nodes?|(node)?claims?(\.karpenter\.sh)?|instances?)$/i;
+const NAMESAKES_SHOWN = 5;
+const FORMS = 'write `pod NAMESPACE/NAME`, `node NAME` or `claim NAME`.';
+
+/** Takes kubectl's forms: `pod web`, `pod/web`, and what `-o name` prints. The kind may be left out. */
+export function subjectOf(words: readonly string[], namespace?: string): Subject {
+  const parts = words.flatMap((word) => word.trim().split('/'));
+  const [first = ''] = parts;
+  const kind = POD_KIND.test(first) ? 'pod' : MACHINE_KIND.test(first) ? 'machine' : undefined;
+  if (!kind && words.length > 1) throw new RefusedInput(`tenon cannot explain a "${first}"`, FORMS);
+  const path = kind ? parts.slice(1) : parts;
+  const name = path.at(-1);
+  if (!name || path.includes('') || path.length > (kind === 'machine' ? 1 : 2)) {
+    throw new RefusedInput(`"${words.join(' ')}" names no pod, node or claim`, FORMS);
+  }
+  const space = path.length === 2 ? path[0] : namespace;
+  return { kind: kind ?? (space === undefined ? undefined : 'pod'), namespace: space, name };
+}
+
+export async function explain(context: Context, subject: Subject): Promise<Explanation & Pick<State, 'warnings'>> {
+  const { kind, name } = subject;
+  const state = await readState(context);
+  const machine = kind === 'pod' ? undefined : await explainMachine(context, state, name);
+  const found = machine ?? (kind === 'machine' ? undefined : await explainPod(context, state, idOf(subject, state)));
+  if (!found) throw notFound(subject, state);
+  return { ...found, warnings: state.warnings };
+}
+
+function idOf({ namespace, name }: Subject, { survey }: State): string {
+  if (namespace !== undefined) return `${namespace}/${name}`;
+  const namesakes = survey.cluster.pods.filter((pod) => pod.name === name).map(podId);
+  if (namesakes.length <= 1) return namesakes[0] ?? `default/${name}`;
+  const fix = `give its namespace, as in ${namesakes.slice(0, NAMESAKES_SHOWN).join(' or ')}.`;
+  throw new RefusedInput(`${namesakes.length} pods are named "${name}"`, fix);
+}
+
+function notFound({ kind, namespace, name }: Subject, { survey: { cluster, facts }, warnings }: State): RefusedInput {
+  const unreadable = cluster.unreadable.find((object) => object.name === name);
+  const pods = kind === 'machine' ? [] : cluster.pods;
+  const machines = kind === 'pod' ? [] : [...cluster.nodes, ...facts.claims];
+  const elsewhere = pods.find((pod) => pod.name === name);
+  const meant = elsewhere
+    ? podId(elsewhere)
+    : closestWord(
+        name,
+        [...machines, ...pods].map((known) => known.name),
+      );
+  const what = { pod: 'pod', machine: 'node, claim or instance', any: 'pod, node, claim or instance' }[kind ?? 'any'];
+  const looked = kind === 'pod' ? `the plans of the last ${GONE_POD_DAYS} days` : 'the audit trail';
+  const cause = unreadable
+    ? `${unreadable.kind} ${name} cannot be read: ${unreadable.cause}`
+    : [`it is in neither the latest snapshot nor ${looked}.`, ...warnings].join(' ');
+  const summary = `tenon knows no ${what} "${namespace ? `${namespace}/` : ''}${name}"`;
+  const fix = meant ? `did you mean "${meant}"?` : 'check the name and the cluster. If it is new, try again shortly.';
+  return new RefusedInput([{ severity: 'error', summary, cause, fix }]);
+}

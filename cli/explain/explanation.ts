@@ -1,0 +1,75 @@
+/** The answer to "why?". This value is the command's JSON, and its text is made from it. */
+
+import { groupBy } from '../../core/order.ts';
+import type { Cause } from '../../core/state/claim.ts';
+import type { AuditRecord } from '../../events/audit.ts';
+import { toSeconds } from '../audit/records.ts';
+import { decisionOf } from '../audit/story.ts';
+import { formatRate, indented } from '../deployment/format.ts';
+import type { Purchase } from '../deployment/prices.ts';
+import { alignColumns } from '../terminal.ts';
+
+const TITLES = {
+  pending: 'Why it is pending',
+  eviction: 'Whether it can be evicted',
+  launch: 'Why the node was launched',
+  type: 'Why this type',
+  start: 'Why the node is not ready yet',
+  stay: 'Why the node is still here',
+  removal: 'Why the node is going',
+  gone: 'Why the node went',
+} as const;
+
+export interface Finding extends Cause {
+  readonly topic: keyof typeof TITLES;
+  /** When it ends by itself, if that is known. */
+  readonly until?: string;
+}
+
+export interface Choice extends Purchase {
+  readonly price?: number;
+  readonly launched?: boolean;
+}
+
+export interface Explanation {
+  readonly kind: 'Pod' | 'Node' | 'NodeClaim';
+  readonly name: string;
+  readonly summary: string;
+  readonly findings: readonly Finding[];
+  /** The planner's first few, best first. */
+  readonly choices?: readonly Choice[];
+  readonly history?: readonly AuditRecord[];
+}
+
+export function explanationText({ kind, name, summary, findings, choices = [], history = [] }: Explanation): string[] {
+  const sections = [...groupBy(findings, ({ topic }) => topic)].flatMap(([topic, own]) => [
+    '',
+    TITLES[topic],
+    ...indented(own.map(findingLine)),
+    ...(topic === 'type' ? indented(indented(choiceLines(choices))) : []),
+  ]);
+  const events = alignColumns(history.map(({ at, event, message }) => [toSeconds(at), event, message]));
+  const replays = [...new Set(history.flatMap((record) => decisionOf(record) ?? []))];
+  return [
+    `${kind} ${name}: ${summary}`,
+    ...sections,
+    ...(events.length > 0 ? ['', 'History', ...indented(events)] : []),
+    ...(replays.length > 0 ? ['', 'To run its decisions again', ...replays.map((id) => `  tenon replay ${id}`)] : []),
+  ];
+}
+
+function findingLine({ message, until }: Finding): string {
+  return until && !message.includes(until) ? `${message} That ends at ${until}.` : message;
+}
+
+function choiceLines(choices: readonly Choice[]): string[] {
+  const rows = choices.map(({ instanceType = '', capacityType = '', zone = '', price, launched }, index) => [
+    `${index + 1}.`,
+    instanceType,
+    capacityType,
+    zone,
+    formatRate(price),
+    launched ? '<- launched' : '',
+  ]);
+  return alignColumns(rows, [4]);
+}

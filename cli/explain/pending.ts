@@ -1,0 +1,61 @@
+/** Why a pod has no node. The answer is that of the planner, asked now from the facts that `provision` would read. */
+
+import type { Pod } from '../../core/cluster/model.ts';
+import { belongsToNode } from '../../core/cluster/pods.ts';
+import type { Blocker } from '../../core/disruption/blockers.ts';
+import type { Survey } from '../../core/disruption/survey.ts';
+import { decideProvisioning } from '../../core/provisioning/decide.ts';
+import type { Doubts } from '../../core/provisioning/doubts.ts';
+import type { Placement, PlannedNode } from '../../core/scheduling/model.ts';
+import { countOf } from '../terminal.ts';
+import { purchaseText } from './origin.ts';
+import { startCause } from './standing.ts';
+
+export function whyPending(survey: Survey, doubts: Doubts, pod: Pod): Blocker[] {
+  const bystander = whyNotPlanned(pod);
+  if (bystander) return [bystander];
+  const { plan, faults } = decideProvisioning(survey.facts, survey.view, doubts);
+  const unplaced = plan.unplaced.find((entry) => entry.pod === pod);
+  if (unplaced) return [{ reason: 'Unschedulable', message: unplaced.reason }, ...shortagesOf(survey)];
+  const placement = plan.placements.find((entry) => entry.pod === pod);
+  if (placement) return awaiting(survey, placement);
+  if (faults.length > 0) return [{ reason: 'PlanRefused', message: `The checker refuses the plan: ${faults[0]}` }];
+  return plan.newNodes.filter(({ pods }) => pods.includes(pod)).map((node) => needsNode(survey, node));
+}
+
+function whyNotPlanned(pod: Pod): Blocker | undefined {
+  if (belongsToNode(pod)) {
+    const message = `It belongs to ${pod.owner?.kind} ${pod.owner?.name} and to one node, so a new node would not help it.`;
+    return { reason: 'BelongsToNode', message };
+  }
+  if (pod.nominatedNodeName) {
+    return { reason: 'Preempting', message: `kube-scheduler is making room for it on ${pod.nominatedNodeName}.` };
+  }
+  if (pod.unschedulable) return undefined;
+  const message =
+    'No scheduler has marked it Unschedulable, and tenon waits for that. It is new, has scheduling gates, or names a scheduler that is not running.';
+  return { reason: 'NotYetTried', message };
+}
+
+function awaiting({ facts, now }: Survey, { target, inFlight }: Placement): Blocker[] {
+  const claim = inFlight ? facts.claims.find(({ name }) => name === target) : undefined;
+  if (!claim) {
+    const message = `Node ${target} has room for it. If kube-scheduler keeps refusing, tenon launches it one new node.`;
+    return [{ reason: 'HasRoom', message }];
+  }
+  const place = { reason: 'NodeStarting', message: `It has a place on NodeClaim ${target}.` };
+  return claim.initializedAt === undefined ? [place, startCause(claim, now)] : [place];
+}
+
+function needsNode({ facts }: Survey, { nodePool, options: [best] }: PlannedNode): Blocker {
+  const node = `${purchaseText({ instanceType: best?.instanceType, ...best?.offerings[0] })} in NodePool ${nodePool}`;
+  const plan =
+    facts.mode === 'active' ? `The next pass launches ${node}` : `Outside shadow mode, tenon would launch ${node}`;
+  return { reason: 'NeedsNode', message: `No node has room for it. ${plan}.` };
+}
+
+function shortagesOf({ facts: { memory } }: Survey): Blocker[] {
+  if (memory.shortages.length === 0) return [];
+  const message = `EC2 lately refused launches, and ${countOf(memory.shortages.length, 'shortage')} may be keeping types out of the plan.`;
+  return [{ reason: 'Shortages', message, until: Math.max(...memory.shortages.map(({ until }) => until)) }];
+}

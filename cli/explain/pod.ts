@@ -1,0 +1,61 @@
+/** Explains a pod: pending, running or gone. */
+
+import type { Node, Pod } from '../../core/cluster/model.ts';
+import { belongsToNode, isActive, podId } from '../../core/cluster/pods.ts';
+import type { Context } from '../../core/context.ts';
+import { blockerOf } from '../../core/disruption/blockers.ts';
+import type { Survey } from '../../core/disruption/survey.ts';
+import { DAY_MS } from '../../core/kubernetes/duration.ts';
+import { readDoubts } from '../../core/provisioning/doubts.ts';
+import { readTrail } from '../audit/query.ts';
+import { formatAge } from '../deployment/format.ts';
+import type { State } from '../deployment/state.ts';
+import type { Explanation, Finding } from './explanation.ts';
+import { explainMachine } from './machine.ts';
+import { planIn } from './origin.ts';
+import { whyPending } from './pending.ts';
+import { findingOf } from './standing.ts';
+
+/** The trail has no index by pod, so each day looked through is read whole. */
+export const GONE_POD_DAYS = 3;
+
+/** Takes `namespace/name`. Undefined if neither the snapshot nor a recent plan has the pod. */
+export async function explainPod(context: Context, state: State, id: string): Promise<Explanation | undefined> {
+  const { survey } = state;
+  const { cluster, now } = survey;
+  const title = { kind: 'Pod', name: id } as const;
+  const pod = cluster.pods.find((candidate) => podId(candidate) === id);
+  if (!pod) return explainGone(context, state, id);
+  if (!isActive(pod)) {
+    const summary = pod.finished ? 'Finished, so it needs no node and holds none.' : 'Being deleted.';
+    return { ...title, summary, findings: [] };
+  }
+  if (pod.nodeName === undefined) {
+    const causes = whyPending(survey, await readDoubts(context.tables), pod);
+    const summary = `Pending for ${formatAge(now - pod.createdAt)}.`;
+    return { ...title, summary, findings: causes.map((cause) => findingOf('pending', cause)) };
+  }
+  const node = cluster.nodes.find(({ name }) => name === pod.nodeName);
+  const machine = await explainMachine(context, state, pod.nodeName);
+  const findings = [...(node ? [evictionFinding(survey, pod, node)] : []), ...(machine?.findings ?? [])];
+  return { ...machine, ...title, summary: `On node ${pod.nodeName}${pod.ready ? '' : ', and not Ready'}.`, findings };
+}
+
+function evictionFinding({ cluster, now }: Survey, pod: Pod, node: Node): Finding {
+  const alone = { ...cluster, pods: [pod], unreadable: [], missingKinds: [] };
+  const blocker = blockerOf(alone, { ...node, annotations: {} }, now);
+  const message = belongsToNode(pod) ? 'It goes with its node, and does not hold it.' : 'Nothing forbids its eviction.';
+  return findingOf('eviction', blocker ?? { reason: 'Evictable', message });
+}
+
+async function explainGone(context: Context, state: State, id: string): Promise<Explanation | undefined> {
+  const { now } = state.survey;
+  const filter = { since: now - GONE_POD_DAYS * DAY_MS, until: now, event: 'Created' };
+  for await (const { record } of readTrail(context.tables, filter)) {
+    if (!record.claimName || !planIn(record)?.pods.includes(id)) continue;
+    const machine = await explainMachine(context, state, record.claimName);
+    const summary = `Not in the cluster now. NodeClaim ${record.claimName} was planned for it.`;
+    return { findings: [], ...machine, kind: 'Pod', name: id, summary };
+  }
+  return undefined;
+}

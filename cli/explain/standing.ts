@@ -1,0 +1,99 @@
+/** Why a machine that exists is starting, staying or going, and when that will change. */
+
+import type { Node } from '../../core/cluster/model.ts';
+import { type Blocker, blockerOf } from '../../core/disruption/blockers.ts';
+import { decideDisruption } from '../../core/disruption/decide.ts';
+import type { Survey } from '../../core/disruption/survey.ts';
+import { formatTime } from '../../core/kubernetes/duration.ts';
+import { LABEL } from '../../core/kubernetes/names.ts';
+import { type Claim, type Deletion, expiryTime } from '../../core/state/claim.ts';
+import { stepOf } from '../deployment/progress.ts';
+import type { State } from '../deployment/state.ts';
+import type { Finding } from './explanation.ts';
+
+/** For the reasons that no clock ends, and whose message does not say what would. */
+const ENDS_WHEN: Readonly<Record<string, string>> = {
+  PodDisruptionBudget: 'That ends when the pod is gone, or when a single PDB selects it and allows a disruption.',
+  DoNotDisrupt: 'That ends when the annotation, or what has it, is gone.',
+  ConsolidationOff: 'That ends when the pool is given a duration there.',
+  PolicyWhenEmpty: 'That ends when its last pod is gone, DaemonSet pods aside.',
+};
+
+export function standingOf(state: State, claim: Claim | undefined, node: Node | undefined): Finding[] {
+  const { survey } = state;
+  if (claim?.deletion) return removalFindings(claim, claim.deletion);
+  if (claim?.move) {
+    const move = survey.facts.moves.find(({ id }) => id === claim.move?.id);
+    const step = move && stepOf(move, survey.facts.claims);
+    const progress = step ? [{ reason: 'MoveUnderWay', message: `The move is ${step}.` }] : [];
+    return [claim.move, ...progress].map((cause) => findingOf('removal', cause));
+  }
+  if (claim && claim.initializedAt === undefined) return [findingOf('start', startCause(claim, survey.now))];
+  if (!claim && !node?.labels[LABEL.nodePool]) {
+    const message = `It has no ${LABEL.nodePool} label, so tenon never removes it.`;
+    return [{ topic: 'stay', reason: 'NotManaged', message }];
+  }
+  const causes = [...(node ? holdsOn(state, node) : [NO_NODE]), ...(claim ? outlookOf(claim) : [])];
+  return causes.map((cause) => findingOf('stay', cause));
+}
+
+export function findingOf(topic: Finding['topic'], { reason, message, until }: Blocker): Finding {
+  const ending = until === undefined ? ENDS_WHEN[reason] : undefined;
+  const text = ending ? `${message} ${ending}` : message;
+  return { topic, reason, message: text, until: until === undefined ? undefined : formatTime(until) };
+}
+
+export function startCause({ waiting, launch, registeredAt }: Claim, now: number): Blocker {
+  if (waiting) return waiting;
+  if (launch && launch.notBefore > now) {
+    return { reason: 'RateLimited', message: 'It waits its turn under the launch rate.', until: launch.notBefore };
+  }
+  if (launch) return { reason: 'Launching', message: 'Its instance is being launched.' };
+  return registeredAt === undefined
+    ? { reason: 'Joining', message: 'Its instance has not joined the cluster yet.' }
+    : { reason: 'Initializing', message: 'Its Node is initializing.' };
+}
+
+const NO_NODE: Blocker = { reason: 'NodeNotFound', message: 'Its Node is not in the snapshot.' };
+const NOT_YET: Blocker = { reason: 'NotYetConsidered', message: 'Nothing holds it. The next search will consider it.' };
+
+/** The first reason is often one that passes, so a pod or PDB that would hold the node after it is named too. */
+function holdsOn({ survey, stays }: State, node: Node): Blocker[] {
+  const stored = stays.get(node.name);
+  // Only the stored reason knows what the consolidation search found.
+  const first = holdNow(survey, node) ?? stored ?? NOT_YET;
+  const repair = stored?.reason === 'NodeRepairBlocked' ? stored : undefined;
+  const all = [first, repair, blockerOf(survey.cluster, node, survey.now)].filter((hold) => hold !== undefined);
+  return all.filter((hold, index) => all.findIndex(({ message }) => message === hold.message) === index);
+}
+
+function holdNow(survey: Survey, node: Node): Blocker | undefined {
+  const { proposals, holds } = decideDisruption(survey);
+  const proposal = proposals.find(({ remove }) => remove.some((member) => member.node === node));
+  if (!proposal) return holds.get(node.name);
+  const outcome = survey.facts.mode === 'active' ? 'the next pass starts its removal' : 'only shadow mode keeps it';
+  return { reason: proposal.reason, message: `${proposal.message} Nothing holds it: ${outcome}.` };
+}
+
+function outlookOf(claim: Claim): Blocker[] {
+  const { drift, spec } = claim;
+  const expiry = expiryTime(claim);
+  const expires = () => `It expires at ${formatTime(expiry)} (expireAfter: ${spec.expireAfter}), and is drained then.`;
+  return [
+    ...(drift ? [{ reason: drift.reason, message: `It drifted at ${formatTime(drift.since)}. ${drift.message}` }] : []),
+    ...(Number.isFinite(expiry) ? [{ reason: 'Expires', message: expires(), until: expiry }] : []),
+  ];
+}
+
+function removalFindings({ waiting }: Claim, deletion: Deletion): Finding[] {
+  const { deadline, terminatingAt } = deletion;
+  const cause = findingOf('removal', deletion);
+  if (terminatingAt !== undefined) {
+    return [cause, { topic: 'stay', reason: 'Terminating', message: 'EC2 is terminating its instance.' }];
+  }
+  const limit: Blocker =
+    deadline === undefined
+      ? { reason: 'NoDeadline', message: 'It has no terminationGracePeriod, so the drain waits as long as it must.' }
+      : { reason: 'Deadline', message: `The drain stops waiting at ${formatTime(deadline)}.`, until: deadline };
+  return [cause, ...(waiting ? [findingOf('stay', waiting)] : []), findingOf('stay', limit)];
+}

@@ -1,0 +1,108 @@
+/** Puts edited manifests and settings in place of those that a stored decision read. */
+
+import { assumedResolution } from '../../core/capacity/assumed.ts';
+import type { Cluster } from '../../core/cluster/model.ts';
+import type { Question } from '../../core/decisions/stored.ts';
+import type { DisruptionFacts } from '../../core/disruption/facts.ts';
+import { decideMarks } from '../../core/disruption/marks.ts';
+import { surveyFleet } from '../../core/disruption/survey.ts';
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import type { ResolvedClass } from '../../core/launch/class-store.ts';
+import { nodeClassHash } from '../../core/manifests/hashes.ts';
+import { readNodeClass } from '../../core/manifests/node-class.ts';
+import { compareText } from '../../core/order.ts';
+import type { Facts } from '../../core/provisioning/facts.ts';
+import { SETTING_NAMES, type Settings, variableOf } from '../../core/settings.ts';
+import { withBudgetStatus } from '../input/budget-status.ts';
+import { expandToCluster } from '../input/expand.ts';
+import { settingsFrom } from '../settings.ts';
+
+const EDITABLE_KINDS = ['NodePool', 'EC2NodeClass', 'NodeOverlay', 'DaemonSet', 'PodDisruptionBudget'];
+
+export interface Edits {
+  readonly objects: readonly KubeObject[];
+  /** The arguments of `--set`. */
+  readonly set: readonly string[];
+}
+
+export function applyEdits(question: Question, edits: Edits): Question {
+  if (question.kind === 'provision') return { ...question, facts: editFacts(question.facts, edits) };
+  return { ...question, facts: withFreshMarks(editFacts(question.facts, edits)) };
+}
+
+/** What the edits cannot change, for the user to know. */
+export function editWarnings({ objects }: Edits): string[] {
+  const kinds = new Set(objects.map(({ kind }) => kind));
+  const ignored = [...kinds].filter((kind) => !EDITABLE_KINDS.includes(kind));
+  const warnings =
+    ignored.length > 0 ? [`left out ${ignored.join(', ')}: only ${EDITABLE_KINDS.join(', ')} apply`] : [];
+  if (kinds.has('EC2NodeClass')) {
+    warnings.push("an EC2NodeClass keeps the subnets and images that it had, and a new one's are taken to resolve");
+  }
+  return warnings;
+}
+
+function editFacts<F extends Facts>(facts: F, { objects, set }: Edits): F {
+  const editable = objects.filter(({ kind }) => EDITABLE_KINDS.includes(kind));
+  const given = expandToCluster(editable).cluster;
+  const { cluster } = facts.snapshot;
+  const budgets = merged(cluster.disruptionBudgets, given.disruptionBudgets, (budget) => budget);
+  const edited: Cluster = {
+    ...cluster,
+    nodePools: merged(cluster.nodePools, given.nodePools, ({ metadata }) => metadata),
+    nodeClasses: merged(cluster.nodeClasses, given.nodeClasses, ({ metadata }) => metadata),
+    nodeOverlays: merged(cluster.nodeOverlays, given.nodeOverlays, ({ metadata }) => metadata),
+    daemonSets: merged(cluster.daemonSets, given.daemonSets, (daemonSet) => daemonSet),
+    // A status that came with a file is today's, and not that of the decision's time.
+    disruptionBudgets: withBudgetStatus(
+      budgets,
+      cluster.pods,
+      editable.map((object) => ({ ...object, status: undefined })),
+    ),
+  };
+  return {
+    ...facts,
+    settings: editSettings(facts.settings, set),
+    snapshot: { ...facts.snapshot, cluster: edited },
+    classes: new Map([...facts.classes, ...given.nodeClasses.flatMap((object) => resolveAgain(object, facts))]),
+  };
+}
+
+function merged<T>(
+  stored: readonly T[],
+  given: readonly T[],
+  nameOf: (item: T) => { namespace?: string; name: string },
+): T[] {
+  const keyed = [...stored, ...given].map(
+    (item) => [`${nameOf(item).namespace ?? ''} ${nameOf(item).name}`, item] as const,
+  );
+  return [...new Map(keyed)].sort(([a], [b]) => compareText(a, b)).map(([, item]) => item);
+}
+
+/** The account is not asked again: it would answer for today. */
+function resolveAgain(object: KubeObject, { classes, catalog }: Facts): [string, ResolvedClass][] {
+  const { name, generation = 0 } = object.metadata;
+  const reading = readNodeClass(object);
+  const stored = classes.get(name);
+  // Any class will do for what they all share, such as the cluster's address.
+  const model = stored ?? [...classes.values()][0];
+  if (!reading.ok || !model) return [];
+  const nodeClass = reading.value;
+  const resolution = stored?.resolution ?? assumedResolution(catalog, nodeClass);
+  const hash = nodeClassHash(nodeClass, model.access.certificateAuthority);
+  return [[name, { ...model, name, generation, deleting: false, nodeClass, resolution, hash }]];
+}
+
+function editSettings(stored: Settings, set: readonly string[]): Settings {
+  const gates = Object.entries(stored.featureGates).map((gate) => gate.join('='));
+  const parsed = settingsFrom([`featureGates=${gates.join()}`, ...set], { region: stored.awsRegion });
+  const given = set.map((assignment) => assignment.split('=')[0]);
+  const changed = SETTING_NAMES.filter((name) => given.includes(name) || given.includes(variableOf(name)));
+  return { ...stored, ...Object.fromEntries(Object.entries(parsed).filter(([name]) => changed.includes(name))) };
+}
+
+/** `disrupt` marks drift on the claims before it decides, and an edit may begin or end a drift. */
+function withFreshMarks(facts: DisruptionFacts): DisruptionFacts {
+  const marks = new Map(decideMarks(surveyFleet(facts)).map(({ claim, set }) => [claim.name, set]));
+  return { ...facts, claims: facts.claims.map((claim) => ({ ...claim, ...marks.get(claim.name) })) };
+}

@@ -1,0 +1,77 @@
+/** Runs a stored decision again and compares. This value is the command's JSON, and its text is made from it. */
+
+import type { Context } from '../../core/context.ts';
+import { loadDecision } from '../../core/decisions/load.ts';
+import type { Step } from '../../core/decisions/outcome.ts';
+import { type Comparison, compareSteps, decideAgain } from '../../core/decisions/replay.ts';
+import { DECISION_ID, type Question } from '../../core/decisions/stored.ts';
+import { formatTime } from '../../core/kubernetes/duration.ts';
+import type { Cause } from '../../core/state/claim.ts';
+import { decisionOf, readStory } from '../audit/story.ts';
+import { rounded } from '../deployment/format.ts';
+import { RefusedInput } from '../errors.ts';
+import { applyEdits, type Edits } from './edits.ts';
+
+export interface Replay extends Comparison {
+  readonly decision: string;
+  readonly kind: Question['kind'];
+  readonly at: string;
+  readonly snapshot: string;
+  readonly edited: boolean;
+  readonly identical: boolean;
+  /** What the decision adds to the bill, in dollars an hour. */
+  readonly costChange: { readonly before: number; readonly after: number };
+  /** Why each node that was removed then would now stay. */
+  readonly kept: readonly (Cause & { readonly node: string })[];
+}
+
+/** Takes a decision's ID, or any name of a machine for the latest decision about it. */
+export async function replay(context: Context, name: string, edits?: Edits): Promise<Replay> {
+  const decision = DECISION_ID.test(name) ? name : await latestDecisionAbout(context, name);
+  const loaded = await loadDecision(context.bucket, decision);
+  if (!loaded) {
+    const cause = "it is older than decisionRetentionDays, or storing it failed, which the function's log would show.";
+    throw new RefusedInput([{ severity: 'error', summary: `the bucket has no decision ${decision}`, cause }]);
+  }
+  const { question, steps: before } = loaded;
+  const { steps: after, holds } = decideAgain(edits ? applyEdits(question, edits) : question);
+  const comparison = compareSteps(before, after);
+  const stillRemoved = new Set(after.flatMap(removedBy));
+  const kept = before.flatMap(removedBy).flatMap((node) => {
+    const hold = stillRemoved.has(node) ? undefined : holds?.get(node);
+    return hold ? [{ node, reason: hold.reason, message: hold.message }] : [];
+  });
+  return {
+    decision,
+    kind: question.kind,
+    at: formatTime(question.facts.now),
+    snapshot: question.facts.snapshot.key,
+    edited: edits !== undefined,
+    identical: comparison.onlyBefore.length + comparison.onlyAfter.length === 0,
+    costChange: { before: costChangeOf(before), after: costChangeOf(after) },
+    ...comparison,
+    kept,
+  };
+}
+
+export function costChangeOf(steps: readonly Step[]): number {
+  const prices = steps.flatMap((step) => {
+    if (step.action === 'launch') return step.launch.price ?? 0;
+    return step.action === 'remove' ? [-step.price, ...step.replacements.map(({ price = 0 }) => price)] : [];
+  });
+  return rounded(prices.reduce((sum, price) => sum + price, 0));
+}
+
+function removedBy(step: Step): readonly string[] {
+  return step.action === 'remove' ? step.nodes : [];
+}
+
+async function latestDecisionAbout(context: Context, name: string): Promise<string> {
+  const story = await readStory(context, name);
+  const decision = story.map(decisionOf).findLast((id) => id !== undefined);
+  if (decision) return decision;
+  throw new RefusedInput(
+    story.length > 0 ? `no stored decision is about ${name}` : `"${name}" is no decision, claim, node or instance`,
+    '`tenon explain` lists the decisions about a node, and audit records name them in detail.decision.',
+  );
+}

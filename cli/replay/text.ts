@@ -1,0 +1,57 @@
+import type { Launch, Step } from '../../core/decisions/outcome.ts';
+import { groupBy } from '../../core/order.ts';
+import { formatRate, indented } from '../deployment/format.ts';
+import { alignColumns, countOf } from '../terminal.ts';
+import { costChangeOf, type Replay } from './replay.ts';
+
+export function replayText(replay: Replay): string[] {
+  const { decision, at, same, onlyBefore, onlyAfter, kept, identical } = replay;
+  const rows = [...rowsOf('=', same), ...rowsOf('-', onlyBefore), ...rowsOf('+', onlyAfter)];
+  return [
+    `Decision ${decision}, made at ${at}`,
+    '',
+    ...indented(alignColumns(rows, [2])),
+    ...(identical ? [] : ['', '  = in both   - only at the time   + only in this replay']),
+    ...(kept.length > 0 ? ['', ...kept.map(({ node, message }) => `  Node ${node} would stay. ${message}`)] : []),
+    '',
+    `${verdictOf(replay)} Nothing was changed.`,
+  ];
+}
+
+function verdictOf({ identical, edited, costChange: { before, after } }: Replay): string {
+  if (identical) return edited ? 'The edits make no difference to it.' : 'The replay gives the same result.';
+  const cost = `Its effect on the bill: ${signed(before)} -> ${signed(after)}.`;
+  if (edited) return `The edits change the result. ${cost}`;
+  return `The same inputs now give another result: is this the release of tenon that made the decision? ${cost}`;
+}
+
+/** Steps that read the same share a row. */
+function rowsOf(mark: string, steps: readonly Step[]): string[][] {
+  return [...groupBy(steps, describe)].map(([text, alike]) => {
+    const action = alike[0]?.action;
+    const price = action === 'leave' ? '' : signed(costChangeOf(alike));
+    return [mark, alike.length > 1 ? `${action} ${alike.length} x` : `${action}`, price, text];
+  });
+}
+
+function describe(step: Step): string {
+  switch (step.action) {
+    case 'launch':
+      return launchText(step.launch);
+    case 'remove': {
+      const replacements = step.replacements.map(launchText).join(' and ');
+      return `${step.nodes.join(', ')} (${step.reason})${replacements && `, replaced by ${replacements}`}`;
+    }
+    case 'leave':
+      return `${countOf(step.podCount, 'pod')} pending, such as ${step.firstPod}: ${step.reason}`;
+  }
+}
+
+function launchText({ nodePool, instanceType, capacityType, zone, podCount, optionCount }: Launch): string {
+  const choice = `${instanceType} ${capacityType} in ${zone} (of ${countOf(optionCount, 'type')})`;
+  return `${choice} in pool ${nodePool}, for ${countOf(podCount, 'pod')}`;
+}
+
+function signed(perHour: number): string {
+  return `${perHour > 0 ? '+' : ''}${formatRate(perHour || 0)}`;
+}

@@ -1,0 +1,82 @@
+/** One row for each machine: every claim, and every pool's Node that has none, as in shadow mode. */
+
+import type { Node } from '../../core/cluster/model.ts';
+import { podsOn } from '../../core/disruption/blockers.ts';
+import { isTrue } from '../../core/kubernetes/conditions.ts';
+import { formatTime } from '../../core/kubernetes/duration.ts';
+import { LABEL } from '../../core/kubernetes/names.ts';
+import { compareText } from '../../core/order.ts';
+import type { Claim } from '../../core/state/claim.ts';
+import { type Purchase, pricesIn } from '../deployment/prices.ts';
+import { type Phase, phaseOf } from '../deployment/progress.ts';
+import type { State } from '../deployment/state.ts';
+
+export interface Use {
+  readonly requested: number;
+  readonly allocatable: number;
+}
+
+export interface NodeStatus extends Purchase {
+  readonly nodeName?: string;
+  readonly claimName?: string;
+  readonly instanceId?: string;
+  readonly nodePool: string;
+  readonly pricePerHour?: number;
+  readonly state: Phase | 'NotReady' | 'Cordoned' | 'Unclaimed';
+  /** Why it is leaving, waiting or staying. */
+  readonly reason?: string;
+  readonly createdAt: string;
+  readonly pods: number;
+  readonly cpuMillis: Use;
+  readonly memoryBytes: Use;
+}
+
+export function nodeStatuses(state: State): NodeStatus[] {
+  const { facts, view, cluster } = state.survey;
+  const priceOf = pricesIn(facts.catalog);
+  const claimed = facts.claims.map((claim): NodeStatus => {
+    const { name, nodePool, instance, deletion, move, waiting } = claim;
+    const node = view.nodeOf.get(name);
+    const { instanceType, zone, capacityType } = instance ?? {};
+    return {
+      nodeName: node?.name ?? claim.nodeName,
+      claimName: name,
+      instanceId: instance?.id,
+      ...{ nodePool, instanceType, zone, capacityType },
+      pricePerHour: instance && (instance.price ?? priceOf(instance)),
+      state: stateOf(claim, node),
+      reason: (deletion ?? move ?? waiting ?? state.stays.get(node?.name ?? ''))?.reason,
+      createdAt: formatTime(claim.createdAt),
+      ...useOf(state, node),
+    };
+  });
+  const unclaimed = cluster.nodes.flatMap((node): NodeStatus[] => {
+    const { name: nodeName, instanceId, labels } = node;
+    const nodePool = labels[LABEL.nodePool];
+    if (!nodePool || view.claimOf.has(nodeName)) return [];
+    const { [LABEL.instanceType]: instanceType, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType } = labels;
+    const purchase = { instanceType, zone, capacityType };
+    const standing = { state: 'Unclaimed', reason: state.stays.get(nodeName)?.reason } as const;
+    const identity = { nodeName, instanceId, nodePool, ...purchase, pricePerHour: priceOf(purchase) };
+    return [{ ...identity, ...standing, createdAt: formatTime(node.createdAt), ...useOf(state, node) }];
+  });
+  return [...claimed, ...unclaimed].sort(
+    (a, b) => compareText(a.nodePool, b.nodePool) || compareText(a.createdAt, b.createdAt),
+  );
+}
+
+function stateOf(claim: Claim, node: Node | undefined): NodeStatus['state'] {
+  const phase = phaseOf(claim);
+  if (phase !== 'Running' || !node) return phase;
+  if (!isTrue(node.conditions, 'Ready')) return 'NotReady';
+  return node.cordoned ? 'Cordoned' : phase;
+}
+
+function useOf({ survey }: State, node: Node | undefined): Pick<NodeStatus, 'pods' | 'cpuMillis' | 'memoryBytes'> {
+  const pods = node ? podsOn(survey.cluster, node.name).filter(({ finished }) => !finished) : [];
+  const use = (resource: string): Use => ({
+    requested: pods.reduce((sum, { shape }) => sum + (shape.requests[resource] ?? 0), 0),
+    allocatable: node?.allocatable[resource] ?? 0,
+  });
+  return { pods: pods.length, cpuMillis: use('cpu'), memoryBytes: use('memory') };
+}

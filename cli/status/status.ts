@@ -1,0 +1,156 @@
+/** A deployment at a glance. This value is the command's JSON, and its text is made from it. */
+
+import { type CatalogStatus, catalogStatus } from '../../core/capacity/store.ts';
+import { isActive } from '../../core/cluster/pods.ts';
+import type { Context } from '../../core/context.ts';
+import { pauseOf } from '../../core/disruption/pause.ts';
+import type { Survey } from '../../core/disruption/survey.ts';
+import { formatTime } from '../../core/kubernetes/duration.ts';
+import { addResources, parseResources, type Resources } from '../../core/kubernetes/resources.ts';
+import { compareText, groupBy } from '../../core/order.ts';
+import { MAX_SNAPSHOT_AGE_MS } from '../../core/provisioning/facts.ts';
+import { isLive, type Lease, readLease } from '../../core/relay/lease.ts';
+import { rounded } from '../deployment/format.ts';
+import { stepOf } from '../deployment/progress.ts';
+import { readState } from '../deployment/state.ts';
+import { type NodeStatus, nodeStatuses, type Use } from './nodes.ts';
+
+export interface Totals {
+  readonly nodes: number;
+  readonly costPerHour: number;
+  /** Machines that `costPerHour` leaves out. */
+  readonly unpriced: number;
+  readonly pods: number;
+  readonly cpuMillis: Use;
+  readonly memoryBytes: Use;
+}
+
+/** In millicores, bytes, counts, or millionths of a dollar an hour. */
+export interface Limit {
+  readonly resource: string;
+  readonly used: number;
+  readonly limit: number;
+}
+
+export interface PoolStatus extends Totals {
+  readonly name: string;
+  readonly limits: readonly Limit[];
+  /** Why it cannot launch. */
+  readonly problem?: string;
+}
+
+export interface MoveStatus {
+  readonly id: string;
+  readonly reason: string;
+  readonly startedAt: string;
+  readonly claims: readonly string[];
+  readonly replacements: readonly string[];
+  readonly step: string;
+}
+
+export interface RelayStatus {
+  readonly health: 'Healthy' | 'Behind' | 'Down' | 'NeverRan';
+  readonly holder?: string;
+  readonly snapshotAgeMs?: number;
+}
+
+export interface Status {
+  readonly clusterName: string;
+  readonly region: string;
+  readonly at: string;
+  readonly mode?: 'active' | 'shadow';
+  readonly totals: Totals & { readonly pendingPods: number; readonly otherNodes: number };
+  readonly clusterLimits: readonly Limit[];
+  readonly pools: readonly PoolStatus[];
+  readonly nodes: readonly NodeStatus[];
+  readonly moves: readonly MoveStatus[];
+  readonly relay: RelayStatus;
+  readonly catalog: CatalogStatus;
+  readonly warnings: readonly string[];
+}
+
+export async function readStatus(context: Context): Promise<Status> {
+  const [state, catalog] = await Promise.all([readState(context), catalogStatus(context)]);
+  // After the slow reads, so that the lease is judged at the time when it was read.
+  const relay = relayStatus(await readLease(context.tables), context.clock.now());
+  const { survey } = state;
+  const { cluster, view, facts, now } = survey;
+  const nodes = nodeStatuses(state);
+  const listed = new Set(nodes.map(({ nodeName }) => nodeName));
+  const pause = pauseOf(survey);
+  return {
+    clusterName: facts.settings.clusterName,
+    region: facts.settings.awsRegion,
+    at: formatTime(now),
+    mode: state.ownership?.mode,
+    totals: {
+      ...totalsOf(nodes),
+      pendingPods: cluster.pods.filter((pod) => pod.nodeName === undefined && isActive(pod)).length,
+      otherNodes: cluster.nodes.filter(({ name }) => !listed.has(name)).length,
+    },
+    clusterLimits: limitsOf(facts.settings.clusterLimits, [...view.usage.values()].reduce(addResources, {})),
+    pools: poolStatuses(survey, nodes),
+    nodes,
+    moves: moveStatuses(survey),
+    relay,
+    catalog,
+    warnings: [
+      ...state.warnings,
+      ...(pause ? [`Voluntary disruption is paused. ${pause.message}`] : []),
+      ...catalog.problems.map((problem) => `The catalog cannot be refreshed: ${problem}`),
+    ],
+  };
+}
+
+function totalsOf(nodes: readonly NodeStatus[]): Totals {
+  const sum = (amountOf: (node: NodeStatus) => number) => nodes.reduce((total, node) => total + amountOf(node), 0);
+  const use = (resource: 'cpuMillis' | 'memoryBytes'): Use => ({
+    requested: sum((node) => node[resource].requested),
+    allocatable: sum((node) => node[resource].allocatable),
+  });
+  return {
+    nodes: nodes.length,
+    // EC2 stops billing when an instance starts to shut down.
+    costPerHour: rounded(sum(({ state, pricePerHour = 0 }) => (state === 'Terminating' ? 0 : pricePerHour))),
+    unpriced: nodes.filter(({ instanceType, pricePerHour }) => instanceType && pricePerHour === undefined).length,
+    pods: sum(({ pods }) => pods),
+    cpuMillis: use('cpuMillis'),
+    memoryBytes: use('memoryBytes'),
+  };
+}
+
+function poolStatuses({ view, cluster }: Survey, nodes: readonly NodeStatus[]): PoolStatus[] {
+  const members = groupBy(nodes, ({ nodePool }) => nodePool);
+  const names = new Set([...cluster.nodePools.map(({ metadata }) => metadata.name), ...members.keys()]);
+  return [...names].sort(compareText).map((name) => {
+    const manifest = view.pools.find((pool) => pool.manifest.metadata.name === name)?.manifest;
+    const unusable = view.unusablePools.find((pool) => pool.name === name);
+    return {
+      name,
+      ...totalsOf(members.get(name) ?? []),
+      limits: limitsOf(parseResources(manifest?.spec.limits), view.usage.get(name) ?? {}),
+      problem: manifest ? undefined : (unusable?.cause ?? 'it is not in the snapshot'),
+    };
+  });
+}
+
+function limitsOf(limits: Resources, usage: Resources): Limit[] {
+  return Object.entries(limits).map(([resource, limit]) => ({ resource, used: usage[resource] ?? 0, limit }));
+}
+
+function moveStatuses({ facts }: Survey): MoveStatus[] {
+  return facts.moves.flatMap((move) => {
+    const { id, reason, startedAt, claims, replacements } = move;
+    const step = stepOf(move, facts.claims);
+    return step ? [{ id, reason, startedAt: formatTime(startedAt), claims, replacements, step }] : [];
+  });
+}
+
+function relayStatus(lease: Lease | undefined, now: number): RelayStatus {
+  if (!lease) return { health: 'NeverRan' };
+  const snapshotAgeMs = lease.currentAt === undefined ? undefined : Math.max(0, now - lease.currentAt);
+  const isFresh = snapshotAgeMs !== undefined && snapshotAgeMs <= MAX_SNAPSHOT_AGE_MS;
+  // Nobody holds the lease for a moment at each handover.
+  const isRunning = isLive(lease, now) || (lease.handedOver && isFresh);
+  return { health: isRunning ? (isFresh ? 'Healthy' : 'Behind') : 'Down', holder: lease.holder, snapshotAgeMs };
+}

@@ -1,0 +1,115 @@
+import { formatAmount } from '../../core/kubernetes/resources.ts';
+import { MICRODOLLARS_PER_HOUR } from '../../core/scheduling/model.ts';
+import { formatAge, formatMoney, formatRate } from '../deployment/format.ts';
+import { alignColumns, countOf } from '../terminal.ts';
+import type { Use } from './nodes.ts';
+import type { Limit, RelayStatus, Status } from './status.ts';
+
+/** AWS's own figure for monthly estimates. */
+const HOURS_PER_MONTH = 730;
+
+const RELAY_HEALTH: Readonly<Record<RelayStatus['health'], string>> = {
+  Healthy: 'healthy',
+  Behind: 'running, but not in step with the cluster',
+  Down: 'down, and the minute tick should restart it',
+  NeverRan: 'has not run yet',
+};
+
+export function statusText(status: Status): string[] {
+  const sections = [
+    totalLines(status),
+    status.warnings.map((warning) => `! ${warning}`),
+    poolLines(status),
+    nodeLines(status),
+    moveLines(status),
+    healthLines(status),
+  ];
+  return sections.filter(({ length }) => length > 0).flatMap((lines, index) => (index > 0 ? ['', ...lines] : lines));
+}
+
+function totalLines({ clusterName, region, totals, clusterLimits }: Status): string[] {
+  const { nodes, costPerHour, unpriced, pods, pendingPods, otherNodes, cpuMillis, memoryBytes } = totals;
+  const cost = `${formatRate(costPerHour)} (about ${formatMoney(costPerHour * HOURS_PER_MONTH, 0)} a month)`;
+  const use =
+    cpuMillis.allocatable > 0 ? ` Requested: ${share(cpuMillis)} of CPU, ${share(memoryBytes)} of memory.` : '';
+  return [
+    `Cluster ${clusterName} in ${region}: ${countOf(nodes, 'node')}, ${cost}`,
+    `${countOf(pods, 'pod')} on them, ${pendingPods.toLocaleString('en-US')} pending.${use}`,
+    ...(unpriced > 0 ? [`The cost leaves out ${countOf(unpriced, 'node')} with no known price.`] : []),
+    ...(otherNodes > 0 ? [`Not counted: ${countOf(otherNodes, 'node')} outside any NodePool.`] : []),
+    ...(clusterLimits.length > 0 ? [`Cluster limits: ${limitsText(clusterLimits)}`] : []),
+  ];
+}
+
+function poolLines({ pools }: Status): string[] {
+  if (pools.length === 0) return ['No NodePool is known.'];
+  const rows = pools.map(({ name, nodes, costPerHour, cpuMillis, memoryBytes, limits, problem }) => [
+    name,
+    String(nodes),
+    formatRate(costPerHour),
+    share(cpuMillis),
+    share(memoryBytes),
+    problem ? `cannot launch: ${problem}` : limitsText(limits) || 'none',
+  ]);
+  return alignColumns([['POOL', 'NODES', 'COST', 'CPU', 'MEMORY', 'LIMITS'], ...rows], [1, 2, 3, 4]);
+}
+
+function nodeLines({ nodes, at }: Status): string[] {
+  if (nodes.length === 0) return [];
+  const header = ['NODE', 'POOL', 'TYPE', 'CAPACITY', 'ZONE', 'PRICE', 'PODS', 'CPU', 'MEMORY', 'AGE', 'STATE'];
+  const rows = nodes.map((node) => [
+    node.nodeName ?? `(${node.claimName})`,
+    node.nodePool,
+    node.instanceType ?? '-',
+    node.capacityType ?? '-',
+    node.zone ?? '-',
+    node.instanceType ? formatRate(node.pricePerHour) : '-',
+    String(node.pods),
+    share(node.cpuMillis),
+    share(node.memoryBytes),
+    formatAge(Date.parse(at) - Date.parse(node.createdAt)),
+    node.reason ? `${node.state} (${node.reason})` : node.state,
+  ]);
+  return alignColumns([header, ...rows], [5, 6, 7, 8, 9]);
+}
+
+function moveLines({ moves, at }: Status): string[] {
+  if (moves.length === 0) return ['No move is under way.'];
+  const rows = moves.map(({ reason, claims, replacements, startedAt, step }) => [
+    reason,
+    claims.join(', '),
+    replacements.join(', ') || '-',
+    formatAge(Date.parse(at) - Date.parse(startedAt)),
+    step,
+  ]);
+  return alignColumns([['MOVE', 'REMOVES', 'LAUNCHES', 'AGE', 'STEP'], ...rows], [3]);
+}
+
+function healthLines({ relay: { health, snapshotAgeMs }, catalog }: Status): string[] {
+  const snapshot = snapshotAgeMs === undefined ? '' : ` Its snapshot was current ${formatAge(snapshotAgeMs)} ago.`;
+  const prices =
+    catalog.source === 'bundled'
+      ? 'the bundled table, until the first refresh succeeds'
+      : `from AWS, at most ${formatAge(catalog.ageMs)} old${catalog.stale ? ', which is stale' : ''}`;
+  return [`Relay: ${RELAY_HEALTH[health]}.${snapshot}`, `Prices: ${prices}. Costs are for instances alone.`];
+}
+
+function share({ requested, allocatable }: Use): string {
+  return allocatable > 0 ? `${Math.round((100 * requested) / allocatable)}%` : '-';
+}
+
+function limitsText(limits: readonly Limit[]): string {
+  return limits
+    .map(({ resource, used, limit }) => {
+      const name = resource === MICRODOLLARS_PER_HOUR ? 'cost' : resource;
+      return `${name} ${amountText(resource, used)} of ${amountText(resource, limit)}${used >= limit ? ' (full)' : ''}`;
+    })
+    .join(', ');
+}
+
+/** A node's memory is seldom a round number of any unit. */
+function amountText(resource: string, amount: number): string {
+  if (resource === MICRODOLLARS_PER_HOUR) return formatRate(amount / 1e6);
+  const isLargeSize = (resource === 'memory' || resource === 'ephemeral-storage') && amount >= 2 ** 30;
+  return isLargeSize ? `${Number((amount / 2 ** 30).toFixed(1))}Gi` : formatAmount(resource, amount);
+}
