@@ -18,7 +18,7 @@ export interface AccessOptions {
   readonly profile?: string;
 }
 
-function collect(value: string, earlier: readonly string[] = []): string[] {
+export function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
 }
 

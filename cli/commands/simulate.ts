@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { catalogOption, examples, filesOption, outputOption, setOption } from '../options.ts';
+import { catalogOption, collect, examples, filesOption, outputOption, setOption } from '../options.ts';
 import type { SimulateFlags } from '../simulate/run.ts';
 
 export function register(program: Command): void {
@@ -12,6 +12,13 @@ export function register(program: Command): void {
     .addOption(filesOption().makeOptionMandatory())
     .option('--scenario <file>', 'timed steps that scale, apply, delete and interrupt')
     .option('--seed <number>', 'decides every delay and tie, so that a run can be repeated', readSeed, 1)
+    .option('--report <file>', 'also write the run as one HTML page')
+    .option(
+      '--versus <path>',
+      'compare with a run in which these manifests replace their namesakes (repeatable)',
+      collect,
+    )
+    .option('--versus-set <name=value>', 'compare with a run in which this setting differs (repeatable)', collect)
     .addOption(outputOption())
     .addOption(catalogOption())
     .addOption(setOption())
@@ -22,6 +29,10 @@ export function register(program: Command): void {
         [
           'Play a rush, a spot interruption and a shutdown',
           'tenon simulate -f examples/shop --scenario examples/rush.yaml',
+        ],
+        [
+          'Compare two pools over a day, on one page',
+          'tenon simulate -f examples/shop --scenario examples/day.yaml --versus examples/cautious-pool.yaml --report day.html',
         ],
         ['Try other timings, and print the result for a script', 'tenon simulate -f manifests/ --seed 7 -o json'],
       ),

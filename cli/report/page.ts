@@ -1,0 +1,70 @@
+/** One self-contained page of a simulated run, or of two side by side. It has no script and fetches nothing. */
+
+import type { Catalog } from '../../core/capacity/catalog.ts';
+import { formatDuration, SECOND_MS } from '../../core/kubernetes/duration.ts';
+import { totalsOf } from '../simulate/comparison.ts';
+import { livesChart, stepChart, type TimeAxis } from './charts.ts';
+import { html, type Markup } from './markup.ts';
+import type { RunData } from './run-data.ts';
+import { STYLE } from './style.ts';
+
+const FULL_WIDTH = 1120;
+/** A browser lays this many rows out in about a second. */
+const MAX_DECISIONS = 5000;
+const CHARTS = [
+  { series: 'costPerHour', label: 'Cost', format: (value: number) => `$${value.toFixed(2)}/h` },
+  { series: 'pendingPods', label: 'Pending pods', format: String },
+  { series: 'nodes', label: 'Nodes', format: String },
+] as const;
+const STAGES = ['starting', 'on-demand', 'spot', 'draining'];
+
+export function reportPage(runs: readonly RunData[], { bundled, pricedAt, region }: Catalog): string {
+  const endSeconds = Math.max(...runs.map(({ report }) => report.simulatedSeconds));
+  const axis = { endSeconds, width: FULL_WIDTH / runs.length };
+  const prices = bundled
+    ? `the bundled prices of ${pricedAt}, in which spot is a guess`
+    : `${region} prices of ${pricedAt}`;
+  return html`<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>tenon simulation</title>
+<style>${STYLE}</style>
+<h1>tenon simulation</h1>
+<p>${formatDuration(endSeconds * SECOND_MS)} of simulated time with seed ${runs[0]?.report.seed ?? ''}, at ${prices}.</p>
+<main>${runs.map((run) => section(run, runs, axis))}</main>
+</html>
+`.text;
+}
+
+function section(run: RunData, all: readonly RunData[], axis: TimeAxis): Markup {
+  const charts = CHARTS.map(({ series, label, format }) => {
+    const peak = all.flatMap((each) => each[series]).reduce((most, [, value]) => Math.max(most, value), 0);
+    return stepChart(label, run[series], axis, peak, format);
+  });
+  return html`<section>
+<h2>${run.title}</h2>
+<dl>${totalsOf(run).map(([name, value]) => html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>
+${run.report.violations.map(({ rule, message }) => html`<p role="alert">Violation of ${rule}: ${message}</p>`)}
+${charts}${livesChart(run.lives, axis)}
+<p>${STAGES.map((stage) => html`<i class="${stage}"></i>${stage}`)}</p>
+${decisions(run)}
+</section>`;
+}
+
+function decisions({ report }: RunData): Markup {
+  const moments = report.timeline.filter(({ event }) => event !== 'pods' && event !== 'ready');
+  const rows = moments
+    .slice(0, MAX_DECISIONS)
+    .map(
+      ({ seconds, event, node = '', message }) =>
+        html`<tr><td>${formatDuration(seconds * SECOND_MS)}<td>${event}<td>${node}<td>${message}\n`,
+    );
+  const cut =
+    moments.length > MAX_DECISIONS
+      ? html`<p>These are the first ${MAX_DECISIONS}. <code>-o json</code> has all.</p>`
+      : [];
+  return html`<details open><summary>Steps and decisions (${moments.length})</summary>
+<table><thead><tr><th>At<th>What<th>Node<th>Why<tbody>${rows}</table>${cut}</details>`;
+}

@@ -1,0 +1,82 @@
+/** What the report draws of one run. Times are seconds since its start. */
+
+import { SECOND_MS } from '../../core/kubernetes/duration.ts';
+import { TAG } from '../../core/kubernetes/names.ts';
+import { groupBy } from '../../core/order.ts';
+import type { World } from '../../sim/world.ts';
+import type { Report } from '../simulate/text.ts';
+
+/** A value that holds from this time until the next step. */
+export type Step = readonly [seconds: number, value: number];
+
+export interface Life {
+  readonly name: string;
+  readonly offering: string;
+  readonly spot: boolean;
+  readonly price: number;
+  readonly from: number;
+  /** Undefined if it never became Ready. */
+  readonly readyAt?: number;
+  readonly drainedFrom?: number;
+  readonly ending?: string;
+  readonly to: number;
+}
+
+export interface RunData {
+  readonly title: string;
+  readonly report: Report;
+  readonly costPerHour: readonly Step[];
+  readonly nodes: readonly Step[];
+  readonly pendingPods: readonly Step[];
+  readonly pendingPodMinutes: number;
+  readonly lives: readonly Life[];
+}
+
+export function runDataOf(title: string, world: World, report: Report, start: number): RunData {
+  const { machines, history, kubelets } = world;
+  const end = report.simulatedSeconds;
+  const since = (ms: number): number => Math.min(end, Math.max(0, (ms - start) / SECOND_MS));
+  const readies = groupBy(history.nodesReady, ({ instanceId }) => instanceId);
+  const drains = groupBy(
+    report.timeline.filter(({ event }) => event === 'drain'),
+    ({ node }) => node,
+  );
+  const lives = machines.all().map(({ id, tags, instanceType, zone, spot, price, launchedAt, endedAt }): Life => {
+    const name = tags[TAG.nodeClaim] ?? kubelets.nodeNameOf(id) ?? id;
+    const readyAt = launchedAt < start ? start : readies.get(id)?.[0]?.at;
+    const drain = drains.get(name)?.[0];
+    return {
+      ...{ name, spot, price, offering: `${instanceType} ${spot ? 'spot' : 'on-demand'} in ${zone}` },
+      from: since(launchedAt),
+      readyAt: readyAt === undefined ? undefined : since(readyAt),
+      drainedFrom: drain?.seconds,
+      ending: drain?.message,
+      to: endedAt === undefined ? end : since(endedAt),
+    };
+  });
+  const pendingPods = history.podCounts.map(({ at, pending }): Step => [since(at), pending]);
+  const pendingSeconds = pendingPods.reduce(
+    (sum, [at, count], index) => sum + count * ((pendingPods[index + 1]?.[0] ?? end) - at),
+    0,
+  );
+  return {
+    ...{ title, report, lives, pendingPods },
+    costPerHour: totalOver(lives, end, ({ price }) => price),
+    nodes: totalOver(lives, end, () => 1),
+    pendingPodMinutes: pendingSeconds / 60,
+  };
+}
+
+function totalOver(lives: readonly Life[], end: number, amountOf: (life: Life) => number): Step[] {
+  const changes = lives.flatMap((life): Step[] => [
+    [life.from, amountOf(life)],
+    ...(life.to < end ? [[life.to, -amountOf(life)] as const] : []),
+  ]);
+  let total = 0;
+  return changes
+    .sort(([a], [b]) => a - b)
+    .map(([at, change]) => {
+      total += change;
+      return [at, Math.max(0, total)];
+    });
+}

@@ -1,0 +1,34 @@
+import { Markup } from './markup.ts';
+
+/** The bars' colours differ in lightness too, so they can be told apart without colour vision. */
+export const STYLE = new Markup(`
+:root { color-scheme: light dark; --ink: #1c2330; --faint: #5c6677; --rule: #dde1e8; --page: #fff;
+  --on-demand: #1f4f9e; --spot: #43a9a0; --starting: #c9ced8; --draining: #e8832a; }
+@media (prefers-color-scheme: dark) {
+  :root { --ink: #e6e9ef; --faint: #9aa4b5; --rule: #323a48; --page: #151a22; --on-demand: #7fa8f0; --spot: #2b8a82; --starting: #4a5362; }
+}
+body { max-width: 1160px; margin: 24px auto; padding: 0 20px; font: 14px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--page); }
+h1 { font-size: 22px; margin: 0; }
+h2 { font-size: 16px; margin: 20px 0 8px; overflow-wrap: anywhere; }
+p, dt { color: var(--faint); margin: 2px 0; }
+main { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(480px, 100%), 1fr)); gap: 0 32px; }
+dl { display: flex; flex-wrap: wrap; gap: 4px 24px; margin: 0 0 8px; }
+dt { font-size: 12px; }
+dd { margin: 0; font-size: 18px; font-weight: 600; }
+figure { margin: 6px 0; }
+figcaption, summary { font-weight: 600; }
+svg { display: block; width: 100%; }
+text { font-size: 11px; fill: var(--faint); }
+.grid { stroke: var(--rule); }
+.area { fill: var(--on-demand); opacity: 0.14; }
+.line { fill: none; stroke: var(--on-demand); stroke-width: 1.5; }
+.starting { fill: var(--starting); background: var(--starting); }
+.on-demand { fill: var(--on-demand); background: var(--on-demand); }
+.spot { fill: var(--spot); background: var(--spot); }
+.draining { fill: var(--draining); background: var(--draining); }
+i { display: inline-block; width: 10px; height: 10px; margin: 0 4px 0 12px; }
+details { margin-top: 12px; }
+table { width: 100%; border-collapse: collapse; font-size: 12px; }
+th, td { padding: 3px 10px 3px 0; border-top: 1px solid var(--rule); text-align: left; vertical-align: top; white-space: nowrap; }
+td:last-child { width: 100%; white-space: normal; overflow-wrap: anywhere; }
+`);

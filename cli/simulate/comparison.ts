@@ -1,0 +1,27 @@
+/** Two configurations under one scenario and seed. */
+
+import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import type { RunData } from '../report/run-data.ts';
+import { alignColumns } from '../terminal.ts';
+
+/** Each of `changes` takes the place of the object of its kind and name, or is added. */
+export function withChanges(objects: readonly KubeObject[], changes: readonly KubeObject[]): KubeObject[] {
+  const keyOf = ({ kind, metadata }: KubeObject) => `${kind}/${metadata.namespace}/${metadata.name}`;
+  return [...new Map([...objects, ...changes].map((object) => [keyOf(object), object])).values()];
+}
+
+export function totalsOf({ report, pendingPodMinutes }: RunData): [name: string, value: string][] {
+  return [
+    ['Cost', `$${report.cost.toFixed(2)}`],
+    ['Launches', String(report.instances.launched)],
+    ['Evictions', String(report.evictions)],
+    ['Pod-minutes pending', pendingPodMinutes.toFixed(0)],
+    ['Pending at the end', String(report.pods.pending)],
+  ];
+}
+
+export function comparisonText(runs: readonly RunData[]): string[] {
+  const columns = runs.map((run) => [...totalsOf(run), ['Violations', String(run.report.violations.length)]]);
+  const rows = (columns[0] ?? []).map(([name = ''], row) => [name, ...columns.map((totals) => totals[row]?.[1] ?? '')]);
+  return alignColumns([['', ...runs.map(({ title }) => title)], ...rows]);
+}
