@@ -2,6 +2,7 @@ import type { Account } from './ports/account.ts';
 import type { Fleet } from './ports/fleet.ts';
 import type { Kube } from './ports/kube.ts';
 import type { Market } from './ports/market.ts';
+import type { Metrics } from './ports/metrics.ts';
 import type { Bucket, Bus, Clock, Log, Queues, Random, RelayStarter } from './ports/runtime.ts';
 import type { Tables } from './ports/tables.ts';
 import type { Settings } from './settings.ts';
@@ -12,6 +13,7 @@ export interface Context {
   readonly clock: Clock;
   readonly random: Random;
   readonly log: Log;
+  readonly metrics: Metrics;
   readonly kube: Kube;
   readonly fleet: Fleet;
   readonly account: Account;

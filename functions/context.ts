@@ -14,6 +14,7 @@ import { dynamoTables } from '../infra/aws/tables.ts';
 import { systemClock } from '../infra/clock.ts';
 import { eksKube } from '../infra/kubernetes/eks.ts';
 import { jsonLog } from '../infra/log.ts';
+import { embeddedMetrics } from '../infra/metrics.ts';
 import { type FunctionName, LOCATION_VARIABLES, queueUrlVariable } from '../infra/stack/names.ts';
 import { QUICK_CALL_MS, variable } from './ports.ts';
 import type { GetContext } from './queue-handler.ts';
@@ -44,6 +45,7 @@ function buildContext(name: FunctionName, builders: readonly PortBuilder[]): Con
     clock: systemClock,
     random: Math.random,
     log: jsonLog(name, settings.logLevel),
+    metrics: embeddedMetrics(clusterName),
     kube: eksKube({ clusterName, region, endpoint, caBundle, eks: new EKSClient(quick) }),
     tables: dynamoTables(new DynamoDBClient(quick), tableNames),
     queues: sqsQueues(new SQSClient(quick), queueUrls as Record<QueueName, string>),

@@ -78,6 +78,8 @@ function contextOf({ stackName, outputs, variables }: Stack, aws: AwsConfig, kub
     clock: systemClock,
     random: Math.random,
     log: TERMINAL_LOG,
+    // Metrics reach CloudWatch only through a function's log.
+    metrics: { emit: () => {} },
     kube,
     tables: dynamoTables(new DynamoDBClient(aws), { state: output('StateTableName'), audit: output('AuditTableName') }),
     queues: sqsQueues(new SQSClient(aws), queueUrls as Record<QueueName, string>),

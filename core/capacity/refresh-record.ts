@@ -7,7 +7,7 @@ import { encodeItem, readItem } from '../state/items.ts';
 import type { CatalogPart } from './fetch.ts';
 
 const KEY = { pk: 'CATALOG', sk: 'REFRESH' };
-const STALE_AFTER_MS = DAY_MS;
+export const CATALOG_STALE_AFTER_MS = DAY_MS;
 
 export interface PartRecord {
   readonly dueAt: number;
@@ -55,7 +55,7 @@ export async function catalogStatus({ tables, clock }: Pick<Context, 'tables' | 
   const problems = records.flatMap(([part, { error, refreshedAt }]) =>
     error === undefined ? [] : [`${part} (last refreshed: ${describeTime(refreshedAt)}): ${error}`],
   );
-  return { source: digest ? 'aws' : 'bundled', ageMs, stale: ageMs > STALE_AFTER_MS, problems };
+  return { source: digest ? 'aws' : 'bundled', ageMs, stale: ageMs > CATALOG_STALE_AFTER_MS, problems };
 }
 
 export function describeTime(refreshedAt: number | undefined): string {

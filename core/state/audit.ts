@@ -3,6 +3,7 @@
 import { type AuditEvent, type AuditRecord, detailTypeOf } from '../../events/audit.ts';
 import type { Context } from '../context.ts';
 import { DAY_MS } from '../kubernetes/duration.ts';
+import { countRecords } from '../metrics/counters.ts';
 import { describeError } from '../ports/runtime.ts';
 import type { Write } from '../ports/tables.ts';
 import type { Cause, Claim } from './claim.ts';
@@ -38,9 +39,13 @@ export function auditWrite({ settings }: Context, record: AuditRecord, sequence:
   return { table: 'audit', kind: 'put', item: encodeItem({ pk, sk }, { ...record, day: at.slice(0, 10), expiresAt }) };
 }
 
-/** Repeats stored records on the event bus. The table is the record, so a failure here stops nothing. */
-export async function publishRecords({ bus, log, settings }: Context, records: readonly AuditRecord[]): Promise<void> {
+/** Repeats stored records in the metrics and on the event bus. The table is the record, so a failure here stops nothing. */
+export async function publishRecords(
+  { bus, log, metrics, settings }: Context,
+  records: readonly AuditRecord[],
+): Promise<void> {
   if (records.length === 0) return;
+  countRecords(metrics, records);
   const { clusterName } = settings;
   try {
     await bus.publish(

@@ -68,6 +68,7 @@ async function stop(context: Context, leaks: readonly Instance[]): Promise<void>
   const instanceIds = leaks.map(({ id }) => id).sort();
   const message = `${leaks.length} instances have neither a claim nor a Node, which suggests lost state rather than leaks. None was terminated. Fix: terminate them yourself, or raise maxLeaksPerSweep.`;
   context.log.error('too many leaked instances', { count: leaks.length, instanceIds: instanceIds.slice(0, 100) });
+  context.metrics.emit({ sweep_spared_instances_count: leaks.length });
   const detail = { instanceIds: instanceIds.slice(0, 1000) };
   await recordIntention(context, instanceIds, { event: 'SweepStopped', reason: 'TooManyLeaks', message, detail });
 }

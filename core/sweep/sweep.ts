@@ -11,6 +11,7 @@ import { cleanUpLaunchResources } from '../launch/clean-up.ts';
 import { deploymentTags } from '../launch/tags.ts';
 import { lintEvents } from '../lint/events.ts';
 import { recordEvents } from '../live/events.ts';
+import { reportGauges } from '../metrics/gauges.ts';
 import { isActive, noteOwnership } from '../ownership/ownership.ts';
 import { describeError } from '../ports/runtime.ts';
 import { podsToPlace } from '../provisioning/demand.ts';
@@ -32,6 +33,7 @@ export async function sweep(context: Context, { type }: SweepMessage): Promise<v
   const isTick = type === 'SweepRequested';
   const unrefreshed = await readFacts(context);
   if (isTick) await chore(context, 'firing timers', () => fireTimers(context, unrefreshed));
+  if (isTick) await chore(context, 'reporting metrics', () => reportGauges(context, unrefreshed));
   if (unrefreshed) {
     await noteOwnership(context, unrefreshed.snapshot.cluster);
     const facts = await refreshClasses(context, unrefreshed);

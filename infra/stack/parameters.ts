@@ -39,6 +39,10 @@ const shapeSchema = z.object({
   subnetIds: listOf(/^subnet-[0-9a-f]+$/, 'subnet-0a1b,subnet-2c3d'),
   securityGroupIds: listOf(/^sg-[0-9a-f]+$/, 'sg-0a1b,sg-2c3d'),
   permissionsBoundary: z.string().startsWith('arn:', "must be a policy's ARN").optional(),
+  alarmTopicArn: z
+    .string()
+    .regex(/^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$/, "must be a standard SNS topic's ARN")
+    .optional(),
   relayMemoryMb: whole().min(128).max(10_240).optional(),
   logRetentionDays: whole()
     .refine((value) => LOG_RETENTION_CHOICES.includes(value), `must be one of ${LOG_RETENTION_CHOICES.join(', ')}`)

@@ -1,6 +1,8 @@
 /** The part of `serverless.yml` that depends on parameters. */
 
 import { QUEUE_NAMES } from '../../events/messages.ts';
+import { alarms } from './alarms.ts';
+import { dashboard } from './dashboard.ts';
 import { messaging, type QueueWiring } from './messaging.ts';
 import { LOCATION_VARIABLES, logicalId, queueUrlVariable, stageOf } from './names.ts';
 import { nodeRole } from './node-role.ts';
@@ -24,6 +26,7 @@ export interface Stack {
 
 export function describeStack(parameters: Parameters, wiring: QueueWiring): Stack {
   const { clusterName, relayMemoryMb, logRetentionDays, subnetIds, securityGroupIds } = parameters;
+  const watches = alarms(parameters);
   return {
     stage: stageOf(clusterName),
     relayMemoryMb,
@@ -37,6 +40,8 @@ export function describeStack(parameters: Parameters, wiring: QueueWiring): Stac
         ...messaging(parameters, wiring),
         ...functionRoles(parameters),
         ...nodeRole(parameters),
+        ...watches,
+        ...dashboard(parameters, Object.keys(watches)),
       },
       Outputs: Object.fromEntries(Object.entries(outputs(parameters)).map(([name, Value]) => [name, { Value }])),
     },

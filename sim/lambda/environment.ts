@@ -1,4 +1,5 @@
 import type { Context } from '../../core/context.ts';
+import type { MetricValues } from '../../core/ports/metrics.ts';
 import type { Clock, Log, LogFields, Random } from '../../core/ports/runtime.ts';
 import type { Settings } from '../../core/settings.ts';
 import type { VirtualClock } from '../clock.ts';
@@ -14,12 +15,19 @@ export interface LogLine {
   readonly fields: LogFields;
 }
 
+export interface MetricLine {
+  readonly at: number;
+  readonly values: MetricValues;
+  readonly labels?: LogFields;
+}
+
 export interface Surroundings {
   readonly clock: VirtualClock;
   readonly gate: Gate;
   readonly ports: Ports;
   readonly settings: Settings;
   readonly logs: LogLine[];
+  readonly metrics: MetricLine[];
 }
 
 const LEVELS: readonly (keyof Log)[] = ['debug', 'info', 'warn', 'error'];
@@ -33,13 +41,14 @@ export class Environment implements Caller {
   onKilled: () => void = () => {};
 
   constructor(functionName: FunctionName, surroundings: Surroundings, random: Random, skewMs: number) {
-    const { clock, gate, ports, settings } = surroundings;
+    const { clock, gate, ports, settings, metrics } = surroundings;
     this.functionName = functionName;
     this.context = {
       settings,
       random,
       clock: this.#ownClock(clock, skewMs),
       log: this.#ownLog(surroundings),
+      metrics: { emit: (values, labels) => this.isDead || metrics.push({ at: clock.now(), values, labels }) },
       ...gatedPorts(gate, this, ports),
     };
   }

@@ -4,7 +4,7 @@ import type { VirtualClock } from '../clock.ts';
 import { between, type Range } from '../random.ts';
 import { type FunctionName, Meter } from './meter.ts';
 
-export type Ports = Omit<Context, 'settings' | 'clock' | 'random' | 'log'>;
+export type Ports = Omit<Context, 'settings' | 'clock' | 'random' | 'log' | 'metrics'>;
 export type PortName = keyof Ports;
 
 /** The execution environment that a call comes from. */

@@ -3,7 +3,7 @@ import type { Machine, Machines } from '../cloud/machines.ts';
 import type { FakeKube } from '../cluster/kube.ts';
 import { instanceIdOf } from '../cluster/kubelets.ts';
 import { isActive, isDaemonPod, isReady, keyOf, type PodObject } from '../cluster/objects.ts';
-import type { LogLine } from '../lambda/environment.ts';
+import type { LogLine, MetricLine } from '../lambda/environment.ts';
 
 export interface MachineEvent extends Machine {
   readonly at: number;
@@ -37,6 +37,7 @@ export class History {
   /** An entry for each moment at which the counts changed. DaemonSet pods are left out. */
   readonly podCounts: (PodCounts & { readonly at: number })[] = [];
   readonly logs: LogLine[] = [];
+  readonly metrics: MetricLine[] = [];
   /** When a pod, a node or an instance last changed. */
   lastChangeAt: number;
 

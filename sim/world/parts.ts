@@ -61,7 +61,11 @@ export function assembleParts(seed: number, catalog: Catalog, settings: Settings
     bus: new FakeBus(),
   } satisfies Ports;
   const gate = new Gate(clock, seededRandom(seed, 'latency'));
-  const lambda: Lambda = new Lambda({ clock, gate, ports, settings, logs: history.logs }, queues, seed);
+  const lambda: Lambda = new Lambda(
+    { clock, gate, ports, settings, logs: history.logs, metrics: history.metrics },
+    queues,
+    seed,
+  );
   const silent = (): void => {};
   const log = { debug: silent, info: silent, warn: silent, error: silent };
   return {
@@ -94,6 +98,13 @@ export function assembleParts(seed: number, catalog: Catalog, settings: Settings
       deploymentId: settings.deploymentId,
     }),
     /** For reading and changing tenon's state from outside: its calls take no time, and are not counted. */
-    context: { ...ports, settings, clock, log, random: seededRandom(seed, 'outside') } satisfies Context,
+    context: {
+      ...ports,
+      settings,
+      clock,
+      log,
+      metrics: { emit: silent },
+      random: seededRandom(seed, 'outside'),
+    } satisfies Context,
   };
 }

@@ -46,6 +46,7 @@ export class Rig {
       clock: this.clock,
       random: seededRandom(seed),
       log: { debug: ignore, info: ignore, warn: ignore, error: ignore },
+      metrics: { emit: ignore },
       kube: this.kube,
       tables: this.tables,
       bucket: this.bucket,

@@ -1,0 +1,87 @@
+/** The alarms. docs/operating.md says what to do about each. */
+
+import { CATALOG_STALE_AFTER_MS } from '../../core/capacity/refresh-record.ts';
+import { SECOND_MS } from '../../core/kubernetes/duration.ts';
+import type { MetricName } from '../../core/ports/metrics.ts';
+import { QUEUE_NAMES, type QueueName } from '../../events/messages.ts';
+import { METRIC_NAMESPACE, metricDimensions } from './metric-names.ts';
+import { logicalId } from './names.ts';
+import type { Parameters } from './parameters.ts';
+import type { Resource, Resources } from './template.ts';
+
+/** Two sweeps fall in every period, so a late one leaves no gap. */
+const PERIOD_SECONDS = 120;
+/** Long enough for a node to boot, or for a shortage to be forgotten and the launch tried again. */
+const LONGEST_WAIT_SECONDS = 600;
+
+const ABOVE_ZERO = {
+  Statistic: 'Maximum',
+  ComparisonOperator: 'GreaterThanThreshold',
+  Threshold: 0,
+  Period: PERIOD_SECONDS,
+  EvaluationPeriods: 1,
+  TreatMissingData: 'notBreaching',
+};
+
+const OWN_ALARMS = {
+  RelaySilent: {
+    AlarmDescription: 'The snapshot is stale, or the sweep is not running. No node is being planned or removed.',
+    MetricName: 'cluster_state_synced',
+    ComparisonOperator: 'LessThanThreshold',
+    Threshold: 1,
+    // A crashed relay is replaced within two minutes.
+    EvaluationPeriods: 3,
+    TreatMissingData: 'breaching',
+  },
+  PodsWaiting: {
+    AlarmDescription: 'A pod has been unschedulable for too long. Its FailedScheduling event says why.',
+    MetricName: 'pods_unbound_time_seconds',
+    Threshold: LONGEST_WAIT_SECONDS,
+  },
+  LaunchesFailing: {
+    AlarmDescription: 'NodeClaims keep being given up on: EC2 launches nothing, or the instances do not join.',
+    MetricName: 'nodeclaims_failed_total',
+    Statistic: 'Sum',
+    // Wide enough for two registration timeouts in a row, which are 15 minutes apart.
+    Period: 600,
+    EvaluationPeriods: 3,
+    DatapointsToAlarm: 2,
+  },
+  CatalogStale: {
+    AlarmDescription: 'Instance types or prices cannot be refreshed. Plans use the last good ones.',
+    MetricName: 'catalog_age_seconds',
+    Threshold: CATALOG_STALE_AFTER_MS / SECOND_MS,
+  },
+  SweepStopped: {
+    AlarmDescription: 'Too many instances have neither a claim nor a Node, so the sweep terminates none of them.',
+    MetricName: 'sweep_spared_instances_count',
+  },
+} satisfies Record<string, { MetricName: MetricName } & Resource['Properties']>;
+
+export function alarms({ clusterName, stackName, alarmTopicArn }: Parameters): Resources {
+  const Dimensions = Object.entries(metricDimensions(clusterName)).map(([Name, Value]) => ({ Name, Value }));
+  const watches = [
+    ...Object.entries(OWN_ALARMS).map(([name, own]) => ({ name, ...own, Namespace: METRIC_NAMESPACE, Dimensions })),
+    ...QUEUE_NAMES.map(deadLetters),
+  ];
+  const actions = alarmTopicArn && { AlarmActions: [alarmTopicArn], OKActions: [alarmTopicArn] };
+  return Object.fromEntries(
+    watches.map(({ name, ...watch }) => [
+      `${name}Alarm`,
+      {
+        Type: 'AWS::CloudWatch::Alarm',
+        Properties: { AlarmName: `${stackName}-${name}`, ...ABOVE_ZERO, ...watch, ...actions },
+      },
+    ]),
+  );
+}
+
+function deadLetters(queue: QueueName) {
+  return {
+    name: logicalId(queue, 'DeadLetters'),
+    AlarmDescription: `The ${queue} function failed on a message every time. Its log has the error.`,
+    Namespace: 'AWS/SQS',
+    MetricName: 'ApproximateNumberOfMessagesVisible',
+    Dimensions: [{ Name: 'QueueName', Value: { 'Fn::GetAtt': [logicalId(queue, 'DeadLetterQueue'), 'QueueName'] } }],
+  };
+}
