@@ -1,7 +1,6 @@
-/** The orders in which evicted pods' successors may reach the scheduler. Each node is drained large pods first. */
+/** The orders in which evicted pods' successors may reach the scheduler. */
 
 import type { Pod } from '../cluster/model.ts';
-import { BASIC_RESOURCES, bulkOf, toVector } from '../scheduling/vectors.ts';
 
 export interface Arrival {
   readonly pods: readonly Pod[];
@@ -11,15 +10,23 @@ export interface Arrival {
 
 /** The hardest comes first, since most replays fail, and the likeliest last. */
 export function arrivalsFrom(nodes: readonly (readonly Pod[])[]): Arrival[] {
-  const drains = nodes.map((pods) => {
-    return pods
-      .map((pod) => ({ pod, bulk: bulkOf(toVector(pod.shape.requests, BASIC_RESOURCES)) }))
-      .sort((a, b) => b.bulk - a.bulk);
-  });
-  const largestLast = drains.toSorted((a, b) => (a[0]?.bulk ?? 0) - (b[0]?.bulk ?? 0));
+  const drains = nodes.map((pods) => pods.toSorted(asDrained));
+  const largestLast = drains.toSorted(([a], [b]) => asDrained(b, a));
   const together = drains
-    .flatMap((pods) => pods.map(({ pod }, turn) => ({ pod, turn })))
-    .sort((a, b) => a.turn - b.turn);
-  const orders = nodes.length > 1 ? [largestLast.flat(), drains.flat(), together] : drains;
-  return orders.flatMap((order) => [false, true].map((choosy) => ({ pods: order.map(({ pod }) => pod), choosy })));
+    .flatMap((pods) => pods.map((pod, turn) => ({ pod, turn })))
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ pod }) => pod);
+  const orders = [largestLast.flatMap(jostled), ...(nodes.length > 1 ? [drains.flat()] : []), together];
+  return orders.flatMap((pods) => [false, true].map((choosy) => ({ pods, choosy })));
+}
+
+/** A drain evicts by CPU and then by memory, most first. */
+function asDrained(a: Pod | undefined, b: Pod | undefined): number {
+  const by = (resource: string) => (b?.shape.requests[resource] ?? 0) - (a?.shape.requests[resource] ?? 0);
+  return by('cpu') || by('memory');
+}
+
+/** Each pair swapped: successors come from different controllers, so one may overtake another. */
+function jostled(pods: readonly Pod[]): Pod[] {
+  return pods.map((pod, index) => pods[index % 2 === 0 ? index + 1 : index - 1] ?? pod);
 }
