@@ -1,13 +1,21 @@
 import { createHash } from 'node:crypto';
-import { compareText } from './order.ts';
 
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonicalJson(value: unknown): string {
-  return JSON.stringify(value, (_, inner: unknown) =>
-    inner !== null && typeof inner === 'object' && !Array.isArray(inner)
-      ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => compareText(a, b)))
-      : inner,
-  );
+  return JSON.stringify(withSortedKeys(value));
+}
+
+function withSortedKeys(value: unknown): unknown {
+  if (value === null || typeof value !== 'object') return value;
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  const fields = value as Record<string, unknown>;
+  const sorted: Record<string, unknown> = {};
+  for (const key of Object.keys(fields).sort()) {
+    const field = withSortedKeys(fields[key]);
+    if (key === '__proto__') Object.defineProperty(sorted, key, { value: field, enumerable: true });
+    else sorted[key] = field;
+  }
+  return sorted;
 }
 
 /** Sixteen hex digits that identify a value, whatever the order of its keys. */

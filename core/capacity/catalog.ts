@@ -46,9 +46,12 @@ const catalogSchema = z.object({
     .min(1),
 });
 
+let compiled: typeof catalogSchema | undefined;
+
 export function readCatalog(raw: unknown): Reading<Catalog> {
   // Every cold start reads thousands of entries, which repays compiling the schema.
-  const parsed = z.compile(catalogSchema).safeParse(raw);
+  compiled ??= z.compile(catalogSchema);
+  const parsed = compiled.safeParse(raw);
   const problems = parsed.success
     ? inconsistencies(parsed.data)
     : parsed.error.issues.map(({ path, message }) => problemAt(path, `${message}.`));

@@ -22,6 +22,7 @@ import {
 import { nodeClassStatus } from './node-class/status.ts';
 import { readManifest } from './read.ts';
 import type { Reading } from './reading.ts';
+import { rememberingRecent } from './recent.ts';
 import { must, withRules } from './rules.ts';
 import { quote } from './spelling.ts';
 
@@ -119,9 +120,9 @@ const nodeClass = manifestOf('EC2NodeClass', nodeClassSpec, nodeClassStatus);
 
 export type NodeClass = z.output<typeof nodeClass>;
 
-export function readNodeClass(raw: unknown): Reading<NodeClass> {
-  return readManifest(nodeClass, raw);
-}
+export const readNodeClass: (raw: unknown) => Reading<NodeClass> = rememberingRecent((raw) =>
+  readManifest(nodeClass, raw),
+);
 
 /** The family that decides user data and default disks: `amiFamily`, or else the alias's. */
 export function familyOf({ spec }: NodeClass): AmiFamily {

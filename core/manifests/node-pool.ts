@@ -6,6 +6,7 @@ import { POOL_KEYS, poolLabelKeys } from './label-keys.ts';
 import { distinctTaints, nodeSpecFields } from './node-spec.ts';
 import { readManifest } from './read.ts';
 import type { Reading } from './reading.ts';
+import { rememberingRecent } from './recent.ts';
 import { must, onUpdate, withRules } from './rules.ts';
 import { hints } from './tidy.ts';
 
@@ -76,6 +77,6 @@ const nodePool = manifestOf('NodePool', nodePoolSpec, nodePoolStatus);
 
 export type NodePool = z.output<typeof nodePool>;
 
-export function readNodePool(raw: unknown): Reading<NodePool> {
-  return readManifest(nodePool, raw);
-}
+export const readNodePool: (raw: unknown) => Reading<NodePool> = rememberingRecent((raw) =>
+  readManifest(nodePool, raw),
+);

@@ -5,7 +5,7 @@ import { instanceTypesFor } from '../capacity/instance-types.ts';
 import type { InstanceType, LearnedSize, Shortage } from '../capacity/model.ts';
 import { applyOverlays, overlayConflicts } from '../capacity/overlays.ts';
 import type { Cluster } from '../cluster/model.ts';
-import { digest } from '../digest.ts';
+import { canonicalJson, digest } from '../digest.ts';
 import { findCondition } from '../kubernetes/conditions.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { addResources, mapAmounts, parseResources, type Resources } from '../kubernetes/resources.ts';
@@ -14,6 +14,7 @@ import { type NodeClass, readNodeClass } from '../manifests/node-class.ts';
 import { type NodeOverlay, readNodeOverlay } from '../manifests/node-overlay.ts';
 import { type NodePool, readNodePool } from '../manifests/node-pool.ts';
 import { describeProblems } from '../manifests/reading.ts';
+import { memo } from '../scheduling/memo.ts';
 import type { PlanOptions, Pool, UnusablePool } from '../scheduling/model.ts';
 import type { Settings } from '../settings.ts';
 
@@ -44,6 +45,7 @@ export interface PoolSet {
 }
 
 const typeLists = new WeakMap<Catalog, Map<string, readonly InstanceType[]>>();
+const digests = new WeakMap<object, string>();
 
 export function buildPools(facts: PoolFacts): PoolSet {
   const { cluster, catalog, settings, usage } = facts;
@@ -101,11 +103,20 @@ function readPool(object: KubeObject, facts: PoolFacts): PoolReading {
 
   const { catalog, settings, shortages } = facts;
   const learned = facts.learnedOf(nodeClass);
-  // Free addresses change by the minute and bear on no type.
-  const subnets = resolution.subnets.map(({ id, zone, zoneId }) => `${id} ${zone} ${zoneId}`).sort();
-  const inputs = digest([nodeClass.spec, { ...resolution, subnets }, shortages, learned, settings]);
+  const inputs = [
+    memo(digests, nodeClass.spec, () => digest(nodeClass.spec)),
+    memo(digests, resolution, () => digestOfResolution(resolution)),
+    memo(digests, settings, () => digest(settings)),
+    canonicalJson([shortages, learned]),
+  ].join();
   const make = () => instanceTypesFor({ catalog, nodeClass, resolution, shortages, learned, settings });
   return { manifest: pool.value, instanceTypes: cached(catalog, inputs, make), inputs };
+}
+
+/** Free addresses change by the minute and bear on no type. */
+function digestOfResolution(resolution: Resolution): string {
+  const subnets = resolution.subnets.map(({ id, zone, zoneId }) => `${id} ${zone} ${zoneId}`).sort();
+  return digest({ ...resolution, subnets });
 }
 
 /** The planner keeps its own work for as long as it is given the same array. */
