@@ -1,15 +1,19 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { register as adopt } from './commands/adopt.ts';
 import { register as audit } from './commands/audit.ts';
 import { register as budgets } from './commands/budgets.ts';
 import { register as catalog } from './commands/catalog.ts';
+import { register as doctor } from './commands/doctor.ts';
 import { register as explain } from './commands/explain.ts';
 import { register as install } from './commands/install.ts';
 import { register as lint } from './commands/lint.ts';
 import { register as migrate } from './commands/migrate.ts';
 import { register as plan } from './commands/plan.ts';
+import { register as release } from './commands/release.ts';
 import { register as replay } from './commands/replay.ts';
+import { register as shadowReport } from './commands/shadow-report.ts';
 import { register as simulate } from './commands/simulate.ts';
 import { register as status } from './commands/status.ts';
 import { register as uninstall } from './commands/uninstall.ts';
@@ -31,6 +35,10 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   replay,
   catalog,
   install,
+  doctor,
+  shadowReport,
+  adopt,
+  release,
   uninstall,
 ];
 

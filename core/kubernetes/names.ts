@@ -90,6 +90,7 @@ export const ANNOTATION = {
   nodePoolHashVersion: 'karpenter.sh/nodepool-hash-version',
   nodeClassHash: 'karpenter.k8s.aws/ec2nodeclass-hash',
   nodeClassHashVersion: 'karpenter.k8s.aws/ec2nodeclass-hash-version',
+  instanceProfile: 'karpenter.k8s.aws/instance-profile-name',
   terminationTimestamp: 'karpenter.sh/nodeclaim-termination-timestamp',
   minValuesRelaxed: 'karpenter.sh/nodeclaim-min-values-relaxed',
   deletionCost: 'controller.kubernetes.io/pod-deletion-cost',

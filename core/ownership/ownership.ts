@@ -3,7 +3,7 @@
 import type { Cluster, KarpenterSign } from '../cluster/model.ts';
 import type { Context } from '../context.ts';
 import { MINUTE_MS } from '../kubernetes/duration.ts';
-import type { Tables } from '../ports/tables.ts';
+import type { Tables, Write } from '../ports/tables.ts';
 import { recordAudit } from '../state/audit.ts';
 import { encodeItem, readItem } from '../state/items.ts';
 
@@ -15,6 +15,8 @@ export interface Ownership {
   readonly mode: 'active' | 'shadow';
   readonly cause: string;
   readonly since: number;
+  /** In shadow mode: tenon still has claims, taints or moves to give up. See hand-back.ts. */
+  readonly handingBack?: boolean;
   readonly revision: number;
 }
 
@@ -37,7 +39,7 @@ export async function noteOwnership(
   const now = context.clock.now();
   const sign = cluster.karpenterSigns.find((sign) => !stored || isRunning(sign, now, stored.since));
   const claim = stored ? undefined : cluster.claimObjects.find(({ deploymentId }) => deploymentId === undefined);
-  const trace = sign ? `${sign.kind} ${sign.namespace}/${sign.name}` : claim && `NodeClaim ${claim.name}`;
+  const trace = sign ? describeSign(sign) : claim && `NodeClaim ${claim.name}`;
   if (trace) await changeMode(context, stored, 'shadow', `Karpenter's ${trace} is in the cluster.`);
   else if (!stored) await changeMode(context, stored, 'active', 'Karpenter is not in the cluster.');
 }
@@ -49,15 +51,37 @@ export async function changeMode(
   mode: Ownership['mode'],
   cause: string,
 ): Promise<boolean> {
-  const ifRevision = stored?.revision ?? 0;
-  const item = encodeItem(KEY, { mode, cause, since: context.clock.now(), revision: ifRevision + 1 });
+  const handingBack = stored !== undefined && mode === 'shadow';
+  const write = ownershipWrite({
+    mode,
+    cause,
+    since: context.clock.now(),
+    handingBack,
+    revision: stored?.revision ?? 0,
+  });
   const entry = { event: 'ModeChanged', reason: mode === 'active' ? 'Active' : 'Shadow', message: cause } as const;
-  const changed = await recordAudit(context, entry, [{ table: 'state', kind: 'put', item, ifRevision }]);
+  const changed = await recordAudit(context, entry, [write]);
   if (changed) context.log.info('changed mode', { mode, cause });
   return changed;
 }
 
+/** Stores it, on condition that the item is still at this revision. */
+export function ownershipWrite(ownership: Ownership): Write {
+  const { revision } = ownership;
+  const item = encodeItem(KEY, { ...ownership, revision: revision + 1 });
+  return { table: 'state', kind: 'put', item, ifRevision: revision };
+}
+
+/** Fails its transaction if the mode has changed since this was read. */
+export function ownershipCheck({ revision }: Ownership): Write {
+  return { table: 'state', kind: 'check', key: KEY, ifRevision: revision };
+}
+
+export function describeSign({ kind, namespace, name }: KarpenterSign): string {
+  return `${kind} ${namespace}/${name}`;
+}
+
 /** A renewal from before tenon took over is that of the Karpenter which was stopped for it. */
-function isRunning({ renewedAt = 0, replicas = 0 }: KarpenterSign, now: number, activeSince: number): boolean {
+export function isRunning({ renewedAt = 0, replicas = 0 }: KarpenterSign, now: number, activeSince = 0): boolean {
   return replicas > 0 || renewedAt > Math.max(activeSince, now - LIVE_LEASE_MS);
 }

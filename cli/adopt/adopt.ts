@@ -1,0 +1,98 @@
+/** `tenon adopt`: says what it will do, refuses what would harm, and takes over. */
+
+import type { KarpenterSign } from '../../core/cluster/model.ts';
+import type { Context } from '../../core/context.ts';
+import { LABEL } from '../../core/kubernetes/names.ts';
+import { planAdoption, type Step } from '../../core/ownership/adoption-plan.ts';
+import { findRunningKarpenter } from '../../core/ownership/karpenter.ts';
+import { describeSign, isRunning, type Ownership, readOwnership } from '../../core/ownership/ownership.ts';
+import { takeOver } from '../../core/ownership/take-over.ts';
+import { type Facts, readFacts } from '../../core/provisioning/facts.ts';
+import { viewFleet } from '../../core/provisioning/fleet-view.ts';
+import type { Diagnostic } from '../errors.ts';
+import { alignColumns, countOf } from '../terminal.ts';
+import { failure, type Result } from './result.ts';
+
+export interface AdoptOptions {
+  readonly dryRun?: boolean;
+  readonly allowDrift?: boolean;
+}
+
+const SYMBOLS = { adopt: '+', tag: '+', drop: '-', leave: '=', wait: '?' } as const;
+
+export async function adoptCluster(context: Context, { dryRun, allowDrift }: AdoptOptions = {}): Promise<Result> {
+  const ownership = await readOwnership(context.tables);
+  const facts = await readFacts(context);
+  if (!ownership || !facts) {
+    const refusal = failure('tenon has no current view of the cluster', 'run `tenon doctor` to see why.');
+    return { lines: [], diagnostics: [refusal] };
+  }
+  const { pools, unusablePools } = viewFleet(facts);
+  const steps = await planAdoption(context, facts, pools);
+  const warnings = unusablePools.map(
+    ({ name, cause }): Diagnostic => ({
+      severity: 'warning',
+      summary: `NodePool "${name}" cannot launch nodes`,
+      cause,
+    }),
+  );
+  const refusals = [...(await modeRefusals(context, ownership, facts)), ...stepRefusals(steps, allowDrift)];
+  const table = alignColumns(steps.map(rowOf));
+  const close = (...last: string[]) => [...table, ...(table.length > 0 ? [''] : []), ...last];
+  if (dryRun || refusals.length > 0) {
+    return { lines: close(`${tally(steps)} Nothing was changed.`), diagnostics: [...refusals, ...warnings] };
+  }
+  const failures = await takeOver(context, ownership, steps);
+  const diagnostics = [...failures.map((what) => failure(what, 'run `tenon adopt` again.')), ...warnings];
+  if (failures.length > 0)
+    return { lines: close(`The adoption is not finished. The mode is still ${facts.mode}.`), diagnostics };
+  const pause = `To hold off consolidation and drift: kubectl label namespace kube-system ${LABEL.pauseDisruption}=true`;
+  return {
+    lines: close(`tenon is active, and adopted ${countOf(count(steps, 'adopt'), 'NodeClaim')}.`, pause),
+    diagnostics,
+  };
+}
+
+async function modeRefusals(context: Context, ownership: Ownership, { snapshot, now }: Facts): Promise<Diagnostic[]> {
+  // A snapshot that still shows it would send tenon straight back to shadow mode.
+  const running =
+    (await findRunningKarpenter(context)) ?? snapshot.cluster.karpenterSigns.find((sign) => isRunning(sign, now));
+  if (running) return [failure(`Karpenter is running: see ${describeSign(running)}`, howToStop(running))];
+  if (!ownership.handingBack) return [];
+  return [
+    failure('tenon is still handing its nodes back to Karpenter', 'finish that with `tenon release`, then adopt.'),
+  ];
+}
+
+function howToStop({ kind, namespace, name }: KarpenterSign): string {
+  if (kind === 'Lease') return 'stop Karpenter. If it has just stopped, its lease lapses within 2 minutes.';
+  return `kubectl scale deployment ${name} --namespace ${namespace} --replicas 0, and keep GitOps from undoing that.`;
+}
+
+function stepRefusals(steps: readonly Step[], allowDrift = false): Diagnostic[] {
+  const waiting = count(steps, 'wait');
+  const drifting = allowDrift ? 0 : steps.filter((step) => step.kind === 'adopt' && step.wouldDrift).length;
+  const refusals: Diagnostic[] = [];
+  if (waiting > 0) {
+    refusals.push(failure(`EC2 does not yet list ${countOf(waiting, 'new instance')}`, 'try again in a few minutes.'));
+  }
+  if (drifting > 0) {
+    const summary = `tenon would replace ${countOf(drifting, 'node')} that Karpenter has not marked as drifted`;
+    refusals.push(failure(summary, 'change the pool or class to match them, or accept that with --allow-drift.'));
+  }
+  return refusals;
+}
+
+function rowOf(step: Step): string[] {
+  const type = 'instance' in step ? step.instance.instanceType : '';
+  return [`  ${SYMBOLS[step.kind]} ${step.kind}`, step.name, step.node?.name ?? '', type, step.note];
+}
+
+function count(steps: readonly Step[], wanted: Step['kind']): number {
+  return steps.filter(({ kind }) => kind === wanted).length;
+}
+
+function tally(steps: readonly Step[]): string {
+  const kinds = (['adopt', 'tag', 'drop', 'leave'] as const).filter((kind) => kind === 'adopt' || count(steps, kind));
+  return `${kinds.map((kind) => `${count(steps, kind)} to ${kind}`).join(', ')}.`;
+}

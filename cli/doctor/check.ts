@@ -1,0 +1,36 @@
+import { describeError } from '../../core/ports/runtime.ts';
+import type { Obstacle } from '../../infra/stack/preflight.ts';
+
+export interface Problem extends Obstacle {
+  /** It is worth knowing, but is no failure. */
+  readonly warning?: boolean;
+}
+
+export interface Check {
+  readonly name: string;
+  run(): Promise<readonly Problem[]>;
+}
+
+export interface Outcome {
+  readonly name: string;
+  readonly status: 'ok' | 'warning' | 'failed';
+  readonly problems: readonly Obstacle[];
+}
+
+/** A check that cannot be made fails, and the others go on. */
+export function runChecks(checks: readonly Check[]): Promise<Outcome[]> {
+  return Promise.all(
+    checks.map(async ({ name, run }): Promise<Outcome> => {
+      const found = await run().catch((error: unknown): Problem[] => [unchecked(error)]);
+      const status = found.length === 0 ? 'ok' : found.every(({ warning }) => warning) ? 'warning' : 'failed';
+      return { name, status, problems: found.map(({ problem, fix }) => ({ problem, fix })) };
+    }),
+  );
+}
+
+function unchecked(error: unknown): Problem {
+  return {
+    problem: `could not be checked: ${describeError(error)}`,
+    fix: 'check your network, and that you have the permissions listed in docs/commands.md',
+  };
+}

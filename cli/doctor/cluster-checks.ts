@@ -1,0 +1,128 @@
+/** The checks that read the cluster and tenon's own state. */
+
+import { catalogStatus } from '../../core/capacity/store.ts';
+import type { Context } from '../../core/context.ts';
+import { findCondition } from '../../core/kubernetes/conditions.ts';
+import { formatDuration } from '../../core/kubernetes/duration.ts';
+import { loadResolvedClasses } from '../../core/launch/class-store.ts';
+import { listObjects } from '../../core/live/reads.ts';
+import { readNodeClass } from '../../core/manifests/node-class.ts';
+import { describeProblems } from '../../core/manifests/reading.ts';
+import { findRunningKarpenter } from '../../core/ownership/karpenter.ts';
+import { describeSign, readOwnership } from '../../core/ownership/ownership.ts';
+import { MAX_SNAPSHOT_AGE_MS, readStoredFacts } from '../../core/provisioning/facts.ts';
+import { viewFleet } from '../../core/provisioning/fleet-view.ts';
+import { readLease } from '../../core/relay/lease.ts';
+import { buildCrds } from '../../infra/install/crds.ts';
+import { buildAccess, nameOf } from '../../infra/install/install.ts';
+import type { Check, Problem } from './check.ts';
+
+/** `logsOf` gives the command that shows a function's log. */
+export function clusterChecks(context: Context, logsOf: (name: string) => string): Check[] {
+  return [
+    { name: 'CRDs', run: () => checkCrds(context) },
+    { name: 'RBAC and admission policy', run: () => checkAccess(context) },
+    { name: 'Relay', run: () => checkRelay(context, logsOf('relay')) },
+    { name: 'Mode', run: () => checkMode(context) },
+    { name: 'EC2NodeClasses', run: () => checkClasses(context, logsOf('sweep')) },
+    { name: 'NodePools', run: () => checkPools(context) },
+    { name: 'Catalog', run: () => checkCatalog(context, logsOf('sweep')) },
+  ];
+}
+
+async function checkCrds({ kube }: Context): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  for (const { name } of buildCrds().map(({ metadata }) => metadata)) {
+    const crd = await kube.get({ kind: 'CustomResourceDefinition', name });
+    if (!crd) problems.push({ problem: `${name} is not installed`, fix: 'tenon install' });
+    if (crd?.metadata.deletionTimestamp) {
+      problems.push({
+        problem: `${name} is being deleted`,
+        fix: 'once it is gone, run tenon install and apply your manifests',
+      });
+    }
+  }
+  return problems;
+}
+
+async function checkAccess({ kube, settings }: Context): Promise<Problem[]> {
+  const surge = settings.surgeSingleReplicas;
+  const fix = surge ? 'tenon install --allow-surge' : 'tenon install';
+  const problems: Problem[] = [];
+  for (const wanted of buildAccess({ surge })) {
+    const found = await kube.get({ kind: wanted.kind, name: wanted.metadata.name });
+    if (!found) problems.push({ problem: `${nameOf(wanted)} is missing`, fix });
+    else if (!covers(found, wanted))
+      problems.push({ problem: `${nameOf(wanted)} is not as this release installs it`, fix });
+  }
+  return problems;
+}
+
+/** Equal, but for the fields that the API server adds. */
+function covers(found: unknown, wanted: unknown): boolean {
+  if (typeof wanted !== 'object' || wanted === null) return found === wanted;
+  if (Array.isArray(wanted) && (!Array.isArray(found) || found.length !== wanted.length)) return false;
+  return Object.entries(wanted).every(([key, value]) => covers(Object(found)[key], value));
+}
+
+async function checkRelay({ tables, clock }: Context, logs: string): Promise<Problem[]> {
+  const lease = await readLease(tables);
+  const fix = `mend any failure above, or read its log: ${logs}`;
+  if (!lease) return [{ problem: 'it has never run', fix }];
+  if (lease.currentAt === undefined) return [{ problem: 'it has run, but has never read the whole cluster', fix }];
+  // The lease itself is free for a moment at each handover. Each renewal moves this time on.
+  const ageMs = clock.now() - lease.currentAt;
+  if (ageMs <= MAX_SNAPSHOT_AGE_MS) return [];
+  return [{ problem: `it last saw the cluster ${formatDuration(ageMs)} ago, so nothing is planned`, fix }];
+}
+
+async function checkMode(context: Context): Promise<Problem[]> {
+  const [ownership, running] = await Promise.all([readOwnership(context.tables), findRunningKarpenter(context)]);
+  if (!ownership) return [{ problem: 'it is not settled until the relay has read the cluster', fix: 'see Relay' }];
+  if (ownership.mode === 'active') {
+    const problem = running && `tenon is active while Karpenter runs (${describeSign(running)})`;
+    return problem ? [{ problem, fix: 'stop Karpenter, or run tenon release' }] : [];
+  }
+  if (ownership.handingBack) return [{ problem: 'tenon is still handing its nodes back', fix: 'tenon release' }];
+  const problem = `tenon is in shadow mode, and only records what it would do. ${ownership.cause}`;
+  if (running) return [{ problem, fix: 'to take over, stop Karpenter and run tenon adopt', warning: true }];
+  return [{ problem: `${problem} Karpenter is not running either`, fix: 'run tenon adopt, or start Karpenter' }];
+}
+
+/** By tenon's own resolution: in shadow mode, the object's status is Karpenter's. */
+async function checkClasses(context: Context, logs: string): Promise<Problem[]> {
+  const classes = await loadResolvedClasses(context);
+  const problems: Problem[] = [];
+  for await (const object of listObjects(context.kube, { kind: 'EC2NodeClass' })) {
+    const { name, deletionTimestamp } = object.metadata;
+    if (deletionTimestamp) continue;
+    const reading = readNodeClass(object);
+    const ready = findCondition(classes.get(name)?.resolution.conditions, 'Ready');
+    const fix = `kubectl edit ec2nodeclass ${name}`;
+    if (!reading.ok) problems.push({ problem: `${name} is invalid: ${describeProblems(reading.problems)}`, fix });
+    else if (!ready) problems.push({ problem: `${name} has not been resolved`, fix: `wait a minute, or see: ${logs}` });
+    else if (ready.status !== 'True') problems.push({ problem: `${name} is not Ready: ${ready.message}`, fix });
+  }
+  return problems;
+}
+
+async function checkPools(context: Context): Promise<Problem[]> {
+  const { snapshot, ownership, ...facts } = await readStoredFacts(context);
+  if (!snapshot || !ownership) return [{ problem: 'the relay has not read them yet', fix: 'see Relay' }];
+  if (snapshot.cluster.nodePools.length === 0) {
+    return [{ problem: 'there is none, so no node can be launched', fix: 'apply a NodePool', warning: true }];
+  }
+  return viewFleet({ ...facts, snapshot, mode: ownership.mode }).unusablePools.map(({ name, cause }) => ({
+    problem: `${name} cannot launch nodes: ${cause}`,
+    fix: `mend its EC2NodeClass, or: kubectl edit nodepool ${name}`,
+  }));
+}
+
+async function checkCatalog(context: Context, logs: string): Promise<Problem[]> {
+  const { source, ageMs, stale, problems } = await catalogStatus(context);
+  const fix = `see ${logs}. Without the Pricing API, use tenon catalog upload`;
+  const found: Problem[] = problems.map((line) => ({ problem: `a refresh failed: ${line}`, fix, warning: true }));
+  if (source === 'bundled') found.push({ problem: 'nothing has been read from AWS yet', fix, warning: true });
+  if (stale) found.push({ problem: `part of it is ${formatDuration(ageMs)} old`, fix });
+  return found;
+}

@@ -1,0 +1,41 @@
+import { connect } from '../deployment/connect.ts';
+import type { DeploymentOptions } from '../deployment/options.ts';
+import { findTarget } from '../deployment/target.ts';
+import { EXIT, messageOf, RefusedInput } from '../errors.ts';
+import type { OutputOptions } from '../options.ts';
+import { countOf, printJson, printLines } from '../terminal.ts';
+import { type Outcome, runChecks } from './check.ts';
+import { clusterChecks } from './cluster-checks.ts';
+import { logsCommand, stackChecks } from './stack-checks.ts';
+
+const MARKS = { ok: 'ok  ', warning: 'warn', failed: 'FAIL' } as const;
+
+export async function runDoctor(flags: DeploymentOptions & OutputOptions): Promise<void> {
+  // Flags that make no sense are refused. Past this, whatever goes wrong is a finding.
+  findTarget(flags);
+  const checks = await connect(flags).then(
+    (deployment) =>
+      runChecks([
+        ...stackChecks(deployment),
+        ...clusterChecks(deployment.context, (name) => logsCommand(deployment, name)),
+      ]),
+    (error: unknown) => [unreachable(error)],
+  );
+  const failed = checks.filter(({ status }) => status === 'failed').length;
+  if (flags.output === 'json') printJson({ healthy: failed === 0, checks });
+  else
+    printLines([...checks.flatMap(linesOf), '', `${failed || 'None'} of ${countOf(checks.length, 'check')} failed.`]);
+  if (failed > 0) process.exitCode = EXIT.failed;
+}
+
+function unreachable(error: unknown): Outcome {
+  const fix = (error instanceof RefusedInput && error.diagnostics[0]?.fix) || 'see docs/deploying.md';
+  return { name: 'Stack', status: 'failed', problems: [{ problem: messageOf(error), fix }] };
+}
+
+function linesOf({ name, status, problems }: Outcome): string[] {
+  return [
+    `${MARKS[status]}  ${name}`,
+    ...problems.flatMap(({ problem, fix }) => [`      ${problem}`, `        fix: ${fix}`]),
+  ];
+}

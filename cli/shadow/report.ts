@@ -1,0 +1,84 @@
+/** Compares the real fleet with the one that tenon would run, and gathers what tenon would have done. */
+
+import { assumedResolution } from '../../core/capacity/assumed.ts';
+import type { Context } from '../../core/context.ts';
+import { DAY_MS } from '../../core/kubernetes/duration.ts';
+import type { NodeClass } from '../../core/manifests/node-class.ts';
+import { compareText } from '../../core/order.ts';
+import { type Facts, readFacts } from '../../core/provisioning/facts.ts';
+import { type AuditRecord, auditRecord } from '../../events/audit.ts';
+import { type Action, costsOf } from '../plan/actions.ts';
+import { consolidatedPreview } from '../plan/consolidate.ts';
+import { type Preview, previewPlan } from '../plan/preview.ts';
+
+export interface Comparison {
+  readonly real: { readonly nodes: number; readonly costPerHour: number };
+  readonly tenon: { readonly nodes: number; readonly costPerHour: number };
+}
+
+export interface ShadowReport {
+  readonly mode: Facts['mode'];
+  readonly since: string;
+  readonly bundledPrices: boolean;
+  /** Nodes that the costs leave out. */
+  readonly unpricedNodes: number;
+  readonly total: Comparison;
+  readonly pools: readonly (Comparison & { readonly name: string })[];
+  /** Oldest first. */
+  readonly intentions: readonly AuditRecord[];
+  readonly warnings: readonly string[];
+}
+
+export async function shadowReport(context: Context, spanMs: number): Promise<ShadowReport> {
+  const facts = await readFacts(context);
+  if (!facts) throw new Error('tenon has no current view of the cluster: run `tenon doctor` to see why');
+  const { actions, warnings } = settledFleet(facts);
+  const managed = actions.filter(({ nodePool }) => nodePool !== undefined);
+  const names = [...new Set(managed.flatMap(({ nodePool }) => nodePool ?? []))].sort(compareText);
+  const since = facts.now - Math.min(spanMs, facts.settings.auditRetentionDays * DAY_MS);
+  return {
+    mode: facts.mode,
+    since: new Date(since).toISOString(),
+    bundledPrices: Boolean(facts.catalog.bundled),
+    unpricedNodes: managed.filter(({ pricePerHour }) => pricePerHour === undefined).length,
+    total: compare(managed),
+    pools: names.map((name) => ({ name, ...compare(managed.filter(({ nodePool }) => nodePool === name)) })),
+    intentions: await readIntentions(context, since, facts.now),
+    warnings: warnings.map(({ summary, cause }) => (cause ? `${summary}: ${cause}` : summary)),
+  };
+}
+
+/** Where consolidation would end. Pending pods are left out, so that both fleets run the same pods. */
+function settledFleet({ snapshot: { cluster }, catalog, settings, classes, now }: Facts): Preview {
+  const situation = {
+    cluster: { ...cluster, pods: cluster.pods.filter(({ nodeName }) => nodeName !== undefined) },
+    catalog,
+    settings,
+    resolutionOf: (nodeClass: NodeClass) =>
+      classes.get(nodeClass.metadata.name)?.resolution ?? assumedResolution(catalog, nodeClass),
+    warnings: [],
+  };
+  return consolidatedPreview(situation, previewPlan(situation), now);
+}
+
+function compare(actions: readonly Action[]): Comparison {
+  const { before, after } = costsOf(actions);
+  const without = (left: Action['kind']) => actions.filter(({ kind }) => kind !== left).length;
+  return {
+    real: { nodes: without('create'), costPerHour: before },
+    tenon: { nodes: without('remove'), costPerHour: after },
+  };
+}
+
+async function readIntentions({ tables }: Context, since: number, now: number): Promise<AuditRecord[]> {
+  const from = new Date(since).toISOString();
+  const records: AuditRecord[] = [];
+  for (let day = since - (since % DAY_MS); day <= now; day += DAY_MS) {
+    const partition = new Date(day).toISOString().slice(0, 10);
+    for await (const page of tables.query({ table: 'audit', index: 'byDay', partition, from })) {
+      const intended = page.filter(({ event }) => event === 'WouldLaunch' || event === 'WouldDisrupt');
+      records.push(...intended.map((item) => auditRecord.parse(item)));
+    }
+  }
+  return records;
+}

@@ -1,0 +1,47 @@
+import type { AuditRecord } from '../../events/audit.ts';
+import { alignColumns, countOf } from '../terminal.ts';
+import type { Comparison, ShadowReport } from './report.ts';
+
+/** The latest are shown. JSON has them all. */
+const MAX_INTENTIONS = 50;
+
+export function shadowText(report: ShadowReport): string[] {
+  const { mode, total, pools, unpricedNodes, bundledPrices, warnings } = report;
+  const header = ['NodePool', 'Nodes', 'Cost', 'With tenon', 'Cost', 'Change'];
+  const rows = [header, ...pools.map((pool) => rowOf(pool.name, pool)), rowOf('All', total)];
+  const notes = [
+    "tenon's fleet is an estimate: where consolidation would end, for the pods that have a node now.",
+    mode === 'active' && 'tenon is active, so the real fleet is its own.',
+    unpricedNodes > 0 && `The costs leave out ${countOf(unpricedNodes, 'node')} with no known price.`,
+    bundledPrices && 'Prices are the bundled ones, as none have been read from AWS yet. See `tenon doctor`.',
+    ...warnings.map((warning) => `Note: ${warning}`),
+  ];
+  return [...alignColumns(rows, [1, 2, 3, 4, 5]), '', ...notes.flatMap((note) => note || []), '', ...history(report)];
+}
+
+function rowOf(name: string, { real, tenon }: Comparison): string[] {
+  const percent = Math.round((tenon.costPerHour / real.costPerHour - 1) * 100);
+  const change = Number.isFinite(percent) ? `${percent > 0 ? '+' : ''}${percent}%` : '';
+  const cells = [real, tenon].flatMap(({ nodes, costPerHour }) => [String(nodes), `$${costPerHour.toFixed(3)}/h`]);
+  return [name, ...cells, change];
+}
+
+function history({ since, intentions }: ShadowReport): string[] {
+  if (intentions.length === 0) return [`Since ${timeOf(since)}, tenon would have done nothing.`];
+  const launches = intentions.filter(({ event }) => event === 'WouldLaunch').length;
+  const counts = `launched ${countOf(launches, 'node')} and made ${countOf(intentions.length - launches, 'move')}`;
+  const cut = intentions.length > MAX_INTENTIONS ? `. The last ${MAX_INTENTIONS}` : '';
+  return [
+    `Since ${timeOf(since)}, tenon would have ${counts}${cut}:`,
+    ...alignColumns(intentions.slice(-MAX_INTENTIONS).map(intentionRow)),
+  ];
+}
+
+function intentionRow({ event, at, nodePool = '', reason, message, detail = {} }: AuditRecord): string[] {
+  const [action, subject] = event === 'WouldLaunch' ? ['+ launch', detail.instanceType] : ['- remove', detail.nodes];
+  return [`  ${timeOf(at)}`, action, nodePool, [subject].flat().join(', '), `${reason}: ${message}`];
+}
+
+function timeOf(timestamp: string): string {
+  return `${timestamp.slice(0, 19)}Z`;
+}
