@@ -76,7 +76,11 @@ function allowanceAt(pool: KubeObject, reason: string, total: number, time: numb
   const inForce = budgets.filter(
     (budget) => (budget.reasons?.includes(reason) ?? true) && isOpen(budget, timezone, time),
   );
-  return Math.min(...inForce.map(({ nodes = '10%' }) => Number(scaledAmount(nodes, total, Math.ceil))));
+  return Math.min(
+    ...inForce.map(({ nodes = '10%' }) =>
+      nodes.endsWith('%') ? scaledAmount(nodes, total, Math.ceil) : Number(nodes),
+    ),
+  );
 }
 
 function isOpen({ schedule, duration = '' }: Budget, timezone: string, time: number): boolean {

@@ -40,8 +40,8 @@ function checkPodRemoval(court: Court, pod: PodObject, how: 'evicted' | 'deleted
   const machine = node && world.machines.get(instanceIdOf(node) ?? '');
   const what = `${keyOf(pod.metadata)} was ${how} from ${pod.spec.nodeName}`;
   if (!node) return;
-  if (!machine || !isOurs(world, machine)) return report('not-ours', what);
-  if (!ledger.first(machine.id, 'Deleting')) return report('unaudited', `${what}, whose removal has no record`);
+  if (!machine || !isOurs(world, machine)) return void report('not-ours', what);
+  if (!ledger.first(machine.id, 'Deleting')) return void report('unaudited', `${what}, whose removal has no record`);
   const graceMs = (pod.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS) * SECOND_MS;
   if (now + graceMs >= deadlineOf(court, machine)) return;
   // The Eviction API itself upholds PDBs, so only going round it can break one.
@@ -52,7 +52,7 @@ function checkPodRemoval(court: Court, pod: PodObject, how: 'evicted' | 'deleted
 function checkTermination(court: Court, machine: Machine, before: Machine): void {
   const { world, ledger, report } = court;
   const { id } = machine;
-  if (!isOurs(world, machine)) return report('not-ours', `${id} was terminated`);
+  if (!isOurs(world, machine)) return void report('not-ours', `${id} was terminated`);
   if (!ledger.first(id, 'Terminating', 'LeakTerminated')) report('unaudited', `${id} was terminated without a record`);
   const nodeName = world.kubelets.nodeOf(id)?.metadata.name;
   const [pod] = before.state === 'running' ? workloadOn(court, nodeName) : [];

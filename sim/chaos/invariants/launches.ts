@@ -16,7 +16,8 @@ export function watchLaunches(court: Court): void {
   world.machines.onChange((machine, before) => {
     if (before || !isOurs(world, machine)) return;
     const plannedAt = ledger.first(machine.tags[TAG.nodeClaim], 'Created')?.writtenAt;
-    if (plannedAt === undefined) return report('unaudited', `${machine.id} was launched for a claim with no record`);
+    if (plannedAt === undefined)
+      return void report('unaudited', `${machine.id} was launched for a claim with no record`);
     if (!causes.restores.some((at) => plannedAt < at + UNKNOWN_AFTER_RESTORE_MS))
       checkLimits(court, machine, plannedAt);
   });

@@ -32,7 +32,7 @@ export function watchRemovals(court: Court, budgets: BudgetJudge): void {
     const { name } = node.metadata;
     const started = ledger.last(machine.id, 'MoveStarted');
     if (!started || !BUDGET_REASONS.has(entry.reason)) {
-      return court.report(
+      return void court.report(
         'no-cause',
         `${name} is being removed as ${entry.reason}, which nothing in the world bears out`,
       );

@@ -14,7 +14,7 @@ export function watchWrites({ world, report }: Court): void {
     const node = stored as NodeObject;
     const { name } = node.metadata;
     if (!isOurs(world, world.machines.get(instanceIdOf(node) ?? ''))) {
-      return report('not-ours', `Node ${name} was ${edited ? 'changed' : 'deleted'}`);
+      return void report('not-ours', `Node ${name} was ${edited ? 'changed' : 'deleted'}`);
     }
     if (!edited) return;
     const [before, after] = [othersMarks(node), othersMarks(edited as NodeObject)];
