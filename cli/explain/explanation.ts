@@ -62,14 +62,14 @@ function findingLine({ message, until }: Finding): string {
   return until && !message.includes(until) ? `${message} That ends at ${until}.` : message;
 }
 
+/** Without zones, as a choice may launch in any of several. */
 function choiceLines(choices: readonly Choice[]): string[] {
-  const rows = choices.map(({ instanceType = '', capacityType = '', zone = '', price, launched }, index) => [
+  const rows = choices.map(({ instanceType = '', capacityType = '', price, launched }, index) => [
     `${index + 1}.`,
     instanceType,
     capacityType,
-    zone,
     formatRate(price),
     launched ? '<- launched' : '',
   ]);
-  return alignColumns(rows, [4]);
+  return alignColumns(rows, [3]);
 }

@@ -37,7 +37,7 @@ export function originOf(history: readonly AuditRecord[]): Pick<Explanation, 'fi
   const launched = history.find(({ event }) => event === 'Launched');
   const choices = plan.options.map((option) => ({
     ...option,
-    launched: option.instanceType === launched?.instanceType,
+    launched: isSameChoice(option, launched),
   }));
   const failures = new Map(history.filter(({ event }) => event === 'LaunchFailed').map((one) => [one.message, one]));
   const findings: Finding[] = [
@@ -71,15 +71,19 @@ function needsText({ requests, optionCount }: Plan): string {
 }
 
 function rankingText([first, second]: readonly Choice[]): string {
-  if (!second) return `${first?.instanceType} was the only choice.`;
+  if (!second) return `Only ${first?.instanceType} did so within the limits and alternativePriceCap.`;
   const extra = (second.price ?? 0) - (first?.price ?? 0);
   const gap = extra === 0 ? 'at the same price' : `at ${formatRate(Math.abs(extra))} ${extra > 0 ? 'more' : 'less'}`;
   return `${first?.instanceType} came first by price, and ${second.instanceType} second, ${gap}.`;
 }
 
-/** Zones of one type are not ranked, so another zone is no departure from the plan. */
+/** A choice may launch in any of several zones. */
+function isSameChoice(a: Choice, b: Choice | undefined): boolean {
+  return a.instanceType === b?.instanceType && a.capacityType === b?.capacityType;
+}
+
 function departure(launched: AuditRecord, first: Choice | undefined): Finding[] {
-  if (launched.instanceType === first?.instanceType && launched.capacityType === first?.capacityType) return [];
+  if (isSameChoice(launched, first)) return [];
   const rule =
     launched.capacityType === 'spot'
       ? 'For spot, EC2 chooses among the allowed types by price and by how likely an interruption is.'
