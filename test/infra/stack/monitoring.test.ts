@@ -1,0 +1,112 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { readRefreshRecord, saveRefreshRecord } from '../../../core/capacity/refresh-record.ts';
+import { DAY_MS } from '../../../core/kubernetes/duration.ts';
+import { METRIC_UNITS } from '../../../core/ports/metrics.ts';
+import { AUDIT_EVENTS } from '../../../events/audit.ts';
+import { stack } from '../../../scripts/stack.ts';
+import { createWorld } from '../../../sim/world.ts';
+import { deployment, nodeClass, nodePool } from '../../scenarios/support/manifests.ts';
+import { embeddedLines, isRinging, pointsOf, seriesKey } from './cloudwatch.ts';
+
+const resourcesOf = (...param) => stack({ options: { param: ['clusterName=prod', ...param] } }).resources.Resources;
+const alarmsOf = (resources) => Object.entries(resources).filter(([, { Type }]) => Type === 'AWS::CloudWatch::Alarm');
+const resources = resourcesOf();
+const inNamespace = (name) => alarmsOf(resources).filter(([, { Properties }]) => Properties.Namespace === name);
+
+const addPod = (world, cpu = '1') => world.apply(deployment('web', { cpu }));
+
+function leakSix(world) {
+  world.kubelets.joins = () => false;
+  const tags = {
+    'eks:eks-cluster-name': 'simulated',
+    'tenon.sh/deployment': 'simulated',
+    'karpenter.sh/nodepool': 'default',
+  };
+  const machine = { instanceType: 'm5.large', zone: 'us-east-1a', price: 0.1, securityGroupIds: [], tags };
+  const launchedAt = world.clock.now() - DAY_MS;
+  for (let count = 0; count < 6; count++) world.machines.add({ ...machine, state: 'running', launchedAt });
+}
+
+async function failRefreshesForADay({ tables, clock, gate }) {
+  gate.intercept(({ operation }) => (operation.startsWith('market.') ? { kind: 'fail', when: 'before' } : undefined));
+  const record = await readRefreshRecord(tables);
+  const spotPrices = { refreshedAt: clock.now() - DAY_MS, dueAt: clock.now(), failures: 0 };
+  await saveRefreshRecord(tables, { ...record, parts: { ...record.parts, spotPrices } });
+}
+
+const TROUBLES = [
+  { name: 'a launch that succeeds', span: '8m', ringing: [], cause: addPod },
+  {
+    name: 'a dead relay',
+    span: '9m',
+    ringing: ['RelaySilentAlarm'],
+    cause: ({ lambda }) => [lambda.pause('relay'), lambda.restart('relay')],
+  },
+  { name: 'a dead sweep', span: '7m', ringing: ['RelaySilentAlarm'], cause: ({ lambda }) => lambda.pause('sweep') },
+  { name: 'a pod too large', span: '13m', ringing: ['PodsWaitingAlarm'], cause: (world) => addPod(world, '500') },
+  {
+    name: 'launches that EC2 refuses',
+    span: '17m',
+    ringing: ['PodsWaitingAlarm', 'LaunchesFailingAlarm'],
+    cause: (world) => [world.fleet.supply.shortages.add({ code: 'UnauthorizedOperation' }), addPod(world)],
+  },
+  {
+    name: 'instances that never join',
+    span: '33m',
+    ringing: ['PodsWaitingAlarm', 'LaunchesFailingAlarm'],
+    cause: (world) => [Object.assign(world.kubelets, { joins: () => false }), addPod(world)],
+  },
+  { name: 'a day without prices', span: '3m', ringing: ['CatalogStaleAlarm'], cause: failRefreshesForADay },
+  { name: 'too many leaks', span: '3m', ringing: ['SweepStoppedAlarm'], cause: leakSix },
+];
+
+test.each(TROUBLES)('$name rings $ringing', async ({ cause, span, ringing }) => {
+  const world = await createWorld({ objects: [nodePool(), nodeClass()] });
+  await world.runFor('5m');
+  await cause(world);
+  await world.runFor(span);
+  const points = pointsOf(embeddedLines(world.history.metrics, 'prod'));
+  const rung = inNamespace('tenon').filter(([, { Properties }]) => isRinging(Properties, points, world.clock.now()));
+  expect(rung.map(([id]) => id)).toEqual(ringing);
+});
+
+test("every alarm on tenon's metrics is rung above, and every other watches a dead-letter queue", () => {
+  const own = inNamespace('tenon').map(([id]) => id);
+  expect(new Set(TROUBLES.flatMap(({ ringing }) => ringing))).toEqual(new Set(own));
+  const targets = Object.values(resources).flatMap(({ Properties }) => Properties.RedrivePolicy ?? []);
+  const others = alarmsOf(resources).filter(([id]) => !own.includes(id));
+  expect(others.map(([, { Properties }]) => Properties.Dimensions)).toEqual(
+    targets.map(({ deadLetterTargetArn }) => [
+      { Name: 'QueueName', Value: { 'Fn::GetAtt': [deadLetterTargetArn['Fn::GetAtt'][0], 'QueueName'] } },
+    ]),
+  );
+});
+
+test('alarms go to a topic only when one is given', () => {
+  const topic = 'arn:aws-cn:sns:cn-north-1:123456789012:on-call';
+  const actionsIn = (given) => new Set(alarmsOf(given).flatMap(([, { Properties }]) => Properties.AlarmActions));
+  expect(actionsIn(resources)).toEqual(new Set([undefined]));
+  expect(actionsIn(resourcesOf(`alarmTopicArn=${topic}`))).toEqual(new Set([topic]));
+  expect(() => resourcesOf('alarmTopicArn=on-call')).toThrow(/alarmTopicArn: must be/);
+});
+
+test('the dashboard shows every alarm and every series that the adapter writes', () => {
+  const [glue, pieces] = resources.Dashboard.Properties.DashboardBody['Fn::Join'];
+  const text = pieces.map((piece) => piece.Ref ?? piece['Fn::GetAtt']?.[0] ?? piece).join(glue);
+  const [status, ...graphs] = JSON.parse(text).widgets.map(({ properties }) => properties);
+  expect(status.alarms).toEqual(alarmsOf(resources).map(([id]) => id));
+
+  const shown = graphs.flatMap(({ metrics }) => metrics).filter(([namespace]) => namespace === 'tenon');
+  const pairsOf = (flat) => flat.flatMap((name, index) => (index % 2 === 0 ? [[name, flat[index + 1]]] : []));
+  const emitted = Object.keys(METRIC_UNITS).map((name) => ({ values: { [name]: 1 }, labels: { reason: 'Any' } }));
+  expect(new Set(shown.map(([namespace, name, ...rest]) => seriesKey(namespace, name, pairsOf(rest))))).toEqual(
+    new Set(pointsOf(embeddedLines(emitted, 'prod')).map(({ series }) => series)),
+  );
+});
+
+test('the manual names every metric, alarm and event', () => {
+  const manual = readFileSync('docs/operating.md', 'utf8');
+  const names = [...Object.keys(METRIC_UNITS), ...inNamespace('tenon').map(([id]) => id.replace(/Alarm$/, ''))];
+  expect([...names, ...AUDIT_EVENTS].filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
+});
