@@ -1,4 +1,4 @@
-import { canonicalJson, digest } from '../digest.ts';
+import { canonicalJson, digestOfText } from '../digest.ts';
 import type { Affinity } from '../kubernetes/objects.ts';
 import type { HostPort, PodShape } from './model.ts';
 import { isSidecar, type PodSpec } from './pod-spec.ts';
@@ -25,7 +25,8 @@ export function shapeOf(spec: PodSpec, circumstances: Circumstances): PodShape {
     terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_PERIOD_SECONDS,
   };
   // With sorted keys, a shared shape is the same whichever of its pods was seen first.
-  return { id: digest(fields), ...JSON.parse(canonicalJson(fields)) };
+  const text = canonicalJson(fields);
+  return { id: digestOfText(text), ...JSON.parse(text) };
 }
 
 /** Helm charts often write `affinity: {}`. */

@@ -100,5 +100,5 @@ async function hasReadyNode(kube: Kube): Promise<boolean> {
 
 async function hasPendingPod(kube: Kube): Promise<boolean> {
   const page = await kube.list({ kind: 'Pod', fieldSelector: 'spec.nodeName=', pageSize: PENDING_SAMPLE });
-  return typeof page === 'object' && page.items.map(reducePod).some(isProvisionable);
+  return typeof page === 'object' && page.items.some((raw) => isProvisionable(reducePod(raw)));
 }
