@@ -12,6 +12,7 @@ export function register(program: Command): void {
     .addOption(filesOption().makeOptionMandatory())
     .option('--scenario <file>', 'timed steps that scale, apply, delete and interrupt')
     .option('--seed <number>', 'decides every delay and tie, so that a run can be repeated', readSeed, 1)
+    .option('--faults', 'inject the crashes, outages and lost messages that the seed draws, and check every guarantee')
     .option('--report <file>', 'also write the run as one HTML page')
     .option(
       '--versus <path>',

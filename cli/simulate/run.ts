@@ -5,6 +5,7 @@ import { LABEL } from '../../core/kubernetes/names.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { groupBy } from '../../core/order.ts';
 import type { Settings } from '../../core/settings.ts';
+import { playUnderFaults } from '../../sim/chaos/play.ts';
 import { playScenario, type Scenario } from '../../sim/scenario.ts';
 import { createWorld, type World } from '../../sim/world.ts';
 import { printDiagnostics } from '../diagnostics.ts';
@@ -25,6 +26,7 @@ import { timelineOf } from './timeline.ts';
 export interface SimulateFlags extends InputOptions, OutputOptions {
   readonly scenario?: string;
   readonly seed: number;
+  readonly faults?: boolean;
   readonly report?: string;
   readonly versus?: readonly string[];
   readonly versusSet?: readonly string[];
@@ -75,25 +77,35 @@ async function playAll(
   configurations: readonly Configuration[],
   scenario: Scenario,
   catalog: Catalog,
-  { seed }: SimulateFlags,
+  { seed, faults }: SimulateFlags,
 ): Promise<RunData[]> {
   const progress = progressLine();
   const played = [];
   for (const { title, ...configuration } of configurations) {
-    const world = await createWorld({ ...configuration, seed, catalog, start: scenario.start });
+    const options = { ...configuration, seed, catalog, start: scenario.start };
+    const world = await createWorld(options);
     const start = world.clock.now();
     world.clock.every(MINUTE_MS, () => progress.show(`Simulated ${formatDuration(world.clock.now() - start)}`));
-    played.push({ title, world, start, steps: await playScenario(world, scenario).finally(progress.clear) });
+    const playing = faults
+      ? playUnderFaults(world, await createWorld(options), scenario)
+      : playScenario(world, scenario).then((steps) => ({ steps }));
+    played.push({ title, world, start, ...(await playing.finally(progress.clear)) });
   }
   // Costs compare only over the same time, so the run that settled sooner goes on to the other's end.
   const lengthMs = Math.max(...played.map(({ world, start }) => world.clock.now() - start));
   const runs: RunData[] = [];
-  for (const { title, world, start, steps } of played) {
+  for (const { title, world, start, steps, ...ofFaults } of played) {
     const leftMs = start + lengthMs - world.clock.now();
     if (leftMs > 0) await world.runFor(leftMs).finally(progress.clear);
     const simulatedSeconds = Math.round(lengthMs / SECOND_MS);
-    const report: Report = { ...world.summary(), seed, simulatedSeconds, timeline: timelineOf(world, steps, start) };
-    printDiagnostics([...loggedWarnings(world), ...unpricedInstances(world)]);
+    const report: Report = {
+      ...world.summary(),
+      ...ofFaults,
+      seed,
+      simulatedSeconds,
+      timeline: timelineOf(world, steps, start),
+    };
+    printDiagnostics([...(faults ? [] : loggedWarnings(world)), ...unpricedInstances(world)]);
     runs.push(runDataOf(title, world, report, start));
   }
   return runs;

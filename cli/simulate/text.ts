@@ -5,6 +5,8 @@ import { alignColumns, countOf } from '../terminal.ts';
 import type { Moment } from './timeline.ts';
 
 export type Report = ReturnType<World['summary']> & {
+  /** With `--faults`: how often each kind struck. */
+  readonly faults?: Readonly<Record<string, number>>;
   readonly seed: number;
   readonly simulatedSeconds: number;
   readonly timeline: readonly Moment[];
@@ -35,6 +37,7 @@ export function reportText(report: Report, { bundled, pricedAt }: Catalog): stri
       ['Pods', `${pods.running} running, ${pods.pending} pending, ${countOf(evictions, 'eviction')}`],
       ['Instances', `${instances.launched} launched, ${instances.terminated} terminated, ${instances.running} running`],
       ['Cost', `$${cost.toFixed(3)} for instances, and $${costPerHour.toFixed(3)}/h at the end`],
+      ...faultRows(report),
       ['Violations', violations.length === 0 ? 'none' : String(violations.length)],
     ]),
     ...violations.slice(0, MAX_MOMENTS).map(({ rule, message }) => `  ! ${rule}: ${message}`),
@@ -46,6 +49,10 @@ export function reportText(report: Report, { bundled, pricedAt }: Catalog): stri
         ]
       : []),
   ];
+}
+
+function faultRows({ faults = {} }: Report): string[][] {
+  return Object.entries(faults).map(([kind, count], index) => [index === 0 ? 'Faults' : '', `${kind}: ${count}`]);
 }
 
 function timelineLines(timeline: readonly Moment[]): string[] {

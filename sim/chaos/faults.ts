@@ -1,5 +1,7 @@
 /** Draws a run's faults from its seed. Each run has only some kinds, so that the rest do not drown their effects. */
 
+import { DAY_MS } from '../../core/kubernetes/duration.ts';
+import { groupBy } from '../../core/order.ts';
 import type { Range } from '../random.ts';
 import { between, seededRandom } from '../random.ts';
 import type { World } from '../world.ts';
@@ -28,6 +30,10 @@ export interface Strike {
   readonly what: string;
 }
 
+export function countByKind(strikes: readonly Strike[]): Record<string, number> {
+  return Object.fromEntries([...groupBy(strikes, ({ kind }) => kind)].map(([kind, { length }]) => [kind, length]));
+}
+
 export class Faults {
   readonly strikes: Strike[] = [];
   readonly #world: World;
@@ -49,15 +55,8 @@ export class Faults {
     }
   }
 
-  get haveStopped(): boolean {
-    return this.#unfinished === 0;
-  }
-
-  /** How often each kind struck. */
-  counts(): Record<string, number> {
-    const counts: Record<string, number> = {};
-    for (const { kind } of this.strikes) counts[kind] = (counts[kind] ?? 0) + 1;
-    return counts;
+  async awaitEnd(): Promise<void> {
+    await this.#world.clock.runUntil(() => this.#unfinished === 0, DAY_MS);
   }
 
   #after(ms: number, action: () => void): void {

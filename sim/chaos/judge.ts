@@ -38,7 +38,7 @@ export class Judge {
   }
 
   /** Runs until the cluster is at rest with nothing left over, and reports what is wrong if that never comes. */
-  async awaitRecovery(pendingAllowed: number): Promise<void> {
+  async awaitRecovery(pendingAllowed: number, isDone = (): boolean => true): Promise<void> {
     const { world, report } = this.court;
     const deadline = world.clock.now() + RECOVERY_MS;
     let findings: Finding[];
@@ -47,6 +47,7 @@ export class Judge {
       await world.runFor(QUIET_MS);
       const unrest = this.#unrest(world.queues.sent.length - sentBefore);
       findings = [...findLeftovers(this.court, pendingAllowed), ...unrest];
+      if (!isDone()) findings.push(['unsettled', 'what had begun was never finished']);
     } while (findings.length > 0 && world.clock.now() < deadline);
     for (const [rule, message] of findings) report(rule, message);
   }

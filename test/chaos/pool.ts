@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { build, type Plugin } from 'esbuild';
-import type { Outcome } from './run-seed.ts';
+import type { Outcome } from './outcome.ts';
 import type { Job } from './worker.ts';
 
 /** A run makes much short-lived garbage. */
@@ -18,7 +18,7 @@ export interface Batch {
   readonly threads: number;
   readonly plugins?: Plugin[];
   /** Gives `stop` to start no more jobs. */
-  readonly onOutcome: (outcome: Outcome) => 'stop' | undefined;
+  readonly onOutcome: (outcome: Outcome, job: Job) => 'stop' | undefined;
 }
 
 export async function runBatch({ jobs, threads, plugins, onOutcome }: Batch): Promise<void> {
@@ -33,9 +33,9 @@ export async function runBatch({ jobs, threads, plugins, onOutcome }: Batch): Pr
     for (let job = waiting.pop(); job; job = waiting.pop()) {
       worker.postMessage(job);
       const [outcome] = await once(worker, 'message').catch((cause) => {
-        throw new Error(`seed ${job?.seed} crashed the simulator`, { cause });
+        throw new Error(`${JSON.stringify(job)} crashed the simulator`, { cause });
       });
-      if (onOutcome(outcome) === 'stop') waiting.length = 0;
+      if (onOutcome(outcome, job) === 'stop') waiting.length = 0;
     }
     await worker.terminate();
   };

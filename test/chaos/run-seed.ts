@@ -2,25 +2,15 @@
 
 import { bundledCatalog } from '../../core/capacity/bundled.ts';
 import type { Catalog } from '../../core/capacity/catalog.ts';
-import { DAY_MS, HOUR_MS } from '../../core/kubernetes/duration.ts';
+import { HOUR_MS } from '../../core/kubernetes/duration.ts';
 import { Faults } from '../../sim/chaos/faults.ts';
 import { Judge } from '../../sim/chaos/judge.ts';
 import { ourMachines } from '../../sim/chaos/stage.ts';
-import { formatTrace, traceOf } from '../../sim/chaos/trace.ts';
 import { createWorld, type World } from '../../sim/world.ts';
 import { M5_TYPES } from '../scenarios/support/manifests.ts';
 import { addNeighbours } from './neighbours.ts';
+import { type Outcome, outcomeOf } from './outcome.ts';
 import { CHANGES_MS, drawWorkload } from './workload.ts';
-
-export interface Outcome {
-  readonly seed: number;
-  readonly simulatedMs: number;
-  readonly faults: Readonly<Record<string, number>>;
-  readonly launches: number;
-  readonly violations: readonly { readonly rule: string; readonly message: string }[];
-  /** Up to the first violation. */
-  readonly trace: readonly string[];
-}
 
 function catalogOf(names: readonly string[]): Catalog {
   const { instanceTypes, offerings, ...whole } = bundledCatalog();
@@ -45,21 +35,14 @@ export async function runSeed(seed: number, only?: readonly string[]): Promise<O
   for (const { atMs, apply } of changes) clock.after(atMs, () => apply(world));
 
   await world.runFor(CHANGES_MS);
-  await clock.runUntil(() => faults.haveStopped, DAY_MS);
+  await faults.awaitEnd();
   stopExpiry(world);
   await judge.awaitRecovery(impossiblePods);
   if (judge.violations().length === 0) await windDown(world, judge);
   await world.runFor(Math.max(0, start + HOUR_MS - clock.now()));
   checkNeighbours();
 
-  const violations = judge.violations();
-  const until = violations[0]?.at ?? clock.now();
-  const trace = formatTrace(
-    traceOf(judge.court, faults.strikes).filter(({ at }) => at <= until),
-    start,
-  );
-  const launches = world.history.launches.length;
-  return { seed, simulatedMs: clock.now() - start, faults: faults.counts(), launches, violations, trace };
+  return outcomeOf(judge, faults.strikes);
 }
 
 /** Or the cluster would never be at rest. */

@@ -21,6 +21,12 @@ test('the result follows the command contract', async () => {
   });
 });
 
+test('under faults the pods still run, and the faults are counted', async () => {
+  const result = await simulate(['--faults', '--seed', '2']);
+  expect(result).toMatchObject({ status: 0, pods: { running: 2, pending: 0 }, violations: [] });
+  expect(Object.keys(result.faults).length).toBeGreaterThan(2);
+});
+
 test('pods that fit nowhere stay pending, which is no failure', async () => {
   const result = await simulate([], input.replace('500m', '64'));
   expect(result).toMatchObject({ status: 0, pods: { running: 0, pending: 2 }, instances: { launched: 0 } });

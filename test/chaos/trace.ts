@@ -1,6 +1,6 @@
 import { SECOND_MS } from '../../core/kubernetes/duration.ts';
-import type { Strike } from './faults.ts';
-import type { Court } from './invariants/court.ts';
+import type { Strike } from '../../sim/chaos/faults.ts';
+import type { Court } from '../../sim/chaos/invariants/court.ts';
 
 export interface TraceLine {
   readonly at: number;

@@ -1,0 +1,118 @@
+/** Each safeguard, as the edits to a bundle that take it away, and the faults that it is there for. */
+
+export interface Safeguard {
+  readonly edits: readonly (readonly [file: string, text: string, replacement: string])[];
+  readonly faults: readonly string[];
+}
+
+const without = (file: string, text: string, replacement: string, ...faults: string[]): Safeguard => ({
+  edits: [[`core/${file}.ts`, text, replacement]],
+  faults,
+});
+
+const RACES = ['slow-call', 'message-repeated'];
+
+export const SAFEGUARDS: Readonly<Record<string, Safeguard>> = {
+  'client-token': without(
+    'lifecycle/launch',
+    'createFleet(request)',
+    'createFleet({ ...request, clientToken: String(context.random()) })',
+    'timeout-after-effect',
+    'ec2-lists-late',
+  ),
+  'conditional-commit': without('state/epoch', ', ifRevision: epoch.revision', '', ...RACES, 'spot-storm', 'new-image'),
+  'claim-revision': without('state/claims', ', ifRevision: claim.revision', '', ...RACES, 'spot-storm'),
+  'limit-counters': without('state/claims', '...usageWrites(usage), ', '', 'spot-storm'),
+  budgets: without('disruption/allowances', '    consuming,', '    consuming: 0,', 'new-image'),
+  'replacement-first': {
+    edits: [
+      ['core/disruption/moves/advance.ts', '!survey || replacements.awaited', '!survey'],
+      ['core/disruption/moves/advance.ts', 'if (look.refusal)', 'if (look.refusal && move.replacements.length === 0)'],
+    ],
+    faults: ['new-image'],
+  },
+  'second-look': without(
+    'disruption/moves/advance',
+    'if (look.refusal)',
+    'if (false)',
+    'watch-lags',
+    'node-protected',
+    'new-image',
+  ),
+  'eviction-api': without(
+    'lifecycle/drain',
+    'await kube.evict({ namespace, name, uid })',
+    "(await kube.delete({ kind: 'Pod', namespace, name }), { kind: 'evicted' })",
+    'node-deleted',
+  ),
+  'do-not-disrupt': without('lifecycle/drain-order', 'protectedUntil(pod) <= now', 'true', 'node-deleted'),
+  'drain-first': without('lifecycle/terminate', 'round.awaited.length > 0', 'false', 'node-deleted'),
+  'record-first': without('lifecycle/terminate', "event: 'Terminating'", "event: 'Drained'", 'spot-storm'),
+  'conditional-patch': without('live/node-edits', 'resourceVersion: metadata.resourceVersion,', '', 'other-writer'),
+  'deployment-tag': without(
+    'sweep/sweep',
+    'listInstances(deploymentTags(context.settings))',
+    'listInstances({})',
+    'all-restart',
+  ),
+  adoption: {
+    edits: [
+      ['core/sweep/leaks.ts', 'nodeName !== undefined', 'false'],
+      ['core/sweep/leaks.ts', '(await findNode(kube, id)) || ', ''],
+    ],
+    faults: ['table-restored', 'message-lost'],
+  },
+  'relay-lease': {
+    edits: [
+      ['core/relay/lease.ts', 'lease !== undefined && lease.heldUntil > now', 'false'],
+      ['core/relay/lease.ts', 'item, ifRevision }', 'item }'],
+    ],
+    faults: ['relays-overlap'],
+  },
+  'stale-snapshot': without(
+    'provisioning/facts',
+    'ageMs > MAX_SNAPSHOT_AGE_MS',
+    'false',
+    'no-relay',
+    'node-protected',
+    'new-image',
+  ),
+  'stored-timers': without('sweep/overdue', 'isOverdue(dueAt, now)', 'false', 'message-lost'),
+  'registration-timeout': without(
+    'lifecycle/register',
+    'instance.launchedAt + REGISTRATION_TIMEOUT_MS',
+    'Infinity',
+    'never-joins',
+  ),
+  'sweep-for-leaks': without(
+    'sweep/sweep',
+    'await collectLeaks(context, facts, instances);',
+    '',
+    'table-restored',
+    'never-joins',
+  ),
+  'sweep-for-wakes': without(
+    'sweep/sweep',
+    'missedChanges(facts, view)',
+    '[]',
+    'message-lost',
+    'node-deleted',
+    'claim-deleted',
+  ),
+  'sweep-for-dead-instances': without(
+    'sweep/sweep',
+    'checkInstances(context, facts, view, instances)',
+    'Promise.resolve()',
+    'message-lost',
+    'instance-stops',
+  ),
+  'sweep-for-templates': without('launch/clean-up', 'await fleet.deleteLaunchTemplate(name);', '', 'all-restart'),
+  'stray-taints': without(
+    'disruption/taints',
+    'await editNode(kube, live, edit)',
+    'return',
+    'table-restored',
+    'pool-edited',
+    'new-image',
+  ),
+};
