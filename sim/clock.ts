@@ -5,7 +5,7 @@ import type { Clock } from '../core/ports/runtime.ts';
 import { Heap } from './heap.ts';
 
 /** A Wednesday, at noon. */
-const DEFAULT_START = Date.parse('2027-01-06T12:00:00Z');
+export const DEFAULT_START = Date.parse('2027-01-06T12:00:00Z');
 
 /** This many actions with no time passing means that something is spinning. */
 const MAX_ACTIONS_AT_ONE_TIME = 2_000_000;

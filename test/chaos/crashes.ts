@@ -40,7 +40,7 @@ export const WORKFLOWS = {
   'scale-up': {
     objects: [steadyPool],
     begin: (world) => world.apply(deployment('web', { cpu: '1' })),
-    isDone: ({ history, api }) => history.pods.running === 1 && api.all('Node')[0]?.spec?.taints?.length === 0,
+    isDone: ({ history, api }) => history.pods.running === 1 && !api.all('Node')[0]?.spec?.taints?.length,
     launches: 1,
   },
   drain: { ...replacing, objects: [steadyPool, ...busyNode()], begin: (world) => world.delete('Node', 'old') },
