@@ -5,12 +5,12 @@ import { GetRoleCommand, IAMClient } from '@aws-sdk/client-iam';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { loadResolvedClasses } from '../../core/launch/class-store.ts';
 import { familyOf, type NodeClass } from '../../core/manifests/node-class.ts';
-import { allowing } from '../../infra/aws/expected-errors.ts';
 import { FUNCTION_NAMES, logicalId } from '../../infra/stack/names.ts';
 import { readParameters } from '../../infra/stack/parameters.ts';
 import { functionRoles } from '../../infra/stack/roles.ts';
 import type { Deployment } from '../deployment/connect.ts';
 import type { Problem } from './check.ts';
+import { lookUp } from './look-up.ts';
 
 export async function checkFunctionAccess(deployment: Deployment): Promise<Problem[]> {
   const { aws, stackName } = deployment;
@@ -58,7 +58,7 @@ async function checkNodeRole(deployment: Deployment, nodeClass: NodeClass, RoleN
     const fix = `deploy again with --param nodeRoles=${allowed},${RoleName}`;
     return [{ problem: `tenon may not give instances the ${subject}`, fix }];
   }
-  const found = await allowing(['NoSuchEntityException'], new IAMClient(aws).send(new GetRoleCommand({ RoleName })));
+  const found = await lookUp((options) => new IAMClient(aws).send(new GetRoleCommand({ RoleName }), options));
   const arn = found?.Role?.Arn;
   if (!arn) return [{ problem: `there is no ${subject}`, fix: 'create it, or correct its name in the class' }];
   if ((await entryOf(deployment, arn))?.type?.startsWith('EC2')) return [];
@@ -78,7 +78,7 @@ function matches(pattern: string, name: string): boolean {
 
 async function entryOf({ aws, context }: Deployment, principalArn: string): Promise<AccessEntry | undefined> {
   const command = new DescribeAccessEntryCommand({ clusterName: context.settings.clusterName, principalArn });
-  return (await allowing(['ResourceNotFoundException'], new EKSClient(aws).send(command)))?.accessEntry;
+  return (await lookUp((options) => new EKSClient(aws).send(command, options)))?.accessEntry;
 }
 
 function entryCommand({ aws, context }: Deployment, verb: 'create' | 'update', arn: string): string {

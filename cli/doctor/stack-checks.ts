@@ -7,7 +7,6 @@ import { IAMClient } from '@aws-sdk/client-iam';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { QUEUE_NAMES } from '../../events/messages.ts';
-import { allowing } from '../../infra/aws/expected-errors.ts';
 import { logicalId } from '../../infra/stack/names.ts';
 import { readParameters } from '../../infra/stack/parameters.ts';
 import { findObstacles } from '../../infra/stack/preflight.ts';
@@ -15,6 +14,7 @@ import type { Deployment } from '../deployment/connect.ts';
 import { countOf } from '../terminal.ts';
 import { checkFunctionAccess, checkNodeAccess } from './access-checks.ts';
 import type { Check, Problem } from './check.ts';
+import { lookUp } from './look-up.ts';
 
 const SETTLED = ['CREATE_COMPLETE', 'UPDATE_COMPLETE', 'IMPORT_COMPLETE'];
 
@@ -62,7 +62,7 @@ async function checkRules({ aws, stackName }: Deployment): Promise<Problem[]> {
   for await (const { StackResourceSummaries: resources = [] } of pages) {
     for (const { ResourceType, LogicalResourceId: id, PhysicalResourceId: Name } of resources) {
       if (ResourceType !== 'AWS::Events::Rule') continue;
-      const rule = await allowing(['ResourceNotFoundException'], events.send(new DescribeRuleCommand({ Name })));
+      const rule = await lookUp((options) => events.send(new DescribeRuleCommand({ Name }), options));
       // CloudFormation does not make again what was deleted behind its back.
       if (!rule) problems.push({ problem: `${id} has been deleted`, fix: 'remove the stack and deploy it again' });
       if (rule?.State === 'DISABLED') {

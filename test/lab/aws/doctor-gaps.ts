@@ -1,0 +1,35 @@
+/** Answers, from the packaged template, what `tenon doctor` asks about resources that the lab does not create. */
+
+import type { Answer } from './gateway.ts';
+import { ACCOUNT, CLUSTER_NAME, type Template } from './template.ts';
+
+export function doctorGaps(template: Template): Record<string, Answer> {
+  const rules = template.ofType('AWS::Events::Rule');
+  const members = rules.map(
+    ({ id, name }) =>
+      `<member><ResourceType>AWS::Events::Rule</ResourceType><LogicalResourceId>${id}</LogicalResourceId><PhysicalResourceId>${name}</PhysicalResourceId></member>`,
+  );
+  const entries = [
+    ...template.ofType('AWS::EKS::AccessEntry').map(({ properties }) => properties),
+    { PrincipalArn: `arn:aws:iam::${ACCOUNT}:role/KarpenterNodeRole-${CLUSTER_NAME}`, Type: 'EC2_LINUX' },
+  ].map(({ PrincipalArn, Type, KubernetesGroups }: Record<string, unknown>) => [
+    `eks:GET /clusters/${CLUSTER_NAME}/access-entries/${PrincipalArn}`,
+    () => ({ body: { accessEntry: { type: Type, kubernetesGroups: KubernetesGroups } } }),
+  ]);
+  return {
+    ...Object.fromEntries(entries),
+    'cloudformation:ListStackResources': () => ({
+      body: `<ListStackResourcesResponse><ListStackResourcesResult><StackResourceSummaries>${members.join('')}</StackResourceSummaries></ListStackResourcesResult></ListStackResourcesResponse>`,
+    }),
+    // The lab fires the scheduled rules itself, and moto has the others.
+    'events:DescribeRule': ({ input }) =>
+      rules.some(({ name, properties }) => name === input.Name && properties.ScheduleExpression)
+        ? { body: { State: 'ENABLED' } }
+        : undefined,
+    'lambda:GetFunctionConfiguration': ({ path }) => {
+      const found = template.ofType('AWS::Lambda::Function').find(({ name }) => name === path.split('/').at(-2));
+      const { FunctionName, Role, Environment } = found?.properties ?? {};
+      return found && { body: { FunctionName, Role, Environment } };
+    },
+  };
+}

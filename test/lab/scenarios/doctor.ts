@@ -1,0 +1,39 @@
+import assert from 'node:assert/strict';
+import { DisableRuleCommand } from '@aws-sdk/client-eventbridge';
+import { CreateRoleCommand } from '@aws-sdk/client-iam';
+import { trustPolicy } from '../../../infra/stack/template.ts';
+import { doctorGaps } from '../aws/doctor-gaps.ts';
+import { CLUSTER_NAME } from '../aws/template.ts';
+import { generalPool } from '../manifests.ts';
+import type { Scenario } from '../scenario.ts';
+
+export default {
+  summary: 'tenon doctor passes a healthy deployment, and names what is then broken',
+  async run(lab) {
+    const { gateway, template } = lab.parts;
+    for (const [action, answer] of Object.entries(doctorGaps(template))) gateway.answers.set(action, answer);
+    const AssumeRolePolicyDocument = JSON.stringify(trustPolicy('spot.amazonaws.com'));
+    await lab.aws.iam.send(new CreateRoleCommand({ RoleName: 'AWSServiceRoleForEC2Spot', AssumeRolePolicyDocument }));
+    await lab.apply(generalPool());
+    await lab.kubectl('wait', '--for=condition=Ready', 'nodepool/general', '--timeout=120s');
+    const doctor = () =>
+      lab.tenon('doctor', '--cluster', CLUSTER_NAME).then(
+        (stdout) => ({ code: 0, stdout }),
+        (error: { code: number; stdout: string }) => error,
+      );
+
+    const healthy = await doctor();
+    lab.say(healthy.stdout);
+    assert.equal(healthy.code, 0);
+
+    await lab.kubectl('delete', 'validatingadmissionpolicybinding', 'tenon-pod-patches');
+    await lab.aws.events.send(new DisableRuleCommand({ Name: 'statechangerule' }));
+    const broken = await doctor();
+    lab.say(broken.stdout);
+    assert.equal(broken.code, 1);
+    assert.deepEqual(broken.stdout.match(/^FAIL.*/gm), [
+      'FAIL  Event rules and ticks',
+      'FAIL  RBAC and admission policy',
+    ]);
+  },
+} satisfies Scenario;
