@@ -48,8 +48,11 @@ export function reservationEnd({ registeredAt = 0, initializedAt = Number.POSITI
 /** Whether the planned pods, and the DaemonSet pods that can bind under the taint, have their places. */
 export async function isReservationServed({ tables, kube }: Context, claim: Claim, node: LiveNode): Promise<boolean> {
   if (!isTrue(node.conditions, 'Ready')) return false;
-  const [steering, bound] = await Promise.all([readPart(tables, claim.name, 'STEERING'), podsOnNode(kube, node.name)]);
+  const steering = await readPart(tables, claim.name, 'STEERING');
   if (!steering) return true;
+  // The other DaemonSets' pods are created only once the taint is gone, and any pending pod would beat them to the room.
+  if (steering.hasLateDaemonSets && (await hasPendingPod(kube))) return false;
+  const bound = await podsOnNode(kube, node.name);
   const daemonSets = new Set(
     bound.map(({ namespace, owner }) => owner?.kind === 'DaemonSet' && `${namespace}/${owner.name}`),
   );
@@ -58,8 +61,7 @@ export async function isReservationServed({ tables, kube }: Context, claim: Clai
   for (const ref of steering.pods.filter(({ uid }) => !boundUids.has(uid))) {
     if (await readPending(kube, ref)) return false;
   }
-  // The other DaemonSets' pods are created only once the taint is gone, and any pending pod would beat them to the room.
-  return !steering.hasLateDaemonSets || !(await hasPendingPod(kube));
+  return true;
 }
 
 async function addToleration(kube: Kube, ref: PodRef, claimName: string): Promise<'tolerates' | 'needless' | 'failed'> {
