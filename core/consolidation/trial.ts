@@ -2,7 +2,7 @@
 
 import type { Pod } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
-import type { Plan, PlanInput, PlannedNode } from '../scheduling/model.ts';
+import { NODE_COUNT, type Plan, type PlanInput, type PlannedNode } from '../scheduling/model.ts';
 import { cheaperThan, minValuesRefusal } from './fallbacks.ts';
 import type { Hold, ProposedMove, SearchInput } from './model.ts';
 import { placeRefusal, withoutNodes } from './simulate.ts';
@@ -27,6 +27,8 @@ const ITEMS_PER_REMOVED_NODE = 3;
 const SLACKS = [0, 0.04, 0.09, 0.16, 0.3];
 /** Of the effort for provisioning. Slack would undo a closer fit. */
 const EFFORT = 0.06;
+/** The scheduler leaves a gap on every node, so a group of more nodes than this is given at most this many new ones. */
+const MAX_NEW_NODES = 5;
 
 export interface Trial extends Pick<SearchInput, 'base' | 'settings' | 'poolTotals'> {
   /** A pod that the scheduler might leave without a node. */
@@ -65,7 +67,10 @@ function questionFor(group: readonly PricedCandidate[], base: PlanInput): PlanIn
   const changes = isLoneSpot
     ? { effort: 0, alternativePriceCap: Number.MAX_VALUE }
     : { effort: EFFORT * base.options.effort };
-  return { ...withoutNodes(base, group), options: { ...base.options, ...changes }, onProgress: undefined };
+  const input = { ...withoutNodes(base, group), options: { ...base.options, ...changes }, onProgress: undefined };
+  if (group.length <= MAX_NEW_NODES) return input;
+  const nodes = Math.min(MAX_NEW_NODES, input.headroom[NODE_COUNT] ?? MAX_NEW_NODES);
+  return { ...input, headroom: { ...input.headroom, [NODE_COUNT]: nodes } };
 }
 
 function judge(

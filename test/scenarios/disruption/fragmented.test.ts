@@ -34,7 +34,7 @@ test('moves that run together come true, and the settled cluster is then left al
   const trail = auditTrail(world);
   expect(pods).toEqual({ running: 66, pending: 0 });
   expect(costPerHour).toBeLessThan(0.4 * before);
-  expect(evictions).toBeLessThan(1.5 * pods.running);
+  expect(evictions).toBeLessThan(2 * pods.running);
   expect(new Set(trail.filter(({ event }) => event === 'Created').map(({ reason }) => reason))).toEqual(
     new Set(['Underutilized']),
   );
