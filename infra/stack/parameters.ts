@@ -48,7 +48,7 @@ const shapeSchema = z.object({
     .refine((value) => LOG_RETENTION_CHOICES.includes(value), `must be one of ${LOG_RETENTION_CHOICES.join(', ')}`)
     .default(30),
   snapshotRetentionDays: days(7),
-  decisionRetentionDays: days(30),
+  decisionRetentionDays: days(7),
   stateTableName: tableName.optional(),
   auditTableName: tableName.optional(),
 });

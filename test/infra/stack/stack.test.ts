@@ -81,7 +81,7 @@ test('the bucket is private, and everything in it expires but the catalog', () =
   expect(Object.values(Properties.PublicAccessBlockConfiguration)).toEqual([true, true, true, true]);
   expect(Properties.LifecycleConfiguration.Rules).toMatchObject([
     { Prefix: 'snapshots/', ExpirationInDays: 2 },
-    { Prefix: 'decisions/', ExpirationInDays: 30 },
+    { Prefix: 'decisions/', ExpirationInDays: 7 },
   ]);
 });
 
