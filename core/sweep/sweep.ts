@@ -12,6 +12,7 @@ import { deploymentTags } from '../launch/tags.ts';
 import { lintEvents } from '../lint/events.ts';
 import { recordEvents } from '../live/events.ts';
 import { reportGauges } from '../metrics/gauges.ts';
+import { finishHandBack } from '../ownership/hand-back.ts';
 import { isActive, noteOwnership } from '../ownership/ownership.ts';
 import { describeError } from '../ports/runtime.ts';
 import { podsToPlace } from '../provisioning/demand.ts';
@@ -33,6 +34,8 @@ export async function sweep(context: Context, { type }: SweepMessage): Promise<v
   const isTick = type === 'SweepRequested';
   const unrefreshed = await readFacts(context);
   if (isTick) await chore(context, 'firing timers', () => fireTimers(context, unrefreshed));
+  if (isTick && unrefreshed?.mode !== 'active')
+    await chore(context, 'handing nodes back', () => finishHandBack(context));
   if (isTick) await chore(context, 'reporting metrics', () => reportGauges(context, unrefreshed));
   if (unrefreshed) {
     await noteOwnership(context, unrefreshed.snapshot.cluster);
@@ -83,7 +86,7 @@ async function reconcile(context: Context, facts: Facts, view: FleetView): Promi
 }
 
 /** One chore's failure must not stop the others. The next tick tries it again. */
-async function chore({ log }: Context, what: string, work: () => Promise<void>): Promise<void> {
+async function chore({ log }: Context, what: string, work: () => Promise<unknown>): Promise<void> {
   try {
     await work();
   } catch (error) {
