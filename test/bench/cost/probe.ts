@@ -6,7 +6,7 @@ import { meter } from './usage.ts';
 
 const [name, hours] = process.argv.slice(2);
 const world = await startCluster(name as ClusterName);
-await world.runFor('30m');
+await world.runFor('10m');
 const before = world.summary();
 const usage = await meter(world, Number(hours) * HOUR_MS);
 const { instances, pods, evictions, violations } = world.summary();
