@@ -36,7 +36,12 @@ export async function adoptCluster(context: Context, { dryRun, allowDrift }: Ado
       cause,
     }),
   );
-  const refusals = [...(await modeRefusals(context, ownership, facts)), ...stepRefusals(steps, allowDrift)];
+  // A dry run is for the time before Karpenter is stopped.
+  const severity = dryRun ? 'warning' : 'error';
+  const untimely = (await modeRefusals(context, ownership, facts)).map(
+    (refusal): Diagnostic => ({ ...refusal, severity }),
+  );
+  const refusals = [...untimely, ...stepRefusals(steps, allowDrift)];
   const table = alignColumns(steps.map(rowOf));
   const close = (...last: string[]) => [...table, ...(table.length > 0 ? [''] : []), ...last];
   if (dryRun || refusals.length > 0) {

@@ -6,7 +6,8 @@ import { DAY_MS } from '../../core/kubernetes/duration.ts';
 import type { NodeClass } from '../../core/manifests/node-class.ts';
 import { compareText } from '../../core/order.ts';
 import { type Facts, readFacts } from '../../core/provisioning/facts.ts';
-import { type AuditRecord, auditRecord } from '../../events/audit.ts';
+import type { AuditRecord } from '../../events/audit.ts';
+import { readTrail } from '../audit/query.ts';
 import { type Action, costsOf } from '../plan/actions.ts';
 import { consolidatedPreview } from '../plan/consolidate.ts';
 import { type Preview, previewPlan } from '../plan/preview.ts';
@@ -70,15 +71,10 @@ function compare(actions: readonly Action[]): Comparison {
   };
 }
 
-async function readIntentions({ tables }: Context, since: number, now: number): Promise<AuditRecord[]> {
-  const from = new Date(since).toISOString();
+async function readIntentions({ tables }: Context, since: number, until: number): Promise<AuditRecord[]> {
   const records: AuditRecord[] = [];
-  for (let day = since - (since % DAY_MS); day <= now; day += DAY_MS) {
-    const partition = new Date(day).toISOString().slice(0, 10);
-    for await (const page of tables.query({ table: 'audit', index: 'byDay', partition, from })) {
-      const intended = page.filter(({ event }) => event === 'WouldLaunch' || event === 'WouldDisrupt');
-      records.push(...intended.map((item) => auditRecord.parse(item)));
-    }
+  for await (const { record } of readTrail(tables, { since, until, oldestFirst: true })) {
+    if (record.event === 'WouldLaunch' || record.event === 'WouldDisrupt') records.push(record);
   }
   return records;
 }

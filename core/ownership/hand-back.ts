@@ -70,7 +70,8 @@ async function handBack(context: Context, ownership: Ownership, stored: Claim): 
     await kube.patch(ref, { metadata: { annotations: { [ANNOTATION.deployment]: null } } });
   }
   const alongside = [...deleteParts(claim.name, ['ORDER', 'REQUEST', 'STEERING']), ownershipCheck(ownership)];
-  const isRemoved = await saveClaim(context, { claim, remove: true, audit: RELEASED, alongside });
+  const detail = claim.instance && { launchedAt: new Date(claim.instance.launchedAt).toISOString() };
+  const isRemoved = await saveClaim(context, { claim, remove: true, audit: { ...RELEASED, detail }, alongside });
   if (!isRemoved) throw new Error('it was changed meanwhile');
 }
 

@@ -31,13 +31,13 @@ export default {
       assert.ok((await lab.items('State')).some(({ pk }) => pk === 'CLASS')),
     );
     lab.say(await tenon(lab, 'shadow-report'));
+    lab.say(await tenon(lab, 'adopt', '--dry-run'));
     await assert.rejects(tenon(lab, 'adopt'), /Karpenter is running/);
     const writes = lab.parts.cluster.requests().filter(({ verb }) => !['get', 'list', 'watch'].includes(verb));
     assert.deepEqual(writes, []);
 
     await lab.kubectl('scale', 'deployment/karpenter', '--namespace=kube-system', '--replicas=0');
-    lab.say(await lab.until('the dry run passes', () => tenon(lab, 'adopt', '--dry-run')));
-    lab.say(await tenon(lab, 'adopt'));
+    lab.say(await lab.until('tenon has seen Karpenter stop', () => tenon(lab, 'adopt')));
     assert.deepEqual(await expectReadyClaims(lab), CLAIMS);
     // `disrupt` marks drift in the same pass.
     await lab.kubectl('wait', '--for=condition=Consolidatable', 'nodeclaims', '--all', '--timeout=90s');

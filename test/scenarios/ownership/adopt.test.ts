@@ -76,6 +76,14 @@ test.each([
   expect(await modeOf(world)).toBe('shadow');
 });
 
+test('with --allow-drift, such nodes are adopted and then replaced', async () => {
+  const world = await karpenterWorld(['a']);
+  world.patch('NodePool', 'default', excludeLarge);
+  const result = await adopt(world, { allowDrift: true });
+  expect([errorsOf(result), result.lines[0]]).toEqual([[], expect.stringMatching(/default-a.*would drift.*m5.xlarge/)]);
+  await world.runUntil(() => world.history.terminations.length === 1);
+});
+
 test('a rollout that Karpenter had begun goes on, for the drifted node only', async () => {
   const world = await karpenterWorld();
   const conditions = [{ type: 'Drifted', status: 'True', reason: 'NodePoolDrifted' }];
