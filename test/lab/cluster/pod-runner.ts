@@ -22,7 +22,7 @@ export function runPods(lab: Supervisor, kube: Kube, kubelets: Kubelets): void {
     begun.add(key);
     void lab.attempt('pod runner', step);
   };
-  followBoundPods(lab, kube, (pod) => {
+  followPods(lab, kube, (pod) => {
     const devices = kubelets.live.get(pod.spec.nodeName ?? '');
     if (!devices) return;
     if (pod.metadata.deletionTimestamp) once(`stop ${pod.metadata.uid}`, () => stop(kube, pod, lab.signal));
@@ -31,8 +31,8 @@ export function runPods(lab: Supervisor, kube: Kube, kubelets: Kubelets): void {
 }
 
 /** The API server drops slow watchers, so each round lists afresh and watches from there. */
-function followBoundPods(lab: Supervisor, kube: Kube, onPod: (pod: LabPod) => void): void {
-  const selection = { kind: 'Pod', fieldSelector: 'spec.nodeName!=' } as const;
+export function followPods(lab: Supervisor, kube: Kube, onPod: (pod: LabPod) => void): void {
+  const selection = { kind: 'Pod' } as const;
   const onEvent = (event: WatchEvent) => {
     if (event.type === 'ADDED' || event.type === 'MODIFIED') onPod(event.object as LabPod);
   };

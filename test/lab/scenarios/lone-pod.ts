@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Condition } from '../../../core/kubernetes/objects.ts';
-import type { WatchEvent } from '../../../core/ports/kube.ts';
+import { followPods } from '../cluster/pod-runner.ts';
 import type { Lab } from '../lab.ts';
 import { deployment, generalPool } from '../manifests.ts';
 import type { Scenario } from '../scenario.ts';
@@ -16,7 +16,7 @@ const NODE_TO_ITSELF = { containers: [{ name: 'lone', image: 'lone', ports: [{ c
 export default {
   summary: "measures the time from a lone pod's being unschedulable to its CreateFleet call",
   async run(lab) {
-    const unschedulableAt = await watchUnschedulable(lab);
+    const unschedulableAt = watchUnschedulable(lab);
     await lab.apply(generalPool());
     await lab.kubectl('wait', 'ec2nodeclass/default', '--for=condition=Ready', '--timeout=120s');
     const times: number[] = [];
@@ -28,7 +28,10 @@ export default {
         `CreateFleet for pod ${replicas}`,
         () => launches(lab)[replicas - 1] ?? assert.fail('no call'),
       );
-      times.push(launch.at - ([...unschedulableAt.values()][replicas - 1] ?? Number.NaN));
+      times.push(
+        launch.at -
+          ([...unschedulableAt.values()][replicas - 1] ?? assert.fail('the pod was never seen unschedulable')),
+      );
       await expectRunning(lab, replicas);
       await expectReadyClaims(lab);
     }
@@ -46,17 +49,11 @@ function launches({ parts }: Lab) {
 }
 
 /** When each pod was first seen unschedulable. The condition's own time has only whole seconds. */
-async function watchUnschedulable({ parts: { kube, supervisor } }: Lab): Promise<Map<string, number>> {
+function watchUnschedulable({ parts: { kube, supervisor } }: Lab): Map<string, number> {
   const seenAt = new Map<string, number>();
-  const onEvent = (event: WatchEvent) => {
-    if (event.type !== 'MODIFIED' || seenAt.has(event.object.metadata.name)) return;
-    const { conditions = [] } = event.object.status as { conditions?: Condition[] };
-    if (conditions.some(({ reason }) => reason === 'Unschedulable')) seenAt.set(event.object.metadata.name, Date.now());
-  };
-  await new Promise<void>((onOpen, reject) => {
-    kube
-      .watch({ kind: 'Pod' }, { resourceVersion: '0', timeoutSeconds: 900, signal: supervisor.signal, onOpen, onEvent })
-      .catch(reject);
+  followPods(supervisor, kube, ({ metadata: { name }, status }) => {
+    const { conditions = [] } = status as { conditions?: Condition[] };
+    if (!seenAt.has(name) && conditions.some(({ reason }) => reason === 'Unschedulable')) seenAt.set(name, Date.now());
   });
   return seenAt;
 }
