@@ -1,6 +1,7 @@
 /** The orders in which evicted pods' successors may reach the scheduler. */
 
-import type { Pod } from '../cluster/model.ts';
+import type { DisruptionBudget, Pod } from '../cluster/model.ts';
+import { budgetsCovering } from '../cluster/pods.ts';
 
 export interface Arrival {
   readonly pods: readonly Pod[];
@@ -9,14 +10,15 @@ export interface Arrival {
 }
 
 /** The hardest comes first, since most replays fail, and the likeliest last. */
-export function arrivalsFrom(nodes: readonly (readonly Pod[])[]): Arrival[] {
+export function arrivalsFrom(nodes: readonly (readonly Pod[])[], budgets: readonly DisruptionBudget[]): Arrival[] {
   const drains = nodes.map((pods) => pods.toSorted(asDrained));
   const largestLast = drains.toSorted(([a], [b]) => asDrained(b, a));
   const together = drains
     .flatMap((pods) => pods.map((pod, turn) => ({ pod, turn })))
     .sort((a, b) => a.turn - b.turn)
     .map(({ pod }) => pod);
-  const orders = [largestLast.flatMap(jostled), ...(nodes.length > 1 ? [drains.flat()] : []), together];
+  const oneByOne = nodes.length > 1 ? [drains.flat()] : [];
+  const orders = [largestLast.flatMap(jostled), ...oneByOne, inWaves(together, budgets)];
   return orders.flatMap((pods) => [false, true].map((choosy) => ({ pods, choosy })));
 }
 
@@ -24,6 +26,26 @@ export function arrivalsFrom(nodes: readonly (readonly Pod[])[]): Arrival[] {
 function asDrained(a: Pod | undefined, b: Pod | undefined): number {
   const by = (resource: string) => (b?.shape.requests[resource] ?? 0) - (a?.shape.requests[resource] ?? 0);
   return by('cpu') || by('memory');
+}
+
+/** A PDB lets only so many of its pods go at a time, and the rest come after smaller pods have taken their pick. */
+function inWaves(pods: readonly Pod[], budgets: readonly DisruptionBudget[]): Pod[] {
+  const evicted = new Map<DisruptionBudget, number>();
+  const waveOf = (pod: Pod): number => {
+    const [budget] = budgetsCovering(pod, budgets);
+    if (!budget) return 0;
+    const before = evicted.get(budget) ?? 0;
+    evicted.set(budget, before + 1);
+    return Math.floor(before / Math.max(1, budget.disruptionsAllowed));
+  };
+  return pods
+    .map((pod) => ({ pod, wave: waveOf(pod) }))
+    .sort((a, b) => a.wave - b.wave)
+    .map(({ pod }) => pod);
+}
+
+export function largestOf(pods: readonly Pod[]): Pod | undefined {
+  return pods.toSorted(asDrained)[0];
 }
 
 /** Each pair swapped: successors come from different controllers, so one may overtake another. */

@@ -3,6 +3,7 @@
 import type { Pod } from '../cluster/model.ts';
 import { groupBy } from '../order.ts';
 import type { PlanInput } from '../scheduling/model.ts';
+import { largestOf } from './arrivals.ts';
 import { assuredMachineOf } from './machines.ts';
 import type { Candidate, Hold, ProposedMove, SearchInput } from './model.ts';
 import { afterMove, type Prospect, prospectOf } from './outcome.ts';
@@ -20,6 +21,8 @@ const NODES_PER_PACKING = 1000;
 const PODS_PER_SURVEY = 30;
 const STEPS_PER_CHECKED_POD = 200;
 const MAX_MOVES = 16;
+/** In a cluster this large some pod is always being replaced, which would bring back a node that only just fitted. */
+const MANY_NODES = 10;
 
 export class Batch {
   readonly moves: ProposedMove[] = [];
@@ -113,7 +116,9 @@ export class Batch {
     const added = moves
       .flatMap(({ newNodes }) => newNodes)
       .map((node, index) => assuredMachineOf(`(launch ${index})`, node, base.pools));
-    const { stranded, orders } = replayRemoval(base, remove, added);
+    const needsSpare = added.length === 0 && base.cluster.nodes.length >= MANY_NODES;
+    const spare = needsSpare ? largestOf(remove.flatMap(({ pods }) => pods)) : undefined;
+    const { stranded, orders } = replayRemoval(base, remove, added, spare);
     this.#spend(evictionsOf(remove), orders * base.cluster.nodes.length);
     return stranded;
   }

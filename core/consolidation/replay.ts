@@ -11,7 +11,7 @@ import { memo } from '../scheduling/memo.ts';
 import type { InFlightNode, Placement, PlanInput } from '../scheduling/model.ts';
 import { Market } from '../scheduling/offer-sets.ts';
 import { classify, type PodClass, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';
-import { fits } from '../scheduling/vectors.ts';
+import { fits, toVector } from '../scheduling/vectors.ts';
 import { type Arrival, arrivalsFrom } from './arrivals.ts';
 import { type Berth, berthOf, familyOf, resourceScore, Siblings } from './scoring.ts';
 import { type Removable, withoutNodes } from './simulate.ts';
@@ -27,8 +27,13 @@ export interface Replay {
 
 const families = new WeakMap<Cluster, Map<string | undefined, Pod[]>>();
 
-/** `base` has no pods of its own to place, and nothing in flight. */
-export function replayRemoval(base: PlanInput, remove: readonly Removable[], added: readonly InFlightNode[]): Replay {
+/** `base` has no pods of its own to place, and nothing in flight. Room must be left for another pod like `spare`. */
+export function replayRemoval(
+  base: PlanInput,
+  remove: readonly Removable[],
+  added: readonly InFlightNode[],
+  spare?: Pod,
+): Replay {
   const input = { ...withoutNodes(base, remove), inFlight: added };
   const resources = resourcesOf(shapesOf(input.pods));
   const classes = classify(input.pods, resources, indexOf(input.cluster));
@@ -36,15 +41,24 @@ export function replayRemoval(base: PlanInput, remove: readonly Removable[], add
   // With nothing on offer, the only topology domains are those that have a node, as for kube-scheduler.
   const market = new Market([], resources);
   const byName = remove.toSorted((a, b) => compareText(a.node.name, b.node.name));
-  const arrivals = arrivalsFrom(byName.map(({ pods }) => pods));
+  const arrivals = arrivalsFrom(
+    byName.map(({ pods }) => pods),
+    input.cluster.disruptionBudgets,
+  );
   let placements: readonly Placement[] = [];
   for (const [index, arrival] of arrivals.entries()) {
     const board = boardFor(input, classes, market);
-    const [stranded] = new Scheduler(board, classOf, arrival).run();
+    const [failed] = new Scheduler(board, classOf, arrival).run();
+    const stranded = failed ?? (spare && !hasRoomFor(spare, board) ? spare : undefined);
     if (stranded) return { placements: [], stranded, orders: index + 1 };
     placements = board.placements;
   }
   return { placements, orders: arrivals.length };
+}
+
+function hasRoomFor({ shape }: Pod, { hosts, market }: Board): boolean {
+  const size = toVector(shape.requests, market.resources);
+  return hosts.some(({ open, room }) => open && fits(size, room));
 }
 
 class Scheduler {

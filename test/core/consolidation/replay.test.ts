@@ -62,3 +62,22 @@ test('a move is refused later if its room or its limit has gone', () => {
   expect(recheck(withOther(3000), withOther(3000))).toBeUndefined();
   expect(recheck(withOther(3000), withOther(3000), limited)).toBe('PodsHaveNoPlace');
 });
+
+test('pods that a PDB holds back arrive after smaller ones', () => {
+  const web = { owner: 'web', cpu: '1500m' };
+  const rooms = [machine('x', 4, [500], { pinned }), machine('y', 4, [3000], { pinned })];
+  const { base, candidates } = inputOf([machine('a', 4, [web, web, 800]), ...rooms]);
+  const strandedWhenAllowing = (disruptionsAllowed) => {
+    const disruptionBudgets = [{ namespace: 'default', name: 'web', selector: app('web'), disruptionsAllowed }];
+    return replayRemoval({ ...base, cluster: { ...base.cluster, disruptionBudgets } }, candidates, []).stranded?.name;
+  };
+  expect([strandedWhenAllowing(2), strandedWhenAllowing(1)]).toEqual([undefined, 'web-a1']);
+});
+
+test.each([
+  [1800, ['a ->']],
+  [2500, []],
+])('in a large cluster, a deletion must leave room for one more pod: the only other gap is beside %im', (cpu, want) => {
+  const full = Array.from({ length: 8 }, (_, index) => machine(`full${index}`, 4, [3900], { pinned }));
+  expect(search([machine('a', 2, [1000]), machine('b', 4, [cpu], { pinned }), ...full]).brief).toEqual(want);
+});
