@@ -44,8 +44,9 @@ function inWaves(pods: readonly Pod[], budgets: readonly DisruptionBudget[]): Po
     .map(({ pod }) => pod);
 }
 
-export function largestOf(pods: readonly Pod[]): Pod | undefined {
-  return pods.toSorted(asDrained)[0];
+/** A pod that only a tenth of them are larger than. */
+export function largePodOf(pods: readonly Pod[]): Pod | undefined {
+  return pods.toSorted(asDrained)[Math.floor(pods.length / 10)];
 }
 
 /** Each pair swapped: successors come from different controllers, so one may overtake another. */

@@ -1,9 +1,10 @@
 /** The moves of one search. Each is planned on the cluster as the earlier ones leave it, and all can run together. */
 
 import type { Pod } from '../cluster/model.ts';
+import { isMovable } from '../cluster/pods.ts';
 import { groupBy } from '../order.ts';
 import type { PlanInput } from '../scheduling/model.ts';
-import { largestOf } from './arrivals.ts';
+import { largePodOf } from './arrivals.ts';
 import { assuredMachineOf } from './machines.ts';
 import type { Candidate, Hold, ProposedMove, SearchInput } from './model.ts';
 import { afterMove, type Prospect, prospectOf } from './outcome.ts';
@@ -31,6 +32,8 @@ export class Batch {
   readonly #input: SearchInput;
   readonly #removed = new Set<Candidate>();
   readonly #allowed: Map<string, number>;
+  /** A move that only deletes must leave room for one more pod like this. */
+  readonly #spare: Pod | undefined;
   #prospect: Prospect;
   #steps = 0;
 
@@ -39,6 +42,8 @@ export class Batch {
     this.#allowed = new Map(input.allowed);
     this.#prospect = prospectOf(input.base);
     this.start = this.#prospect.base;
+    const { nodes, pods } = this.start.cluster;
+    this.#spare = nodes.length >= MANY_NODES ? largePodOf(pods.filter(isMovable)) : undefined;
   }
 
   /** The share of the work budget that is used up. */
@@ -116,8 +121,7 @@ export class Batch {
     const added = moves
       .flatMap(({ newNodes }) => newNodes)
       .map((node, index) => assuredMachineOf(`(launch ${index})`, node, base.pools));
-    const needsSpare = added.length === 0 && base.cluster.nodes.length >= MANY_NODES;
-    const spare = needsSpare ? largestOf(remove.flatMap(({ pods }) => pods)) : undefined;
+    const spare = added.length === 0 ? this.#spare : undefined;
     const { stranded, orders } = replayRemoval(base, remove, added, spare);
     this.#spend(evictionsOf(remove), orders * base.cluster.nodes.length);
     return stranded;
