@@ -61,7 +61,10 @@ export async function readLedger(context: Context, { since, until, pool }: Filte
     const at = Date.parse(record.at);
     if ((event === 'Launched' || event === 'Adopted') && at < Math.min(now, until)) begun.add(instanceId);
     if (event === 'Terminating') stoppedAt.set(instanceId, at);
-    if (event === 'Deleted' && instanceId) lives.set(instanceId, lifeOfRecord(record, stoppedAt.get(instanceId) ?? at));
+    const end = stoppedAt.get(instanceId) ?? at;
+    // An instance that was released may have been adopted again, and then has a later end.
+    const isLastEnd = event === 'Deleted' && instanceId !== '' && end >= (lives.get(instanceId)?.end ?? 0);
+    if (isLastEnd) lives.set(instanceId, lifeOfRecord(record, end));
     if (event === 'MoveStarted' && at < until) starts.push(record);
     if (event === 'MoveCancelled' || event === 'MoveUndone') unfinished.add(detailOf(record).move);
   }

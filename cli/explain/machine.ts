@@ -56,6 +56,7 @@ function explainGone(history: readonly AuditRecord[], asked: string): Explanatio
   if (!last) return undefined;
   const { findings, choices } = originOf(history);
   const hasEnded = last.event === 'Deleted' || last.event === 'LeakTerminated';
+  const fate = last.reason === 'Released' ? 'Left running, for Karpenter, at' : 'Gone since';
   const ending: Finding = hasEnded
     ? { topic: 'gone', reason: last.reason, message: `${last.reason}: ${last.message}` }
     : {
@@ -65,7 +66,7 @@ function explainGone(history: readonly AuditRecord[], asked: string): Explanatio
       };
   return {
     ...titleOf(asked, last.claimName ?? asked, last.nodeName),
-    summary: hasEnded ? `Gone since ${toSeconds(last.at)}. ${lifeText(history, last)}` : 'Unaccounted for.',
+    summary: hasEnded ? `${fate} ${toSeconds(last.at)}. ${lifeText(history, last)}` : 'Unaccounted for.',
     findings: [ending, ...findings],
     choices,
     history,

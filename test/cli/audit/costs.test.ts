@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { costsText, readCosts } from '../../../cli/audit/costs.ts';
 import { filterOf } from '../../../cli/audit/filter.ts';
 import { deployment, node, nodePool, pod } from '../../scenarios/support/manifests.ts';
-import { startWorld } from '../../scenarios/support/world.ts';
+import { auditTrail, startWorld } from '../../scenarios/support/world.ts';
 
 const costs = (world, flags, by = 'total') => readCosts(world.context, filterOf(flags, world.clock.now(), 400), by);
 
@@ -47,4 +47,15 @@ test('spot is compared with on-demand, and an instance without a claim is owned 
   world.tables.restore('state');
   expect((await costs(world, {})).notes.at(-1)).toBe('Left out: 1 instance with no claim and no recorded end.');
   world.tables.restore('state', state);
+});
+
+test('an instance that was released and adopted again goes on costing', async () => {
+  const world = await startWorld([pod('web')]);
+  await world.runFor('10m');
+  const before = await costs(world, {});
+  const launched = auditTrail(world).find(({ event }) => event === 'Launched');
+  const item = { ...launched, sk: `${launched.sk}#2`, event: 'Deleted', reason: 'Released', detail: {} };
+  await world.tables.write([{ table: 'audit', kind: 'put', item }]);
+  expect(before.total.cost).toBeGreaterThan(0);
+  expect(await costs(world, {})).toEqual(before);
 });
