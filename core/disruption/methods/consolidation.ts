@@ -16,12 +16,15 @@ import { holdOf } from '../holds.ts';
 import { consolidatableTime } from '../marks.ts';
 import { MOVED_POD_REST_MS } from '../moves/aftermath.ts';
 import { isUnderWay } from '../moves/move.ts';
+import { poolSetback } from '../moves/setbacks.ts';
 import { IDLE_MS } from '../schedule.ts';
 import type { Member, Survey } from '../survey.ts';
 import type { Proposal, Verdict } from './model.ts';
 import { needOf } from './replacement.ts';
 
 export const SEARCH_INTERVAL_MS = MINUTE_MS;
+/** An evicted pod that stays pending for longer than this no longer keeps the next search waiting. */
+const AWAITED_POD_MS = 10 * MINUTE_MS;
 /** The room on a rollout's new nodes is about to be filled. */
 const ROLLING: Blocker = { reason: 'AwaitsRollout', message: "Its pool's drifted nodes are being replaced first." };
 const NO_CATALOG: Blocker = {
@@ -45,6 +48,7 @@ export function prepareSearch(
   const { facts } = survey;
   const underWay = facts.moves.filter((move) => isUnderWay(move, facts));
   const rolling = new Set(underWay.map(({ rollout }) => rollout?.nodePool));
+  const undone = undoneHolds(survey);
   const rested = movedPodHolds(survey);
   const allowances = new Map(
     [...new Set(members.map(({ pool }) => pool))].map((pool) => [pool, allowanceOf(survey, pool, 'Underutilized')]),
@@ -54,13 +58,14 @@ export function prepareSearch(
     const allowance = allowances.get(member.pool);
     const hold =
       memberHold(survey, member) ??
+      undone.get(member.claim.nodePool) ??
       rested.get(member.node.name) ??
       (rolling.has(member.claim.nodePool) ? ROLLING : undefined) ??
       (allowance?.allowed === 0 ? budgetHold(member.pool, allowance) : undefined);
     if (hold) holds.set(member.node.name, hold);
   }
   const candidates = members.filter(({ node }) => !holds.has(node.name)).map(candidateOf);
-  const isBusy = underWay.some(({ reason }) => reason === 'Underutilized');
+  const isBusy = underWay.some(({ reason }) => reason === 'Underutilized') || hasStrandedPod(survey);
   if (candidates.length === 0 || isBusy) return { holds };
 
   const { settings, lastSearch, snapshot } = facts;
@@ -127,6 +132,26 @@ function memberHold(survey: Survey, member: Member): Blocker | undefined {
     return { reason: 'PolicyWhenEmpty', message: "It runs pods, and its pool's consolidationPolicy is WhenEmpty." };
   }
   return holdOf(survey, member, 'Underutilized') ?? (survey.facts.catalog.bundled ? NO_CATALOG : undefined);
+}
+
+/** Until such a pod has a node, it is not known whether its move was undone. */
+function hasStrandedPod({ facts, successors, now }: Survey): boolean {
+  return facts.moves
+    .filter(({ reason, drainedAt = now }) => reason === 'Underutilized' && now - drainedAt < AWAITED_POD_MS)
+    .some(({ id }) => successors.get(id)?.some(({ nodeName }) => nodeName === undefined));
+}
+
+/** By pool. */
+function undoneHolds({ facts, view, now }: Survey): Map<string, Blocker> {
+  const holds = new Map<string, Blocker>();
+  for (const { manifest } of view.pools) {
+    const setback = poolSetback(facts.claims, manifest.metadata.name, now);
+    if (!setback || setback.until <= now) continue;
+    const { until } = setback;
+    const message = `A move in its pool needed a new node after all, so the pool is not consolidated until ${formatTime(until)}.`;
+    holds.set(manifest.metadata.name, { reason: 'BackingOff', message, until });
+  }
+  return holds;
 }
 
 function movedPodHolds({ successors, now }: Survey): Map<string, Blocker> {

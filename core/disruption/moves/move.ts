@@ -43,7 +43,7 @@ export interface Move {
   readonly claims: readonly string[];
   readonly replacements: readonly string[];
   readonly startedAt: number;
-  /** How often these nodes' pods have come back after earlier moves. */
+  /** How often earlier moves of these nodes, or lately of their pools, were undone. */
   readonly undoings: number;
   /** The drift rollout that it is part of. The rest of that waits for a canary. */
   readonly rollout?: { readonly nodePool: string; readonly target: string; readonly canary: boolean };

@@ -1,7 +1,7 @@
 /** How long a move that failed or was undone is not tried again. */
 
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../kubernetes/duration.ts';
-import type { Setback } from '../../state/claim.ts';
+import type { Claim, Setback } from '../../state/claim.ts';
 import type { Cancellation, Move } from './move.ts';
 
 interface Backoff {
@@ -13,6 +13,8 @@ interface Backoff {
 /** A failed move evicted nothing, and an undone one did. */
 const FAILED: Backoff = { firstMs: 2 * MINUTE_MS, factor: 3, longestMs: 6 * HOUR_MS };
 const UNDONE: Backoff = { firstMs: 2 * HOUR_MS, factor: 4, longestMs: 7 * DAY_MS };
+/** The next search would otherwise drain another node into the one that had to be launched. */
+const UNDONE_IN_POOL: Backoff = { firstMs: 15 * MINUTE_MS, factor: 4, longestMs: 8 * HOUR_MS };
 /** That a pod came to an empty node says little about the next try. */
 const EMPTY: Backoff = { firstMs: MINUTE_MS, factor: 1, longestMs: MINUTE_MS };
 const FORGOTTEN_AFTER_MS = DAY_MS;
@@ -29,6 +31,15 @@ export function failedSetback(move: Move, cause: Cancellation, earlier: readonly
 export function undoneSetback(move: Move, message: string, now: number): Setback {
   const undoings = move.undoings + 1;
   return { reason: move.reason, message, at: now, until: now + waitAfter(undoings, UNDONE), failures: 0, undoings };
+}
+
+/** The pool's latest undone move, if that was within a day, with the time until which it holds the whole pool. */
+export function poolSetback(claims: readonly Claim[], pool: string, now: number): Setback | undefined {
+  const [latest] = claims
+    .flatMap(({ nodePool, setback }) => (nodePool === pool && setback?.failures === 0 ? [setback] : []))
+    .filter(({ at }) => now - at < FORGOTTEN_AFTER_MS)
+    .sort((a, b) => b.at - a.at);
+  return latest && { ...latest, until: latest.at + waitAfter(latest.undoings, UNDONE_IN_POOL) };
 }
 
 function waitAfter(count: number, { firstMs, factor, longestMs }: Backoff): number {

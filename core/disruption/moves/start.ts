@@ -10,6 +10,7 @@ import { nodeEvent } from '../events.ts';
 import type { Proposal } from '../methods/model.ts';
 import type { Survey } from '../survey.ts';
 import { isOpen, type Move, moveWrite } from './move.ts';
+import { poolSetback } from './setbacks.ts';
 
 /** Every pass advances every open move, and must fit in a handler's time. */
 const MAX_OPEN_MOVES = 100;
@@ -57,7 +58,8 @@ async function startMove(
   const claims = remove.map(({ claim }) => claim.name);
   // Random, so that it is not used again after a table has been restored.
   const id = `${now.toString(36)}-${Math.floor(context.random() * 36 ** 6).toString(36)}`;
-  const undoings = Math.max(0, ...remove.map(({ claim }) => claim.setback?.undoings ?? 0));
+  const setbacks = remove.flatMap(({ claim }) => [claim.setback, poolSetback(facts.claims, claim.nodePool, now)]);
+  const undoings = Math.max(0, ...setbacks.map((setback) => setback?.undoings ?? 0));
   const requests = newNodes.map((node) => ({ node, cause: { reason, message }, replaces: claims, decision }));
   const commit = await commitClaims(context, { ...facts, epoch }, view, requests, (replacements) => {
     const move: Move = { id, revision: 0, reason, message, claims, replacements, startedAt: now, undoings, rollout };

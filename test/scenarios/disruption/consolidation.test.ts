@@ -150,3 +150,14 @@ test('the search waits for nodes that are being adopted, but not for one that ne
   expect(world.clock.now() - startedAt).toBeGreaterThan(60_000);
   expect(await stayOf(world, 'foreign')).toMatchObject({ reason: 'NoNodeClaim' });
 });
+
+test('an undone move holds its whole pool, for longer each time', async () => {
+  const oneAtATime = nodePool({ types: ['m5.large'], disruption: { consolidateAfter: '0s' } });
+  const world = await startWorld([oneAtATime, fullNodes(6, { cpu: '900m' })]);
+  // On paper any two pods share a node, and the scheduler never lets them.
+  world.scheduler.refuses = (_pod, target) =>
+    world.api.all('Pod').some(({ spec }) => Object(spec).nodeName === target.metadata.name);
+  await world.runFor('70m');
+  expect(world.summary()).toMatchObject({ evictions: 2, pods: { running: 6 } });
+  expect(records(world, 'MoveUndone')).toHaveLength(2);
+});
