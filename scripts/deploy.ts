@@ -30,4 +30,4 @@ if (!command.opts().skipChecks) {
 
 process.exitCode = await runFramework('deploy', { region, pairs });
 if (process.exitCode === 0)
-  console.log('\nNext, if this cluster does not have them yet, add the CRDs and RBAC: npx tenon install');
+  console.log('\nNext, if this cluster does not have them yet, add the CRDs and RBAC: tenon install');

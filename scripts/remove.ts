@@ -6,4 +6,4 @@ const command = stackCommand('remove')
   .parse();
 
 process.exitCode = await runFramework('remove', readTarget(command));
-if (process.exitCode === 0) console.log('\nNext, release the nodes: npx tenon uninstall');
+if (process.exitCode === 0) console.log('\nNext, release the nodes: tenon uninstall');

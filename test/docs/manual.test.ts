@@ -1,0 +1,89 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ANNOTATION, LABEL, TAINT } from '../../core/kubernetes/names.ts';
+import { readSettings, SETTING_NAMES, variableOf } from '../../core/settings.ts';
+import { tenon } from '../cli/command.ts';
+
+const PAGES = [
+  'README.md',
+  ...readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
+const read = (page) => readFileSync(page, 'utf8');
+const matches = (text, pattern) => [...text.matchAll(pattern)].map(([, found]) => found);
+const anchorsOf = (page) =>
+  matches(read(page), /^#+ (.*)$/gm).map((title) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+const commandsIn = (page) =>
+  matches(read(page), /```(?:sh|text|console)\n(.*?)```/gs)
+    .flatMap((block) => matches(block, /^(?:\$ )?tenon ([^#|>\n]*)/gm))
+    .map((line) => line.trim().split(/\s+/));
+
+test.each(PAGES)('every link in %s leads somewhere', (page) => {
+  const broken = matches(read(page), /\]\((?!https?:)([^)]+)\)/g).filter((link) => {
+    const [file, anchor] = link.split('#');
+    const target = file ? join(dirname(page), file) : page;
+    return !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor));
+  });
+  expect(broken).toEqual([]);
+});
+
+test('the README links every page', () => {
+  expect(PAGES.slice(1).filter((page) => !read('README.md').includes(`(${page}`))).toEqual([]);
+});
+
+test('every command that the manual shows exists, with its flags', async () => {
+  const shown = PAGES.flatMap(commandsIn).filter(([name]) => !name.startsWith('-'));
+  const nameOf = ([name, next]) => (name === 'catalog' ? `${name} ${next}` : name);
+  for (const name of new Set(shown.map(nameOf))) {
+    const { stdout } = await tenon([...name.split(' '), '--help']);
+    expect(stdout).toContain(`Usage: tenon ${name}`);
+    const flags = shown
+      .filter((words) => nameOf(words) === name)
+      .flatMap((words) => words.filter((word) => /^--?[a-z]/.test(word)));
+    expect(flags.filter((flag) => !new RegExp(` ${flag.split('=')[0]}[ ,\n]`).test(stdout))).toEqual([]);
+  }
+});
+
+test.each(
+  commandsIn('README.md')
+    .filter((words) => words.includes('examples/shop'))
+    .map((words) => words.join(' ')),
+)('tenon %s works as the README shows it', async (line) => {
+  const { status, stdout } = await tenon(line.split(' '));
+  expect([status, stdout === '']).toEqual([0, false]);
+});
+
+test('every setting is listed, with the default that it has', () => {
+  const required = { CLUSTER_NAME: 'c', DEPLOYMENT_ID: 'd', AWS_REGION: 'r' };
+  const rows = read('docs/settings.md')
+    .split('\n')
+    .map((line) =>
+      line
+        .split('|')
+        .slice(1, 3)
+        .map((cell) => matches(cell, /`([^`]+)`/g)),
+    );
+  const listed = new Map(
+    rows.flatMap(([names = [], defaults = []]) => names.map((name, index) => [name, defaults[index]])),
+  );
+  expect(SETTING_NAMES.filter((name) => !listed.has(name))).toEqual(['awsRegion']);
+  const defaults = SETTING_NAMES.map((name) => [variableOf(name), listed.get(name)]);
+  expect(readSettings({ ...Object.fromEntries(defaults), ...required })).toEqual(readSettings(required));
+});
+
+test("every name of tenon's own is listed", () => {
+  const names = [
+    ...Object.values({ ...ANNOTATION }),
+    ...Object.values(LABEL),
+    ...Object.values(TAINT).map(({ key }) => key),
+  ];
+  const own = names.filter((name) => name.startsWith('tenon.sh/'));
+  expect(own.filter((name) => !read('docs/settings.md').includes(`\`${name}\``))).toEqual([]);
+});
