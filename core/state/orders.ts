@@ -38,16 +38,18 @@ export type PartName = keyof Parts;
 
 const keyOf = (claimName: string, part: PartName): Key => ({ pk: `CLAIM#${claimName}`, sk: part });
 
-export function readPart<P extends PartName>(
+export async function readPart<P extends PartName>(
   tables: Tables,
   claimName: string,
   part: P,
 ): Promise<Parts[P] | undefined> {
-  return readItem<Parts[P]>(tables, keyOf(claimName, part));
+  const item = await readItem<{ json: string }>(tables, keyOf(claimName, part));
+  return item && JSON.parse(item.json);
 }
 
+/** As text: nothing queries inside a part, and thousands of nested attributes are slow to convert. */
 export function putPart<P extends PartName>(claimName: string, part: P, value: Parts[P]): Write {
-  return { table: 'state', kind: 'put', item: encodeItem(keyOf(claimName, part), value) };
+  return { table: 'state', kind: 'put', item: encodeItem(keyOf(claimName, part), { json: JSON.stringify(value) }) };
 }
 
 export function deleteParts(claimName: string, parts: readonly PartName[]): Write[] {
