@@ -12,6 +12,7 @@ import { type Claim, isLeaving } from '../state/claim.ts';
 import { type RememberedSize, sizesUnder } from '../state/memory.ts';
 import type { Facts } from './facts.ts';
 import { buildPools, type PoolSet } from './pools.ts';
+import { withSlotsTaken } from './reserved-capacity.ts';
 
 export interface FleetView extends PoolSet {
   /** By claim name. */
@@ -52,7 +53,10 @@ export function viewFleet(facts: Facts): FleetView {
     const resolved = currentOf(nodeClass);
     return resolved ? sizesUnder(sizes, resolved).sort((a, b) => compareText(a.instanceType, b.instanceType)) : [];
   };
-  const resolutionOf = (nodeClass: NodeClass) => currentOf(nodeClass)?.resolution;
+  const resolutionOf = (nodeClass: NodeClass) => {
+    const resolved = currentOf(nodeClass);
+    return resolved && withSlotsTaken(resolved, claims);
+  };
   const { shortages } = memory;
   const pools = buildPools({ cluster, catalog, settings, resolutionOf, shortages, learnedOf, usage });
   return { ...pools, nodeOf, claimOf, leaving, usage };

@@ -65,7 +65,7 @@ export function newClaim(
     planned: groupPods(node.pods),
     replaces,
     charge: node.charge,
-    launch: { slotAt, failures: 0, notBefore: slotAt },
+    launch: { slotAt, failures: 0, notBefore: slotAt, reservationId: options[0]?.offerings[0]?.reservationId },
   };
   const detail = {
     decision,

@@ -39,6 +39,8 @@ export interface LaunchProgress {
   /** Requests that are known to have launched nothing. The next client token ends in this number. */
   readonly failures: number;
   readonly notBefore: number;
+  /** The capacity reservation in which the plan gave it a slot, until an attempt fails. */
+  readonly reservationId?: string;
   readonly outstanding?: SentRequest;
 }
 

@@ -1,0 +1,30 @@
+import { expect, test } from 'vitest';
+import { deployment, nodeClass, nodePool } from '../support/manifests.ts';
+import { startWorld } from '../support/world.ts';
+
+const id = 'cr-0123456789abcdef0';
+const reservation = {
+  id,
+  zone: 'us-east-1a',
+  instanceType: 'm5.large',
+  ownerId: '111122223333',
+  matchCriteria: 'targeted',
+  type: 'default',
+};
+
+test("a reservation's slots are planned once, though EC2's count of them lags", async () => {
+  const world = await startWorld([
+    nodeClass({ capacityReservationSelectorTerms: [{ id }] }),
+    nodePool({ name: 'reserved', types: ['m5.large'], capacityTypes: ['reserved'], weight: 50 }),
+    nodePool({ types: ['m5.large'] }),
+    deployment('web', { cpu: '1500m' }),
+  ]);
+  world.account.reservations = [{ ...reservation, interruptible: false, freeCount: 2 }];
+  for (const replicas of [2, 3, 4]) {
+    await world.runFor('4s');
+    world.scale('web', replicas);
+  }
+  await world.runUntil(() => world.history.pods.running === 4);
+  expect(world.history.launches.map(({ reservationId }) => reservationId)).toEqual([id, id, undefined, undefined]);
+  expect(world.fleet.requests).toHaveLength(4);
+});
