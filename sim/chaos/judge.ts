@@ -66,6 +66,9 @@ export class Judge {
   #unrest(messageCount: number): Finding[] {
     const { world } = this.court;
     if (world.clock.now() - world.history.lastChangeAt < QUIET_MS) return [['unsettled', 'the cluster keeps changing']];
+    const failure = world.lambda.failures.at(-1);
+    if (failure && world.clock.now() - failure.at < QUIET_MS)
+      return [['unsettled', `${failure.functionName} still fails`]];
     const perMinute = MESSAGES_AT_REST.base + MESSAGES_AT_REST.perNode * ourMachines(world).length;
     const isBusy = messageCount > (perMinute * QUIET_MS) / MINUTE_MS;
     return isBusy ? [['unsettled', `${messageCount} messages were sent in 5m, while nothing changed`]] : [];

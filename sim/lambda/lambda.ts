@@ -135,7 +135,10 @@ export class Lambda {
     const { clock, gate } = this.#surroundings;
     const usage = gate.meter.of(name);
     const number = ++this.#invocationCount;
-    const warm = this.#idle.get(name)?.pop();
+    // A call that outlived its invocation can get an idle environment killed.
+    const idle = (this.#idle.get(name) ?? []).filter(({ isDead }) => !isDead);
+    const warm = idle.pop();
+    this.#idle.set(name, idle);
     const environment = warm ?? this.#newEnvironment(name, number);
     const askedAt = clock.now();
     const startupMs = warm ? 0 : between(this.#random, COLD_START_MS);

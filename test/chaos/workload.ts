@@ -74,7 +74,9 @@ function drawConstraints(random: Random, app: string): object {
 function drawApp(random: Random, name: string) {
   const cpu = oneOf(random, '250m', '700m', '1500m');
   const replicas = between(random, [1, 4]);
-  const annotations = oneOf(random, {}, {}, {}, make.DO_NOT_DISRUPT, { 'karpenter.sh/do-not-disrupt': '10m' });
+  const annotations = oneOf<Record<string, string>>(random, {}, {}, {}, make.DO_NOT_DISRUPT, {
+    'karpenter.sh/do-not-disrupt': '10m',
+  });
   const isStateful = random() < 0.2;
   const app = isStateful
     ? make.statefulSet(name, { cpu, replicas, annotations, storageClass: 'gp3' })
