@@ -19,6 +19,8 @@ const OPTIONS = {
   clusters: { type: 'string', default: Object.keys(CLUSTERS).join(',') },
 } as const;
 
+/** A cluster that failed to come up would be cheap to run. */
+const isFullSize = ({ nodes, pods }: Run['cluster']): boolean => nodes >= 95 && pods >= 2950;
 const totalOf = (bill: Bill): number => sum(Object.values(bill));
 
 export function run(args: string[]): Promise<boolean> {
@@ -42,7 +44,7 @@ export function run(args: string[]): Promise<boolean> {
     console.log(`Monitoring (target: ${MONITORING_TARGET}), and a VPC:`);
     printBills([['dollars a month', { ...monitoring, Total: totalOf(monitoring), ...VPC_CHOICES }]]);
     return (
-      runs.every(([, { cluster }]) => cluster.violations === 0) &&
+      runs.every(([name, { cluster }]) => cluster.violations === 0 && (name === 'empty' || isFullSize(cluster))) &&
       bills.every(([, bill]) => totalOf(bill) <= RUNNING_TARGET) &&
       totalOf(monitoring) <= MONITORING_TARGET
     );

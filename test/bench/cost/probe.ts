@@ -12,7 +12,7 @@ const usage = await meter(world, Number(hours) * HOUR_MS);
 const { instances, pods, evictions, violations } = world.summary();
 const cluster = {
   nodes: instances.running,
-  pods: pods.running + pods.pending,
+  pods: pods.running,
   launches: instances.launched - before.instances.launched,
   evictions: evictions - before.evictions,
   violations: violations.length,
