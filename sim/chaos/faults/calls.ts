@@ -95,13 +95,22 @@ export const CALL_FAULTS = {
     lasts(isForAnHour ? [60 * MINUTE_MS, 60 * MINUTE_MS] : LONG, () => world.lambda.resume('relay'));
   },
   'table-restored': ({ world, random, causes, struck, lasts }) => {
-    const backup = random() < 0.2 ? [] : world.tables.items('state');
-    lasts(random() < 0.5 ? BRIEF : LONG, () => {
+    const isLost = random() < 0.2;
+    let backup = isLost ? [] : world.tables.items('state');
+    // The copies that matter are those made while a claim or a move is half done.
+    const remove = world.gate.intercept(({ functionName, operation }) => {
+      const isMidway = functionName === 'lifecycle' && /^fleet\.create|^tables\.write/.test(operation);
+      if (isLost || !isMidway || random() < 0.75) return undefined;
+      backup = world.tables.items('state');
+      remove();
+    });
+    lasts(random() < 0.3 ? BRIEF : LONG, () => {
+      remove();
       world.tables.restore('state', backup);
       // A restored table is a new table, and pointing the stack at it starts every function afresh.
       world.restart();
       causes.restores.push(world.clock.now());
-      struck(backup.length === 0 ? 'as an empty table' : 'from an older copy');
+      struck(isLost ? 'as an empty table' : 'from an older copy');
     });
   },
 } satisfies Record<string, Episode>;
