@@ -13,6 +13,7 @@ import {
 } from '@aws-sdk/client-ec2';
 import { toTagList } from '../../core/launch/tags.ts';
 import type { Fleet, Instance, InstanceTrouble } from '../../core/ports/fleet.ts';
+import { ServiceError } from '../../core/ports/runtime.ts';
 import { createFleet, tagSpecifications } from './create-fleet.ts';
 import { within } from './deadline.ts';
 import { filtersOf } from './ec2-filters.ts';
@@ -32,10 +33,13 @@ export function ec2Fleet(ec2: EC2Client): Fleet {
       ({ Reservations = [] }) => Reservations.flatMap(({ Instances = [] }) => Instances.map(toInstance)),
     );
 
+  const describeInstance = async (id: string) =>
+    (await allowing(NO_SUCH_INSTANCE, describe({ InstanceIds: [id] })))?.[0];
+
   return {
     createFleet: (request) => createFleet(ec2, request),
 
-    describeInstance: async (id) => (await allowing(NO_SUCH_INSTANCE, describe({ InstanceIds: [id] })))?.[0],
+    describeInstance,
 
     listInstances: (tags) => describe({ Filters: filtersOf(tags), MaxResults: 1000 }),
 
@@ -47,11 +51,16 @@ export function ec2Fleet(ec2: EC2Client): Fleet {
 
     async terminateInstance(id) {
       const command = new TerminateInstancesCommand({ InstanceIds: [id] });
-      const reply = await allowing(
-        NO_SUCH_INSTANCE,
-        within(TIME_LIMIT_MS, (options) => ec2.send(command, options)),
-      );
-      return reply ? (reply.TerminatingInstances?.[0]?.CurrentState?.Name ?? 'shutting-down') : 'unknown';
+      const call = within(TIME_LIMIT_MS, (options) => ec2.send(command, options));
+      try {
+        const reply = await allowing(NO_SUCH_INSTANCE, call);
+        return reply ? (reply.TerminatingInstances?.[0]?.CurrentState?.Name ?? 'shutting-down') : 'unknown';
+      } catch (error) {
+        // The policy allows this by tag, and an instance that EC2 does not know has none: it is denied, not missing.
+        const isDenied = error instanceof ServiceError && error.code === 'UnauthorizedOperation';
+        if (isDenied && !(await describeInstance(id))) return 'unknown';
+        throw error;
+      }
     },
 
     async tagInstance(id, tags) {

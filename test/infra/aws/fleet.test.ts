@@ -80,7 +80,6 @@ test('troubles are failing checks and events that are still to come', async () =
 
 test.each([
   ['describeInstance', DescribeInstancesCommand, 'i-1', 'InvalidInstanceID.NotFound', undefined],
-  ['terminateInstance', TerminateInstancesCommand, 'i-1', 'InvalidInstanceID.NotFound', 'unknown'],
   [
     'createLaunchTemplate',
     CreateLaunchTemplateCommand,
@@ -93,4 +92,19 @@ test.each([
   ec2.on(Command).rejectsOnce(named(code)).rejectsOnce(named('UnauthorizedOperation'));
   expect(await fleet[method](argument)).toBe(result);
   await expect(fleet[method](argument)).rejects.toMatchObject({ name: 'ServiceError', code: 'UnauthorizedOperation' });
+});
+
+test.each(['InvalidInstanceID.NotFound', 'UnauthorizedOperation'])(
+  'terminating an instance that EC2 has forgotten is no fault when it answers %s',
+  async (code) => {
+    ec2.on(TerminateInstancesCommand).rejects(named(code));
+    ec2.on(DescribeInstancesCommand).rejects(named('InvalidInstanceID.NotFound'));
+    expect(await fleet.terminateInstance('i-1')).toBe('unknown');
+  },
+);
+
+test('a denial to terminate an instance that exists is thrown', async () => {
+  ec2.on(TerminateInstancesCommand).rejects(named('UnauthorizedOperation'));
+  ec2.on(DescribeInstancesCommand).resolves({ Reservations: [{ Instances: [{ InstanceId: 'i-1' }] }] });
+  await expect(fleet.terminateInstance('i-1')).rejects.toMatchObject({ code: 'UnauthorizedOperation' });
 });
