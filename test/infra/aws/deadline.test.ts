@@ -29,3 +29,14 @@ test('a silent connection is given up and the request sent again', async () => {
   const download = await downloadFrom((_, response) => ++requests > 1 && response.end('whole'), clientTimeouts(1000));
   expect(await within(60_000, download)).toBe('whole');
 });
+
+test('an idle connection is closed before the server would drop it', async () => {
+  let closed: Promise<unknown>;
+  const download = await downloadFrom(function (request, response) {
+    this.keepAliveTimeout = 0;
+    closed = once(request.socket, 'end');
+    response.writeHead(200, { connection: 'keep-alive', 'keep-alive': 'timeout=2' }).end('whole');
+  }, clientTimeouts(10_000));
+  expect(await within(60_000, download)).toBe('whole');
+  await expect(closed).resolves.toEqual([]);
+});
