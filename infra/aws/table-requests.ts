@@ -10,8 +10,8 @@ type Attributes = Record<string, AttributeValue>;
 export const WRITE_ID = 'writeId';
 
 export function toAttributes(value: object): Attributes {
-  // Byte counts in a limit can pass 2^53.
-  return marshall(JSON.parse(JSON.stringify(value)), { allowImpreciseNumbers: true });
+  // Byte counts in a limit can pass 2^53, and the SDK takes labels with a key named `constructor` for a class's instance.
+  return marshall(JSON.parse(JSON.stringify(value)), { allowImpreciseNumbers: true, convertClassInstanceToMap: true });
 }
 
 export function keyAttributes({ pk, sk }: Key): Attributes {
