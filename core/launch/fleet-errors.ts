@@ -16,6 +16,9 @@ const CAPACITY_ERRORS: ReadonlyMap<string, Scope> = new Map([
   ['InsufficientInstanceCapacity', 'offering'],
   ['UnfulfillableCapacity', 'offering'],
   ['Unsupported', 'offering'],
+  ['InsufficientCapacity', 'offering'],
+  // The spot price has passed the on-demand price, which is the most that a fleet pays.
+  ['SpotMaxPriceTooLow', 'offering'],
   ['MaxFleetCountExceeded', 'offering'],
   ['ReservationCapacityExceeded', 'offering'],
   ['MaxSpotInstanceCountExceeded', 'quota'],
@@ -23,6 +26,8 @@ const CAPACITY_ERRORS: ReadonlyMap<string, Scope> = new Map([
   ['InsufficientFreeAddressesInSubnet', 'subnet'],
   ['AuthFailure.ServiceLinkedRoleCreationNotPermitted', 'spot'],
 ]);
+
+const NOT_SOLD_IN_ZONE = /not supported in your requested Availability Zone/i;
 
 /** Karpenter's reasons, each with the text of `code: message` that gives it. The first that matches is used. */
 const REASONS: readonly (readonly [string, RegExp])[] = [
@@ -51,6 +56,8 @@ const MAX_ERROR_LENGTH = 500;
 
 /** Undefined if it is not a capacity error. */
 export function scopeOf({ code, message }: FleetError): Scope | undefined {
+  // A fleet's way to say `Unsupported`. With any other message, this code is a fault in the request.
+  if (code === 'InvalidFleetConfiguration' && NOT_SOLD_IN_ZONE.test(message)) return 'offering';
   const scope = CAPACITY_ERRORS.get(code);
   return scope === 'offering' && /spread placement group/i.test(message) ? 'group' : scope;
 }

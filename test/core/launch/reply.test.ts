@@ -28,6 +28,8 @@ test.each([
   ['InsufficientInstanceCapacity', OFFERING, 'InsufficientCapacityError'],
   ['UnfulfillableCapacity', OFFERING, 'InsufficientCapacityError'],
   ['Unsupported', OFFERING, 'InsufficientCapacityError'],
+  ['InsufficientCapacity', OFFERING, 'InsufficientCapacityError'],
+  ['SpotMaxPriceTooLow', OFFERING, 'InsufficientCapacityError'],
   ['ReservationCapacityExceeded', OFFERING, 'InsufficientCapacityError'],
   ['MaxFleetCountExceeded', OFFERING, 'FleetQuotaExceeded'],
   ['MaxSpotInstanceCountExceeded', QUOTA, 'SpotQuotaExceeded'],
@@ -69,6 +71,7 @@ test.each([
     'FreeTierIneligible',
   ],
   ['PendingVerification', '', 'failed', 'AccountPendingVerification'],
+  ['InvalidFleetConfiguration', 'Missing device name', 'failed', 'LaunchFailed'],
   ['IdempotentParameterMismatch', '', 'failed', 'LaunchFailed'],
   ['RequestLimitExceeded', '', 'throttled', 'RequestLimitExceeded'],
   ['InvalidLaunchTemplateName.NotFoundException', '', 'template-missing', 'LaunchTemplateNotFound'],
@@ -89,6 +92,14 @@ test('an instance comes with the shortages that were met on the way, and the det
 test('a quota error for every override is one shortage, and one line', () => {
   const errors = REQUEST.templates[0].overrides.map((one) => error('VcpuLimitExceeded', one));
   expect(read(errors)).toMatchObject({ shortages: [QUOTA], message: 'VcpuLimitExceeded: because' });
+});
+
+test('a type that a zone does not sell is a shortage, so the launch can fall back', () => {
+  const message = 'Your requested instance type (m5.large) is not supported in your requested Availability Zone (b).';
+  expect(read([error('InvalidFleetConfiguration', { message })])).toMatchObject({
+    kind: 'no-capacity',
+    shortages: [OFFERING],
+  });
 });
 
 test('a capacity error that names no override is about all of them', () => {
