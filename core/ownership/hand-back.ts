@@ -7,6 +7,7 @@ import pMap from 'p-map';
 import type { Context } from '../context.ts';
 import { cancelMove } from '../disruption/moves/cancel.ts';
 import { isOpen, moveRemoval, readMoves } from '../disruption/moves/move.ts';
+import { releaseSurges } from '../disruption/moves/surge.ts';
 import { isTrue } from '../kubernetes/conditions.ts';
 import { SECOND_MS } from '../kubernetes/duration.ts';
 import { ANNOTATION, TAINT } from '../kubernetes/names.ts';
@@ -54,6 +55,7 @@ async function endMoves(context: Context): Promise<void> {
     if (isOpen(move)) await cancelMove(context, move, { reason: 'Shadow', message: 'tenon is in shadow mode.' });
     else await context.tables.write([moveRemoval(move)]);
   }
+  if (context.settings.surgeSingleReplicas) await releaseSurges(context);
 }
 
 async function handBack(context: Context, ownership: Ownership, stored: Claim): Promise<void> {
