@@ -14,12 +14,11 @@ import { startCause } from './standing.ts';
 export function whyPending(survey: Survey, doubts: Doubts, pod: Pod): Blocker[] {
   const bystander = whyNotPlanned(pod);
   if (bystander) return [bystander];
-  const { plan, faults } = decideProvisioning(survey.facts, survey.view, doubts);
+  const { plan } = decideProvisioning(survey.facts, survey.view, doubts);
   const unplaced = plan.unplaced.find((entry) => entry.pod === pod);
   if (unplaced) return [{ reason: 'Unschedulable', message: unplaced.reason }, ...shortagesOf(survey)];
   const placement = plan.placements.find((entry) => entry.pod === pod);
   if (placement) return awaiting(survey, placement);
-  if (faults.length > 0) return [{ reason: 'PlanRefused', message: `The checker refuses the plan: ${faults[0]}` }];
   return plan.newNodes.filter(({ pods }) => pods.includes(pod)).map((node) => needsNode(survey, node));
 }
 

@@ -1,15 +1,13 @@
-import { checkPlan } from '../../core/checking/check-plan.ts';
+import { planSoundly } from '../../core/provisioning/sound-plan.ts';
 import type { Plan, PlanInput } from '../../core/scheduling/model.ts';
-import { planNodes } from '../../core/scheduling/plan.ts';
+import type { Diagnostic } from '../errors.ts';
 
 const FAULTS_SHOWN = 5;
 
-/** The controller commits no plan that the checker refuses, so a preview shows none either. */
-export function checkedPlan(input: PlanInput): Plan {
-  const plan = planNodes(input);
-  const faults = checkPlan(input, plan);
-  if (faults.length === 0) return plan;
-  throw new Error('the plan failed its own check, which is a fault in tenon', {
-    cause: faults.slice(0, FAULTS_SHOWN).join('; '),
-  });
+/** The plan that the controller would commit, with an error if that is not the first one made. */
+export function checkedPlan(input: PlanInput): { readonly plan: Plan; readonly errors: readonly Diagnostic[] } {
+  const { plan, faults } = planSoundly(input);
+  if (faults.length === 0) return { plan, errors: [] };
+  const summary = 'the first plan failed its check, which is a fault in tenon; this one works around it';
+  return { plan, errors: [{ severity: 'error', summary, cause: faults.slice(0, FAULTS_SHOWN).join('; ') }] };
 }

@@ -23,7 +23,7 @@ export function previewPlan(situation: Situation, onProgress?: (done: number) =>
   const { input, launches, warnings } = situation.settings.featureGates.StaticCapacity
     ? launchStaticNodes(given, nameIn)
     : { input: given, launches: [], warnings: [] };
-  const plan = checkedPlan({ ...input, onProgress });
+  const { plan, errors } = checkedPlan({ ...input, onProgress });
   const placed = placedPods(plan);
   const staticActions = launches.map(({ name, node, replicas }) => {
     const pods = placed.get(name) ?? [];
@@ -42,7 +42,7 @@ export function previewPlan(situation: Situation, onProgress?: (done: number) =>
     ],
     unschedulable: plan.unplaced,
     pendingCount: input.pods.filter(({ nodeName }) => !nodeName).length,
-    warnings: [...poolWarnings(input), ...warnings],
+    warnings: [...poolWarnings(input), ...warnings, ...errors],
   };
 }
 

@@ -1,4 +1,5 @@
 import { printDiagnostics } from '../diagnostics.ts';
+import { EXIT } from '../errors.ts';
 import type { AccessOptions, InputOptions, OutputOptions } from '../options.ts';
 import { printJson, printLines, progressLine } from '../terminal.ts';
 import { consolidatedPreview } from './consolidate.ts';
@@ -20,6 +21,7 @@ export async function runPlan(flags: PlanFlags): Promise<void> {
     const preview = flags.consolidate ? consolidatedPreview(situation, plain, Date.now(), onRound) : plain;
     progress.clear();
     printDiagnostics([...situation.warnings, ...preview.warnings]);
+    if (preview.warnings.some(({ severity }) => severity === 'error')) process.exitCode = EXIT.failed;
     if (flags.output === 'json') printJson(planJson(preview, situation.catalog));
     else printLines(planText(preview, situation.catalog));
   } finally {

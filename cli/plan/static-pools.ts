@@ -26,7 +26,7 @@ export function launchStaticNodes(given: PlanInput, nameIn: (nodePool: string) =
     const pods = placeholders(missing);
     const dynamic = { ...pool, manifest: { ...pool.manifest, spec: { ...pool.manifest.spec, replicas: undefined } } };
     const cluster = { ...input.cluster, nodes: [], pods };
-    const { newNodes, unplaced } = checkedPlan({
+    const { plan, errors } = checkedPlan({
       ...input,
       cluster,
       pods,
@@ -34,6 +34,7 @@ export function launchStaticNodes(given: PlanInput, nameIn: (nodePool: string) =
       unusablePools: [],
       inFlight: [],
     });
+    const { newNodes, unplaced } = plan;
     const launches = newNodes.map((node) => ({ name: nameIn(name), node, replicas }));
     const inFlight = [...input.inFlight, ...launches.map(({ name, node }) => inFlightOf(name, node, pool))];
     const headroom = mapAmounts(input.headroom, (left, resource) =>
@@ -46,7 +47,7 @@ export function launchStaticNodes(given: PlanInput, nameIn: (nodePool: string) =
     result = {
       launches: [...result.launches, ...launches],
       input: { ...input, inFlight, headroom },
-      warnings: [...result.warnings, ...warnings],
+      warnings: [...result.warnings, ...warnings, ...errors],
     };
   }
   return result;

@@ -3,12 +3,12 @@
 import { checkPlan } from '../checking/check-plan.ts';
 import type { Pod } from '../cluster/model.ts';
 import type { Plan, PlanInput, PlannedNode } from '../scheduling/model.ts';
-import { planNodes } from '../scheduling/plan.ts';
 import { planInputFor, podsToPlace } from './demand.ts';
 import { type Doubts, weighDoubts } from './doubts.ts';
 import type { Facts } from './facts.ts';
 import type { FleetView } from './fleet-view.ts';
 import type { ClaimRequest } from './new-claim.ts';
+import { NO_PLAN, planSoundly } from './sound-plan.ts';
 import { steeringFor } from './steering.ts';
 
 export interface Provisioning {
@@ -17,30 +17,32 @@ export interface Provisioning {
   /** Most pressing first. */
   readonly requests: readonly ClaimRequest[];
   readonly doubts: Doubts;
-  /** What the checker found wrong with the plan. Nothing is then to be launched from it. */
+  /** What was wrong with the first plan. This one then leaves out the pods or the pool that it was wrong about. */
   readonly faults: readonly string[];
 }
-
-const NO_PLAN: Plan = { newNodes: [], placements: [], unplaced: [] };
 
 export function decideProvisioning(facts: Facts, view: FleetView, doubtsBefore: Doubts): Provisioning {
   const pods = podsToPlace(facts, view);
   if (pods.length === 0) return { podCount: 0, plan: NO_PLAN, requests: [], doubts: {}, faults: [] };
   const open = planInputFor(facts, view, pods);
-  const first = planNodes(open);
-  const { doubts, closed } = weighDoubts(first, open, doubtsBefore, facts, view);
+  const first = planSoundly(open, checkLaunches);
+  const { doubts, closed } = weighDoubts(first.plan, open, doubtsBefore, facts, view);
   const input = closed ? { ...open, closed } : open;
-  const plan = closed ? planNodes(input) : first;
-  const faults = plan.newNodes.length > 0 ? checkPlan(input, plan) : [];
+  const { plan, faults } = closed ? planSoundly(input, checkLaunches) : first;
 
   // A move has arranged its own capacity, and is called off if that no longer suffices.
   const claimOf = (pod: Pod) => view.claimOf.get(pod.nodeName ?? '');
   const wanted = plan.newNodes.filter((node) => node.pods.some((pod) => !claimOf(pod)?.move || claimOf(pod)?.deletion));
   const steer = facts.settings.steering && wanted.length + input.inFlight.length > 1;
-  const requests = (faults.length > 0 ? [] : wanted)
+  const requests = wanted
     .map((node) => requestFor(node, input, view, steer))
     .sort((a, b) => Number(b.urgent) - Number(a.urgent) || topPriority(b.node) - topPriority(a.node));
   return { podCount: pods.length, plan, requests, doubts, faults };
+}
+
+/** A plan that launches nothing commits to nothing, and most passes while nodes boot are of that kind. */
+function checkLaunches(input: PlanInput, plan: Plan): string[] {
+  return plan.newNodes.length > 0 ? checkPlan(input, plan) : [];
 }
 
 function requestFor(node: PlannedNode, input: PlanInput, { claimOf, pools }: FleetView, steer: boolean): ClaimRequest {

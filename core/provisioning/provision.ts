@@ -19,6 +19,7 @@ import { WAKE_PROVISION } from './wakes.ts';
 /** After this many lost races the work goes back on the queue. Each race was won by someone who made progress. */
 const MAX_PASSES = 3;
 const UNPLACED_IN_LOG = 10;
+const FAULTS_IN_LOG = 3;
 
 export async function provision(context: Context): Promise<void> {
   const acted: DecisionRecord[] = [];
@@ -45,7 +46,7 @@ async function provisionOnce(context: Context, acted: DecisionRecord[]): Promise
   const decision = decideProvisioning(facts, view, doubts);
   const { podCount, requests, faults } = decision;
   if (podCount > 0) log.info('found provisionable pod(s)', { pods: podCount });
-  if (faults.length > 0) throw new Error(`the checker refused the plan: ${faults.slice(0, 3).join('; ')}`);
+  if (faults.length > 0) log.error('planned again after a faulty plan', { faults: faults.slice(0, FAULTS_IN_LOG) });
   if (facts.mode === 'shadow') {
     await recordWouldLaunch(context, requests);
     return 'done';
