@@ -24,6 +24,8 @@ import { move, moveToDeletion, type Outcome, waitUntil } from './step.ts';
 const LAUNCH_TIMEOUT_MS = 5 * MINUTE_MS;
 /** While one handler's call may be under way, no other sends. This outlasts the function's time limit. */
 const SEND_LEASE_MS = 65 * SECOND_MS;
+/** An older claim may be from a restored table, which does not know of its launch. No restore is this quick. */
+const FRESH_CLAIM_MS = 10 * SECOND_MS;
 const FIRST_BACKOFF_MS = SECOND_MS;
 const LONGEST_BACKOFF_MS = MINUTE_MS;
 /** Should the planner keep choosing what the launch rules out, this keeps the two from spinning. */
@@ -40,8 +42,15 @@ interface Sending {
 export async function launch(context: Context, claim: Claim, progress: LaunchProgress): Promise<Outcome> {
   const { outstanding, notBefore, slotAt } = progress;
   if (context.clock.now() < notBefore) return waitUntil(notBefore, claim.waiting);
-  const found = outstanding && (await findInstanceOf(context, claim));
-  if (found) return recordLaunch(context, claim, { ...machineOf(found), capacityType: outstanding.capacityType });
+  const mayHaveLaunched = outstanding || context.clock.now() >= slotAt + FRESH_CLAIM_MS;
+  const found = mayHaveLaunched && (await findInstanceOf(context, claim));
+  if (found) {
+    const machine = machineOf(found);
+    return recordLaunch(context, claim, {
+      ...machine,
+      capacityType: outstanding?.capacityType ?? machine.capacityType,
+    });
+  }
   if (context.clock.now() >= slotAt + LAUNCH_TIMEOUT_MS) return timeOut(context, claim);
   return outstanding ? sendAgain(context, claim, progress, outstanding) : sendNew(context, claim, progress);
 }
@@ -108,7 +117,8 @@ async function send(context: Context, unsent: Claim, before: LaunchProgress, sen
     return recordLaunch(context, claim, machine, types);
   }
   // A refusal speaks only of this call. An earlier one with the same token may still have launched.
-  if (reply.kind === 'refused' && sent.sendCount > 1) return retryUnanswered(context, claim, progress, outcome);
+  const isRepeat = reply.kind === 'refused' && (sent.sendCount > 1 || reply.code === 'IdempotentParameterMismatch');
+  if (isRepeat) return retryUnanswered(context, claim, progress, outcome);
   // With the shortages remembered, the next request is for what is left: other zones and types, then on-demand.
   const hasNews = outcome.kind === 'no-capacity' && outcome.shortages.length > 0;
   return fail(context, claim, progress, outcome, hasNews);

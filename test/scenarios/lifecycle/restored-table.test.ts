@@ -1,0 +1,49 @@
+import { expect, test } from 'vitest';
+import { rememberShortages } from '../../../core/state/memory.ts';
+import type { World } from '../../../sim/world.ts';
+import { deployment } from '../support/manifests.ts';
+import { auditTrail, startWorld } from '../support/world.ts';
+
+const UNHARMED = { evictions: 0, pods: { running: 1 }, instances: { launched: 1, terminated: 0 } };
+const has = (world: World, wanted: string) => auditTrail(world).some(({ event }) => event === wanted);
+
+/** A world with one claim, and a copy of its table from before that claim's launch. */
+async function withEarlyBackup() {
+  const world = await startWorld([deployment('web', { cpu: '1' })]);
+  await world.runUntil(() => has(world, 'Created'));
+  const backup = world.tables.items('state');
+  const restore = () => {
+    world.tables.restore('state', backup);
+    world.restart();
+  };
+  return { world, restore };
+}
+
+test('a claim restored from before its launch does not time out and take its running node with it', async () => {
+  const { world, restore } = await withEarlyBackup();
+  await world.runFor('10m30s');
+  restore();
+  const [claim] = world.api.all('NodeClaim');
+  const message = { type: 'ClaimChanged', claimName: claim.metadata.name };
+  await world.queues.send([{ queue: 'lifecycle', message }]);
+  world.faultOnce('tables.write', { kind: 'kill', when: 'after' }, ({ functionName }) => functionName === 'lifecycle');
+  await world.runFor('5s');
+  const [{ id: instanceId }] = world.machines.all();
+  const nodeName = world.kubelets.nodeNameOf(instanceId);
+  await world.queues.send([{ queue: 'lifecycle', message: { type: 'NodeChanged', nodeName, instanceId } }]);
+  await world.settle();
+  expect(world.summary()).toMatchObject(UNHARMED);
+});
+
+test.each([0, 200_000])('nor does it launch again with a new request, when EC2 lists %i ms late', async (lagMs) => {
+  const { world, restore } = await withEarlyBackup();
+  world.fleet.listingLagMs = lagMs;
+  await world.runUntil(() => has(world, 'Launched'));
+  world.kubelets.bootMs = [180_000, 180_000];
+  await world.runFor('2m');
+  restore();
+  const shortage = { zone: 'us-east-1c', cause: 'InsufficientInstanceCapacity', until: world.clock.now() + 180_000 };
+  await rememberShortages(world.context, [{ ...shortage, capacityType: 'on-demand', instanceType: 'm5.large' }]);
+  await world.runFor('2m');
+  expect(world.summary().instances.launched).toBe(1);
+});
