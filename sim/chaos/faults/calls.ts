@@ -99,8 +99,9 @@ export const CALL_FAULTS = {
     let backup = isLost ? [] : world.tables.items('state');
     // The copies that matter are those made while a claim or a move is half done.
     const remove = world.gate.intercept(({ functionName, operation }) => {
-      const isMidway = functionName === 'lifecycle' && /^fleet\.create|^tables\.write/.test(operation);
-      if (isLost || !isMidway || random() < 0.75) return undefined;
+      const isMidway = functionName === 'lifecycle' && /^(fleet\.create|tables\.write)/.test(operation);
+      const isUnlaunched = operation === 'bus.publish' && functionName === 'provision';
+      if (isLost || !(isUnlaunched || (isMidway && random() < 0.15))) return undefined;
       backup = world.tables.items('state');
       remove();
     });

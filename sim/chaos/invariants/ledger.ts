@@ -1,5 +1,5 @@
+import { memo } from '../../../core/memo.ts';
 import type { AuditEvent, AuditRecord } from '../../../events/audit.ts';
-import { obtain } from '../../maps.ts';
 import type { World } from '../../world.ts';
 
 export type Entry = AuditRecord & { readonly writtenAt: number };
@@ -15,7 +15,7 @@ export class Ledger {
       const entry = { ...(item as unknown as AuditRecord), writtenAt: clock.now() };
       this.entries.push(entry);
       for (const subject of [entry.claimName, entry.instanceId]) {
-        if (subject) obtain(this.#bySubject, subject, () => []).push(entry);
+        if (subject) memo(this.#bySubject, subject, () => []).push(entry);
       }
       for (const listener of this.#listeners) listener(entry);
     };

@@ -1,9 +1,9 @@
 import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
 import { LABEL } from '../../../core/kubernetes/names.ts';
 import type { KubeObject } from '../../../core/kubernetes/objects.ts';
+import { memo } from '../../../core/memo.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
-import { obtain } from '../../maps.ts';
 import type { World } from '../../world.ts';
 
 /** How old a decision's facts can be: a lagging watch, a snapshot's minute, a handler's time limit and a late call. */
@@ -39,9 +39,9 @@ export class Past {
 
   constructor({ api, clock }: World) {
     const notePool = (pool: KubeObject): void =>
-      obtain(this.#pools, pool.metadata.name, () => new Timeline()).set(clock.now(), pool);
+      memo(this.#pools, pool.metadata.name, () => new Timeline()).set(clock.now(), pool);
     const noteNode = (node: NodeObject, change: number): void => {
-      const sizes = obtain(this.#sizes, node.metadata.labels?.[LABEL.nodePool] ?? '', () => new Timeline());
+      const sizes = memo(this.#sizes, node.metadata.labels?.[LABEL.nodePool] ?? '', () => new Timeline());
       if (change > 0) this.#initialized.add(instanceIdOf(node));
       if (change !== 0) sizes.set(clock.now(), (sizes.last ?? 0) + change);
     };
