@@ -45,7 +45,7 @@ export function instanceTypesFor(input: InstanceTypesInput): InstanceType[] {
       labels,
       capacity: corrected(capacity, learned.get(name)?.capacity),
       allocatable: corrected(allocatableOf(record, capacity), learned.get(name)?.allocatable),
-      ...offeringsOf(name, unsuitable === undefined),
+      ...offeringsOf(record, unsuitable === undefined),
       ...(unsuitable && { unsuitable }),
     };
   });

@@ -40,6 +40,8 @@ export interface Shortage {
   readonly zone?: string;
   /** The vCPU quota that is used up, as `quotaOf` names it. */
   readonly quota?: string;
+  /** The smallest size that the quota refused. A smaller type may still fit in what is left of it. */
+  readonly minVcpus?: number;
   readonly reservationId?: string;
   readonly placementGroupId?: string;
   /** Rules out a zone only once all of a class's subnets there are short. */

@@ -5,6 +5,7 @@ import type { Labels } from '../kubernetes/objects.ts';
 import type { PlacementGroup, Reservation, Resolution } from '../launch/model.ts';
 import { groupBy } from '../order.ts';
 import { type Catalog, type CatalogOffering, zonesOf } from './catalog.ts';
+import type { InstanceRecord } from './instance-record.ts';
 import type { CapacityType, InstanceType, Offering, Shortage, UnpricedOffering } from './model.ts';
 import { shortageTest } from './shortages.ts';
 
@@ -18,18 +19,18 @@ export function offeringsUnder(
   catalog: Catalog,
   resolution: Resolution,
   shortages: readonly Shortage[],
-): (instanceType: string, suitable: boolean) => Offerings {
+): (record: InstanceRecord, suitable: boolean) => Offerings {
   const zones = zoneLabels(resolution);
   const listed = groupBy(listedIn(catalog, [...zones.keys()]), ({ instanceType }) => instanceType);
   const reservations = groupBy(resolution.reservations, ({ instanceType }) => instanceType);
   const isShort = shortageTest(shortages, resolution);
 
-  return (instanceType, suitable) => {
+  return ({ InstanceType: instanceType, VCpuInfo: { DefaultVCpus: vcpus } }, suitable) => {
     const offerings: Offering[] = [];
     const unpriced: UnpricedOffering[] = [];
     for (const entry of listed.get(instanceType) ?? []) {
       const { zone, capacityType, price } = entry;
-      const available = suitable && !isShort(entry);
+      const available = suitable && !isShort({ instanceType, zone, capacityType, vcpus });
       for (const labels of zones.get(zone)?.[capacityType] ?? []) {
         if (price === undefined) unpriced.push({ zone, capacityType, labels, available });
         else offerings.push({ zone, capacityType, price, labels, available });
@@ -37,7 +38,7 @@ export function offeringsUnder(
     }
     for (const reservation of reservations.get(instanceType) ?? []) {
       const { id, zone, freeCount, state } = reservation;
-      const short = isShort({ instanceType, zone, capacityType: 'reserved', reservationId: id });
+      const short = isShort({ instanceType, zone, capacityType: 'reserved', vcpus, reservationId: id });
       const available = suitable && !short && freeCount > 0 && state === 'active';
       const price = listPrice(listed.get(instanceType) ?? [], catalog) * RESERVED_PRICE_SHARE;
       for (const inZone of zones.get(zone)?.reserved ?? []) {

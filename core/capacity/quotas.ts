@@ -21,5 +21,7 @@ const QUOTA_OF_CATEGORY: ReadonlyMap<string | undefined, string> = new Map([
  * A reservation was counted when it was made, so a full on-demand quota does not rule it out.
  */
 export function quotaOf(instanceType: string, capacityType: CapacityType): string {
-  return `${capacityType} ${QUOTA_OF_CATEGORY.get(lineageOf(instanceType).category) ?? 'Standard'}`;
+  const { category, generation } = lineageOf(instanceType);
+  if (capacityType === 'spot' && category === 'p' && generation === '5') return 'spot P5';
+  return `${capacityType} ${QUOTA_OF_CATEGORY.get(category) ?? 'Standard'}`;
 }

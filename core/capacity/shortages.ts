@@ -7,6 +7,7 @@ interface Purchase {
   readonly instanceType: string;
   readonly zone: string;
   readonly capacityType: CapacityType;
+  readonly vcpus: number;
   readonly reservationId?: string;
 }
 
@@ -25,11 +26,12 @@ export function shortageTest(shortages: readonly Shortage[], resolution: Resolut
     !openZones.has(purchase.zone) || isShort(undefined, purchase) || isShort(purchase.instanceType, purchase);
 }
 
-function covers(shortage: Shortage, { instanceType, zone, capacityType, reservationId }: Purchase): boolean {
+function covers(shortage: Shortage, { instanceType, zone, capacityType, vcpus, reservationId }: Purchase): boolean {
   return (
     agrees(shortage.zone, zone) &&
     agrees(shortage.capacityType, capacityType) &&
     agrees(shortage.reservationId, reservationId) &&
+    vcpus >= (shortage.minVcpus ?? 0) &&
     (shortage.quota === undefined || shortage.quota === quotaOf(instanceType, capacityType))
   );
 }

@@ -28,6 +28,7 @@ const USUAL_MAX_TEMPLATES = 6;
 const ENOUGH_TYPES = 15;
 /** CreateFleet's limit. */
 const MAX_TEMPLATES = 50;
+const VCPUS = 'karpenter.k8s.aws/instance-cpu';
 const EFA = 'vpc.amazonaws.com/efa';
 /** All that Kubernetes allows in a label or taint. A comma or space would start another on the kubelet's command line. */
 const KUBELET_TEXT = /^[\w./-]*$/;
@@ -104,7 +105,8 @@ function placeInSubnets(order: LaunchOrder, candidates: readonly Candidate[]): P
     const { type, zone, image, price, reservation } = candidate;
     const subnetId = subnets.get(zone);
     if (subnetId === undefined) return [];
-    const override = { instanceType: type.name, zone, subnetId, imageId: image.id, priority: price };
+    const vcpus = Number(type.labels[VCPUS]);
+    const override = { instanceType: type.name, zone, subnetId, imageId: image.id, priority: price, vcpus };
     return { candidate, override: reservation ? { ...override, reservationId: reservation.id } : override };
   });
 }

@@ -48,10 +48,10 @@ function ruledOutBy(
   if (!scope) return [];
   if (scope === 'spot') return [{ capacityType: 'spot' }];
   const { placementGroupId } = request;
-  return overridesMatching(request, error).map(({ instanceType, zone, subnetId, reservationId }) => {
+  return overridesMatching(request, error).map(({ instanceType, zone, subnetId, reservationId, vcpus }) => {
     if (scope === 'subnet') return { subnetId };
     if (reservationId) return { reservationId };
-    if (scope === 'quota') return { capacityType, quota: quotaOf(instanceType, capacityType) };
+    if (scope === 'quota') return { capacityType, quota: quotaOf(instanceType, capacityType), minVcpus: vcpus };
     if (!placementGroupId) return { capacityType, instanceType, zone };
     return scope === 'group' ? { placementGroupId, zone } : { capacityType, instanceType, zone, placementGroupId };
   });

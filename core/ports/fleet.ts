@@ -35,6 +35,8 @@ export interface FleetOverride {
   readonly imageId: string;
   /** Lower is tried first, under the two prioritized strategies. */
   readonly priority: number;
+  /** What it draws from a quota. It is not sent. */
+  readonly vcpus?: number;
   /** The reservation that its template targets. It is not sent, but tells what the reply is about. */
   readonly reservationId?: string;
 }

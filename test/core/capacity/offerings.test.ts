@@ -32,6 +32,8 @@ test.each([
   ['another type', [{ instanceType: 'c5.large' }], ALL],
   ['all spot', [{ capacityType: 'spot' }], 'a:on-demand a:reserved b:on-demand'],
   ['the quota, hit by another family', [{ quota: quotaOf('c7g.large', 'on-demand') }], 'a:reserved a:spot b:spot'],
+  ['the quota, hit by this size', [{ quota: 'on-demand Standard', minVcpus: 2 }], 'a:reserved a:spot b:spot'],
+  ['the quota, hit by a larger size', [{ quota: 'on-demand Standard', minVcpus: 4 }], ALL],
   ['the GPU quota', [{ quota: quotaOf('g5.xlarge', 'on-demand') }], ALL],
   ['the reservation', [{ reservationId: 'cr-1' }], 'a:on-demand a:spot b:on-demand b:spot'],
   ['one of two subnets', [{ subnetId: 'a1' }], ALL],
@@ -53,6 +55,12 @@ test.each([
   ['d3.xlarge', 'Standard'],
 ])('%s draws on the %s quota', (name, quota) => {
   expect(quotaOf(name, 'on-demand')).toBe(`on-demand ${quota}`);
+});
+
+test('P5 has a quota of its own only as spot', () => {
+  const quotasOf = (capacityType) => ['p4d.24xlarge', 'p5en.48xlarge'].map((name) => quotaOf(name, capacityType));
+  expect(quotasOf('spot')).toEqual(['spot P', 'spot P5']);
+  expect(quotasOf('on-demand')).toEqual(['on-demand P', 'on-demand P']);
 });
 
 test.each([
