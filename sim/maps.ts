@@ -1,16 +1,4 @@
-interface MapLike<K, V> {
-  get(key: K): V | undefined;
-  set(key: K, value: V): unknown;
-}
-
-/** The key's value, which is made and stored if there is none yet. */
-export function obtain<K, V>(map: MapLike<K, V>, key: K, make: () => NoInfer<V>): V {
-  const known = map.get(key);
-  if (known !== undefined) return known;
-  const made = make();
-  map.set(key, made);
-  return made;
-}
+import { memo } from '../core/memo.ts';
 
 /** Values in groups, each under a key within its group. An emptied group takes no memory. */
 export class Index<V> {
@@ -29,7 +17,7 @@ export class Index<V> {
   }
 
   set(group: string, key: string, value: V): void {
-    obtain(this.#groups, group, () => new Map()).set(key, value);
+    memo(this.#groups, group, () => new Map()).set(key, value);
   }
 
   delete(group: string, key: string): void {

@@ -3,8 +3,9 @@
 import { loadCatalog } from '../../core/capacity/store.ts';
 import type { Context } from '../../core/context.ts';
 import { DAY_MS, formatTime, HOUR_MS } from '../../core/kubernetes/duration.ts';
+import { toMicrodollar } from '../../core/money.ts';
 import { compareText } from '../../core/order.ts';
-import { formatMoney, formatRate, rounded } from '../deployment/format.ts';
+import { formatMoney, formatRate } from '../deployment/format.ts';
 import { pricesIn } from '../deployment/prices.ts';
 import { alignColumns, countOf } from '../terminal.ts';
 import { type Life, readLedger } from './ledger.ts';
@@ -73,7 +74,7 @@ export async function readCosts(context: Context, filter: Filter, length: Period
 }
 
 function sumsOf(amountOf: (name: keyof Sums) => number): Sums {
-  return Object.fromEntries(SUMS.map((name) => [name, rounded(amountOf(name))])) as Sums;
+  return Object.fromEntries(SUMS.map((name) => [name, toMicrodollar(amountOf(name))])) as Sums;
 }
 
 function charge(row: Sums, { price, capacityType }: Life, hours: number, onDemandPrice: number | undefined): void {

@@ -19,11 +19,6 @@ export function formatRate(perHour: number | undefined): string {
   return perHour === undefined ? 'no price' : `${formatMoney(perHour, 4)}/h`;
 }
 
-/** Keeps a sum's floating-point noise out of JSON and CSV. */
-export function rounded(amount: number): number {
-  return Math.round(amount * 1e6) / 1e6;
-}
-
 export function indented(lines: readonly string[]): string[] {
   return lines.map((line) => `  ${line}`);
 }

@@ -6,9 +6,9 @@ import type { Step } from '../../core/decisions/outcome.ts';
 import { type Comparison, compareSteps, decideAgain } from '../../core/decisions/replay.ts';
 import { DECISION_ID, type Question } from '../../core/decisions/stored.ts';
 import { formatTime } from '../../core/kubernetes/duration.ts';
+import { toMicrodollar } from '../../core/money.ts';
 import type { Cause } from '../../core/state/claim.ts';
 import { decisionOf, readStory } from '../audit/story.ts';
-import { rounded } from '../deployment/format.ts';
 import { RefusedInput } from '../errors.ts';
 import { applyEdits, type Edits } from './edits.ts';
 
@@ -59,7 +59,7 @@ export function costChangeOf(steps: readonly Step[]): number {
     if (step.action === 'launch') return step.launch.price ?? 0;
     return step.action === 'remove' ? [-step.price, ...step.replacements.map(({ price = 0 }) => price)] : [];
   });
-  return rounded(prices.reduce((sum, price) => sum + price, 0));
+  return toMicrodollar(prices.reduce((sum, price) => sum + price, 0));
 }
 
 function removedBy(step: Step): readonly string[] {

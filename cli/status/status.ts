@@ -7,10 +7,10 @@ import { pauseOf } from '../../core/disruption/pause.ts';
 import type { Survey } from '../../core/disruption/survey.ts';
 import { formatTime } from '../../core/kubernetes/duration.ts';
 import { addResources, parseResources, type Resources } from '../../core/kubernetes/resources.ts';
+import { toMicrodollar } from '../../core/money.ts';
 import { compareText, groupBy } from '../../core/order.ts';
 import { MAX_SNAPSHOT_AGE_MS } from '../../core/provisioning/facts.ts';
 import { isLive, type Lease, readLease } from '../../core/relay/lease.ts';
-import { rounded } from '../deployment/format.ts';
 import { stepOf } from '../deployment/progress.ts';
 import { readState } from '../deployment/state.ts';
 import { type NodeStatus, nodeStatuses, type Use } from './nodes.ts';
@@ -111,7 +111,7 @@ function totalsOf(nodes: readonly NodeStatus[]): Totals {
   return {
     nodes: nodes.length,
     // EC2 stops billing when an instance starts to shut down.
-    costPerHour: rounded(sum(({ state, pricePerHour = 0 }) => (state === 'Terminating' ? 0 : pricePerHour))),
+    costPerHour: toMicrodollar(sum(({ state, pricePerHour = 0 }) => (state === 'Terminating' ? 0 : pricePerHour))),
     unpriced: nodes.filter(({ instanceType, pricePerHour }) => instanceType && pricePerHour === undefined).length,
     pods: sum(({ pods }) => pods),
     cpuMillis: use('cpuMillis'),

@@ -1,5 +1,6 @@
 /** The common families, for use without an account and until the first refresh. Prices are those of us-east-1. */
 
+import { toMicrodollar } from '../money.ts';
 import { acceleratedMachines } from './bundled/accelerated.ts';
 import { burstableMachines } from './bundled/burstable.ts';
 import { generalMachines } from './bundled/general.ts';
@@ -24,8 +25,4 @@ export function bundledCatalog(region = 'us-east-1'): Catalog {
 
 export function estimateSpotPrice(listPrice: number): number {
   return toMicrodollar(listPrice * SPOT_SHARE);
-}
-
-function toMicrodollar(price: number): number {
-  return Math.round(price * 1e6) / 1e6;
 }

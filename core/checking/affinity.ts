@@ -2,10 +2,10 @@
 
 import { podId } from '../cluster/pods.ts';
 import type { PodAffinity, PodAffinityTerm } from '../kubernetes/objects.ts';
+import { memo } from '../memo.ts';
 import { groupBy } from '../order.ts';
 import { type Census, type Occupant, type Scope, settledDomain, withOwnLabels } from './census.ts';
 import type { Host } from './hosts.ts';
-import { remembered } from './memo.ts';
 
 type PlacesOf = (occupant: Occupant) => readonly string[];
 
@@ -77,7 +77,7 @@ function* clashes(owners: readonly Occupant[], matches: readonly Occupant[], pla
 function byPlace(occupants: readonly Occupant[], placesOf: PlacesOf): Map<string, Occupant[]> {
   const groups = new Map<string, Occupant[]>();
   for (const occupant of occupants.filter(({ terminating }) => !terminating)) {
-    for (const place of placesOf(occupant)) remembered(groups, place, () => []).push(occupant);
+    for (const place of placesOf(occupant)) memo(groups, place, () => []).push(occupant);
   }
   return groups;
 }

@@ -3,9 +3,9 @@
 import type { Cluster, DaemonSet, Pod, PodShape } from '../cluster/model.ts';
 import type { LabelSelector, Labels, Requirement } from '../kubernetes/objects.ts';
 import { labelValue, matchesSelector } from '../kubernetes/selectors.ts';
+import { memo } from '../memo.ts';
 import { groupBy } from '../order.ts';
 import type { Host, Machine } from './hosts.ts';
-import { remembered } from './memo.ts';
 import { UNKNOWN_NAME } from './new-hosts.ts';
 
 export interface Occupant {
@@ -54,11 +54,9 @@ export class Census {
     for (const occupant of this.#occupants) {
       const { pod } = occupant;
       if (!has(pod.shape)) continue;
-      const kind = `${pod.namespace} ${pod.shape.id} ${remembered(labelKeys, pod.labels, () => JSON.stringify(pod.labels))}`;
-      const lists = remembered(groupsOfKind, kind, () => [
-        ...new Set(
-          rulesOf(pod).map((rule) => remembered(groups, JSON.stringify(rule), () => ({ rule, owners: [] })).owners),
-        ),
+      const kind = `${pod.namespace} ${pod.shape.id} ${memo(labelKeys, pod.labels, () => JSON.stringify(pod.labels))}`;
+      const lists = memo(groupsOfKind, kind, () => [
+        ...new Set(rulesOf(pod).map((rule) => memo(groups, JSON.stringify(rule), () => ({ rule, owners: [] })).owners)),
       ]);
       for (const owners of lists) owners.push(occupant);
     }
@@ -80,7 +78,7 @@ export class Census {
       ...matchExpressions.filter(({ operator }) => operator === 'In'),
     ];
     const lists = needed.map(({ key, values = [] }) => {
-      const index = remembered(this.#byLabel, `${namespace} ${key}`, () =>
+      const index = memo(this.#byLabel, `${namespace} ${key}`, () =>
         groupBy(everyone, ({ pod }) => labelValue(pod.labels, key)),
       );
       return [...new Set(values)].map((value) => index.get(value) ?? []);
@@ -97,8 +95,8 @@ export class Census {
   }
 
   domainsOf(host: Host, key: string): Domains {
-    const byHost = remembered(this.#domains, key, () => new Map<Host, Domains>());
-    return remembered(byHost, host, () => new Set(host.machines.map((machine) => domainOf(host, machine, key))));
+    const byHost = memo(this.#domains, key, () => new Map<Host, Domains>());
+    return memo(byHost, host, () => new Set(host.machines.map((machine) => domainOf(host, machine, key))));
   }
 }
 

@@ -3,14 +3,14 @@
 import type { Pod, PodShape } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
 import { formatTaint } from '../kubernetes/taints.ts';
+import { memo } from '../memo.ts';
 import { type Host, portsOf, totalRequests } from './hosts.ts';
-import { remembered } from './memo.ts';
 import { portsClash, selectionKey, selectsNode, untoleratedTaint } from './node-rules.ts';
 import type { Storage } from './storage.ts';
 
 export function* checkFit(hosts: readonly Host[], storage: Storage): Generator<string> {
   const selectionKeys = new Map<PodShape, string>();
-  const selectionOf = ({ shape }: Pod): string => remembered(selectionKeys, shape, () => selectionKey(shape));
+  const selectionOf = ({ shape }: Pod): string => memo(selectionKeys, shape, () => selectionKey(shape));
   for (const host of hosts.filter(({ unbound }) => unbound.length > 0)) {
     yield* checkRoom(host);
     yield* checkPorts(host);

@@ -6,9 +6,9 @@ import { LABEL, LABEL_ALIASES } from '../kubernetes/names.ts';
 import type { Labels } from '../kubernetes/objects.ts';
 import { subtractResources } from '../kubernetes/resources.ts';
 import { labelValue } from '../kubernetes/selectors.ts';
+import { memo } from '../memo.ts';
 import type { OfferingChoice, Plan, PlanInput, PlannedNode, Pool } from '../scheduling/model.ts';
 import { type Host, type Machine, portsOf, totalRequests } from './hosts.ts';
-import { remembered } from './memo.ts';
 import { daemonsOn, unmetRequirement, withAliases } from './node-rules.ts';
 
 const MAX_OPTIONS = 60;
@@ -41,8 +41,8 @@ class Range {
   }
 
   machine(type: InstanceType, offering: Offering): NewMachine {
-    const byType = remembered(this.#machines, offering, () => new Map<InstanceType, NewMachine>());
-    return remembered(byType, type, () => this.#build(type, offering));
+    const byType = memo(this.#machines, offering, () => new Map<InstanceType, NewMachine>());
+    return memo(byType, type, () => this.#build(type, offering));
   }
 
   #build(type: InstanceType, offering: Offering): NewMachine {
@@ -80,12 +80,12 @@ export function newHosts(input: PlanInput, plan: Plan, faults: string[]): NewHos
       return [];
     }
     const settled = { [LABEL.tenancy]: tenancyOf(planned), ...planned.labels };
-    const range = remembered(
+    const range = memo(
       ranges,
       JSON.stringify([planned.nodePool, settled]),
       () => new Range(pool, settled, input.cluster.daemonSets),
     );
-    const types = remembered(typesByPool, pool, () => new Map(pool.instanceTypes.map((type) => [type.name, type])));
+    const types = memo(typesByPool, pool, () => new Map(pool.instanceTypes.map((type) => [type.name, type])));
     const report = (fault: string): number => faults.push(name + fault);
     const machines = machinesOf(planned, types, range, report);
     const mayRelax = planned.minValuesRelaxed && input.options.minValuesPolicy === 'BestEffort';

@@ -6,6 +6,7 @@
 
 import type { PodShape } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
+import { memo } from '../memo.ts';
 import { groupBy } from '../order.ts';
 import {
   type Census,
@@ -17,7 +18,6 @@ import {
   withOwnLabels,
 } from './census.ts';
 import type { Host, Machine } from './hosts.ts';
-import { remembered } from './memo.ts';
 import { selectionKey, selectsNode, untoleratedTaint } from './node-rules.ts';
 
 /** Which nodes a constraint counts. */
@@ -46,7 +46,7 @@ export function* checkSpread(census: Census): Generator<string> {
     const shape = arrivals[0]?.pod.shape;
     if (!shape) continue;
     const { eligibility } = rule;
-    const layout = remembered(layouts, JSON.stringify(eligibility), () => layOut(census.hosts, eligibility, shape));
+    const layout = memo(layouts, JSON.stringify(eligibility), () => layOut(census.hosts, eligibility, shape));
     const lacking = arrivals.find(({ host }) => census.domainsOf(host, eligibility.key).has(undefined));
     if (lacking) yield `${podId(lacking.pod)} spreads over ${eligibility.key}, which ${lacking.host.name} lacks`;
     else
@@ -82,7 +82,7 @@ function layOut(
 ): Layout {
   const verdicts = new Map<Machine, boolean>();
   const counts = (machine: Machine): boolean =>
-    remembered(
+    memo(
       verdicts,
       machine,
       () => allKeys.every((each) => Object.hasOwn(machine.labels, each)) && (!selection || selectsNode(shape, machine)),

@@ -2,12 +2,12 @@
 
 import type { InstanceType } from '../capacity/model.ts';
 import type { Pod } from '../cluster/model.ts';
+import { memo } from '../memo.ts';
 import { compareText } from '../order.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
 import { totalRequests } from '../scheduling/daemons.ts';
 import { demandsOf, offersFor } from '../scheduling/demands.ts';
 import { marketOf } from '../scheduling/market-cache.ts';
-import { memo } from '../scheduling/memo.ts';
 import type { PlanInput } from '../scheduling/model.ts';
 import type { Market, OfferSet } from '../scheduling/offer-sets.ts';
 import type { Offer } from '../scheduling/offers.ts';

@@ -3,7 +3,7 @@
 import type { InstanceType, Offering } from '../capacity/model.ts';
 import { LABEL } from '../kubernetes/names.ts';
 import { mapAmounts } from '../kubernetes/resources.ts';
-import { memo } from '../scheduling/memo.ts';
+import { memo } from '../memo.ts';
 import type { InFlightNode, PlannedNode, Pool } from '../scheduling/model.ts';
 
 const typesByName = new WeakMap<readonly InstanceType[], Map<string, InstanceType>>();

@@ -1,13 +1,13 @@
 /** kube-scheduler knows nothing of a plan. This puts the evicted pods where it would, to see whether all find a node. */
 
 import type { Cluster, Pod } from '../cluster/model.ts';
+import { memo } from '../memo.ts';
 import { compareText, groupBy } from '../order.ts';
 import { type Board, boardFor, putOnHost } from '../scheduling/board.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
 import { type Demand, suits } from '../scheduling/demands.ts';
 import { testOf } from '../scheduling/domains.ts';
 import { canAttach } from '../scheduling/hosts.ts';
-import { memo } from '../scheduling/memo.ts';
 import type { InFlightNode, Placement, PlanInput } from '../scheduling/model.ts';
 import { Market } from '../scheduling/offer-sets.ts';
 import { classify, type PodClass, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';

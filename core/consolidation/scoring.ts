@@ -3,8 +3,8 @@
 import type { Pod } from '../cluster/model.ts';
 import { LABEL } from '../kubernetes/names.ts';
 import type { Resources } from '../kubernetes/resources.ts';
+import { memo } from '../memo.ts';
 import type { Host } from '../scheduling/hosts.ts';
-import { memo } from '../scheduling/memo.ts';
 import type { Vector } from '../scheduling/vectors.ts';
 
 const SPREAD_WEIGHT = 2;

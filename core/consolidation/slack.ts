@@ -2,8 +2,8 @@
 
 import type { Pod, PodShape } from '../cluster/model.ts';
 import { addResources, mapAmounts, subtractResources } from '../kubernetes/resources.ts';
+import { memo } from '../memo.ts';
 import { totalRequests } from '../scheduling/daemons.ts';
-import { memo } from '../scheduling/memo.ts';
 import type { Plan, PlanInput } from '../scheduling/model.ts';
 import { planNodes } from '../scheduling/plan.ts';
 

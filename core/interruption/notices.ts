@@ -22,12 +22,7 @@ export async function handleNotice(context: Context, notice: AwsNotice): Promise
   }
 }
 
-export async function actOnSignal(
-  context: Context,
-  claim: Claim,
-  instance: ClaimInstance,
-  signal: Signal,
-): Promise<void> {
+async function actOnSignal(context: Context, claim: Claim, instance: ClaimInstance, signal: Signal): Promise<void> {
   const { action, reason, message } = signal;
   if (action === 'rebalance') return noteRebalance(context, claim, instance, signal);
   // First, so that the replacement is not launched from the same place.

@@ -29,7 +29,7 @@ export const LABEL = {
 } as const;
 
 /** Labels that follow from an instance type's EC2 record. Each is under `karpenter.k8s.aws/`. */
-export const INSTANCE_LABEL_NAMES = [
+const INSTANCE_LABEL_NAMES = [
   'instance-family',
   'instance-size',
   'instance-category',

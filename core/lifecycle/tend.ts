@@ -55,7 +55,7 @@ export async function tend(
   return waitUntil(Math.min(...waits), obstacle);
 }
 
-export function whyNotInitialized({ spec }: Claim, node: Node): Cause | undefined {
+function whyNotInitialized({ spec }: Claim, node: Node): Cause | undefined {
   if (!isTrue(node.conditions, 'Ready')) return { reason: 'NodeNotReady', message: 'Node status is NotReady' };
   const startup = node.taints.find((taint) => hasTaint(spec.startupTaints, taint));
   if (startup) return { reason: 'StartupTaintsExist', message: `StartupTaint "${formatTaint(startup)}" still exists` };

@@ -23,6 +23,12 @@ export async function* listObjects(kube: Kube, selection: Selection): AsyncGener
   } while (continueToken);
 }
 
+export async function listAll(kube: Kube, selection: Selection): Promise<KubeObject[]> {
+  const objects: KubeObject[] = [];
+  for await (const object of listObjects(kube, selection)) objects.push(object);
+  return objects;
+}
+
 export async function podsOnNode(kube: Kube, nodeName: string): Promise<Pod[]> {
   const pods: Pod[] = [];
   for await (const raw of listObjects(kube, { kind: 'Pod', fieldSelector: `spec.nodeName=${nodeName}` })) {

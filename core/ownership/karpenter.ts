@@ -8,10 +8,10 @@ import type { Context } from '../context.ts';
 import { ANNOTATION, TAG } from '../kubernetes/names.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { isAlive } from '../lifecycle/machine.ts';
-import { type LiveNode, listObjects, liveNode } from '../live/reads.ts';
+import { type LiveNode, listAll, liveNode } from '../live/reads.ts';
 import { HASH_VERSION } from '../manifests/hashes.ts';
 import type { Instance } from '../ports/fleet.ts';
-import type { Kube, Selection } from '../ports/kube.ts';
+import type { Kube } from '../ports/kube.ts';
 import { isRunning } from './ownership.ts';
 
 const CLASS_GROUP = 'karpenter.k8s.aws';
@@ -84,10 +84,4 @@ export async function forgetKarpenterHashes(kube: Kube): Promise<void> {
       await kube.patch({ kind, name }, { metadata: { annotations: { [hash]: null, [version]: null } } });
     }
   }
-}
-
-async function listAll(kube: Kube, selection: Selection): Promise<KubeObject[]> {
-  const objects: KubeObject[] = [];
-  for await (const object of listObjects(kube, selection)) objects.push(object);
-  return objects;
 }

@@ -1,9 +1,9 @@
 /** Sorts the pods of drafts into lots: units that may stand in for each other on any node. */
 
+import { memo } from '../memo.ts';
 import { groupBy } from '../order.ts';
 import type { Demand } from '../scheduling/demands.ts';
 import type { Draft, Seat } from '../scheduling/drafts.ts';
-import { memo } from '../scheduling/memo.ts';
 import type { HostTally } from '../scheduling/neighbours.ts';
 import type { OfferSet } from '../scheduling/offer-sets.ts';
 import { addTo, type Vector } from '../scheduling/vectors.ts';

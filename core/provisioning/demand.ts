@@ -33,6 +33,6 @@ function canBeEvicted(pod: Pod, allBudgets: readonly DisruptionBudget[], now: nu
   return protectedUntil(pod) <= now && budgets.length <= 1 && !budgets.some(neverAllowsEviction);
 }
 
-export function neverAllowsEviction({ maxUnavailable, minAvailable }: DisruptionBudget): boolean {
+function neverAllowsEviction({ maxUnavailable, minAvailable }: DisruptionBudget): boolean {
   return maxUnavailable === 0 || maxUnavailable === '0' || maxUnavailable === '0%' || minAvailable === '100%';
 }

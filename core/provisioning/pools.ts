@@ -14,7 +14,7 @@ import { type NodeClass, readNodeClass } from '../manifests/node-class.ts';
 import { type NodeOverlay, readNodeOverlay } from '../manifests/node-overlay.ts';
 import { type NodePool, readNodePool } from '../manifests/node-pool.ts';
 import { describeProblems } from '../manifests/reading.ts';
-import { memo } from '../scheduling/memo.ts';
+import { memo } from '../memo.ts';
 import type { PlanOptions, Pool, UnusablePool } from '../scheduling/model.ts';
 import type { Settings } from '../settings.ts';
 

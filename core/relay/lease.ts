@@ -9,7 +9,7 @@ const KEY = { pk: 'RELAY', sk: 'LEASE' };
 
 export const RENEWAL_INTERVAL_MS = 20 * SECOND_MS;
 /** Outlasts one missed renewal. After a crash, the first tick past this starts a new relay. */
-export const LEASE_MS = 50 * SECOND_MS;
+const LEASE_MS = 50 * SECOND_MS;
 
 export interface Lease {
   readonly holder: string;

@@ -1,7 +1,7 @@
 /** How much choice a launch must have: a pool's `minValues`, and enough types for spot. */
 
 import { labelValue } from '../kubernetes/selectors.ts';
-import { memo } from './memo.ts';
+import { memo } from '../memo.ts';
 import { type Market, type OfferSet, peersOf } from './offer-sets.ts';
 import type { Offer } from './offers.ts';
 import { canonicalKey } from './requirements.ts';

@@ -3,8 +3,8 @@
 import type { Cluster, Pod, StorageClass, Volume, VolumeClaim } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
 import { labelValue } from '../kubernetes/selectors.ts';
+import { memo } from '../memo.ts';
 import { groupBy } from '../order.ts';
-import { memo } from './memo.ts';
 import {
   affinitySelector,
   labelKeysOf,

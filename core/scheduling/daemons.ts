@@ -2,7 +2,7 @@ import type { Cluster, DaemonSet } from '../cluster/model.ts';
 import { LABEL } from '../kubernetes/names.ts';
 import type { Labels, Taint } from '../kubernetes/objects.ts';
 import type { Resources } from '../kubernetes/resources.ts';
-import { memo } from './memo.ts';
+import { memo } from '../memo.ts';
 import { blockingTaint, type LabelReader, meetsAny, readerOf, requiredTerms, type Terms } from './requirements.ts';
 
 const termsByDaemonSet = new WeakMap<DaemonSet, Terms>();

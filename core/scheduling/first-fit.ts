@@ -1,13 +1,13 @@
 /** Gives each pod the first place that takes it. The result is valid but pays no heed to price: repacking does that. */
 
 import type { Pod } from '../cluster/model.ts';
+import { memo } from '../memo.ts';
 import { type Board, putOnDraft, putOnHost } from './board.ts';
 import { isVersatile } from './choice.ts';
 import { type Demand, offersFor, offersHolding, suits } from './demands.ts';
 import { type DomainRule, offersPassing, testOf } from './domains.ts';
 import type { Draft } from './drafts.ts';
 import { canAttach, type Host } from './hosts.ts';
-import { memo } from './memo.ts';
 import { Neighbours } from './neighbours.ts';
 import { type OfferSet, peersOf } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';

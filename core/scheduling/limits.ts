@@ -1,5 +1,5 @@
 import type { Resources } from '../kubernetes/resources.ts';
-import { memo } from './memo.ts';
+import { memo } from '../memo.ts';
 import { MICRODOLLARS_PER_HOUR, NODE_COUNT, type PlanInput } from './model.ts';
 import type { Offer } from './offers.ts';
 

@@ -2,7 +2,7 @@
 
 import type { InstanceType } from '../capacity/model.ts';
 import type { DaemonSet } from '../cluster/model.ts';
-import { memo } from './memo.ts';
+import { memo } from '../memo.ts';
 import type { PlanInput } from './model.ts';
 import { Market } from './offer-sets.ts';
 import { buildOffers, type Source } from './offers.ts';

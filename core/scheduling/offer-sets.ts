@@ -2,8 +2,8 @@
 
 import type { Requirement } from '../kubernetes/objects.ts';
 import { allowsValue } from '../kubernetes/selectors.ts';
+import { memo } from '../memo.ts';
 import { groupBy } from '../order.ts';
-import { memo } from './memo.ts';
 import type { Offer } from './offers.ts';
 import { fits, type Vector } from './vectors.ts';
 

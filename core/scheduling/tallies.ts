@@ -3,11 +3,11 @@
 import type { Cluster, Pod } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
 import type { Taint } from '../kubernetes/objects.ts';
+import { memo } from '../memo.ts';
 import { groupBy } from '../order.ts';
 import { indexOf, SubjectIndex } from './cluster-index.ts';
 import { countIn, type DomainTally } from './domains.ts';
 import type { Host } from './hosts.ts';
-import { memo } from './memo.ts';
 import type { HostTally, Mark } from './neighbours.ts';
 import type { Market } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';

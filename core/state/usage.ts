@@ -7,7 +7,7 @@ import { decodeItem, readPartition } from './items.ts';
 
 const PARTITION = 'USAGE';
 
-export function countedCharge(claim: Claim | undefined): Resources {
+function countedCharge(claim: Claim | undefined): Resources {
   return claim && !isLeaving(claim) ? claim.charge : {};
 }
 

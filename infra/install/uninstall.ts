@@ -3,6 +3,7 @@
 import type { Kind } from '../../core/kubernetes/kinds.ts';
 import { ANNOTATION, FINALIZER, TAINT } from '../../core/kubernetes/names.ts';
 import type { KubeObject, Taint } from '../../core/kubernetes/objects.ts';
+import { listAll } from '../../core/live/reads.ts';
 import type { Kube } from '../../core/ports/kube.ts';
 import { buildAccess, type Change, nameOf } from './install.ts';
 
@@ -21,16 +22,21 @@ export async function* uninstall(kube: Kube): AsyncGenerator<Change> {
   }
 
   // Karpenter uses the same finalizers, so whatever its claims cover is left as it is.
-  const claims = await listAll(kube, 'NodeClaim');
+  const claims = await listAll(kube, { kind: 'NodeClaim' });
   const foreign = claims.filter((claim) => !isMirroredByTenon(claim));
   const foreignMachines = new Set(foreign.map(({ status }) => providerIdIn(status)));
 
   // Nodes go before claims: a claim that is being deleted vanishes on release, and would take a Node that it still owns.
   const releaseNode: Release = (node) => nodePatch(node, foreignMachines.has(providerIdIn(node.spec) ?? ''));
-  yield* releaseEach(kube, 'Node', await listAll(kube, 'Node'), releaseNode);
+  yield* releaseEach(kube, 'Node', await listAll(kube, { kind: 'Node' }), releaseNode);
   yield* releaseEach(kube, 'NodeClaim', claims.filter(isMirroredByTenon), withoutFinalizer(FINALIZER.termination));
   if (foreign.length > 0) return;
-  yield* releaseEach(kube, 'EC2NodeClass', await listAll(kube, 'EC2NodeClass'), withoutFinalizer(FINALIZER.nodeClass));
+  yield* releaseEach(
+    kube,
+    'EC2NodeClass',
+    await listAll(kube, { kind: 'EC2NodeClass' }),
+    withoutFinalizer(FINALIZER.nodeClass),
+  );
 }
 
 function isMirroredByTenon(claim: KubeObject): boolean {
@@ -87,17 +93,4 @@ async function patchLatest(kube: Kube, kind: Kind, listed: KubeObject, release: 
     object = await kube.get(ref);
   }
   throw new Error(`${nameOf(listed)} keeps changing; run the command again`);
-}
-
-async function listAll(kube: Kube, kind: Kind): Promise<KubeObject[]> {
-  const objects: KubeObject[] = [];
-  let continueToken: string | undefined;
-  do {
-    const page = await kube.list({ kind }, continueToken);
-    if (page === 'missing') return [];
-    if (page === 'expired') throw new Error(`listing ${kind} objects took too long; run the command again`);
-    objects.push(...page.items);
-    continueToken = page.continueToken;
-  } while (continueToken);
-  return objects;
 }

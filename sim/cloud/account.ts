@@ -2,6 +2,7 @@ import { type Catalog, zonesOf } from '../../core/capacity/catalog.ts';
 import { digest } from '../../core/digest.ts';
 import { DAY_MS } from '../../core/kubernetes/duration.ts';
 import type { PlacementGroup, SecurityGroup, Subnet } from '../../core/launch/model.ts';
+import { memo } from '../../core/memo.ts';
 import type {
   Account,
   ClusterRecord,
@@ -13,7 +14,6 @@ import type {
   ReservationRecord,
 } from '../../core/ports/account.ts';
 import { type Clock, ServiceError } from '../../core/ports/runtime.ts';
-import { obtain } from '../maps.ts';
 
 const ARCHITECTURES = ['x86_64', 'arm64'];
 /** A parameter that names one release, such as `...-v20240807/image_id` or `.../1.20.4/image_id`. */
@@ -136,7 +136,7 @@ export class FakeAccount implements Account {
   }
 
   async createInstanceProfile({ name, path }: { readonly name: string; readonly path: string }): Promise<void> {
-    obtain(this.profiles, name, () => ({ name, path, createdAt: this.#clock.now() }));
+    memo(this.profiles, name, () => ({ name, path, createdAt: this.#clock.now() }));
   }
 
   async addRoleToInstanceProfile(profileName: string, role: string): Promise<void> {
@@ -158,7 +158,7 @@ export class FakeAccount implements Account {
   #publish(source: string, architecture: string, { number, createdAt, joins }: Release): ImageRecord {
     const id = `ami-0${digest(`${source} ${architecture} ${number}`)}`;
     if (!joins) this.breakImage(id);
-    return obtain(this.#images, id, () => ({
+    return memo(this.#images, id, () => ({
       id,
       name: `simulated-${architecture}-${number}`,
       architecture,

@@ -1,5 +1,6 @@
 import { canonicalJson } from '../../core/digest.ts';
 import { HOUR_MS } from '../../core/kubernetes/duration.ts';
+import { memo } from '../../core/memo.ts';
 import type {
   Fleet,
   FleetError,
@@ -15,7 +16,6 @@ import type {
 import { type Random, ServiceError } from '../../core/ports/runtime.ts';
 import type { VirtualClock } from '../clock.ts';
 import { frozen } from '../frozen.ts';
-import { obtain } from '../maps.ts';
 import type { FakeAccount } from './account.ts';
 import { type Machine, Machines } from './machines.ts';
 import type { FakeMarket } from './market.ts';
@@ -105,7 +105,7 @@ export class FakeFleet implements Fleet {
 
   async createLaunchTemplate(template: LaunchTemplate): Promise<void> {
     this.#charge('CreateLaunchTemplate');
-    obtain(this.templates, template.name, () => frozen({ ...template, createdAt: this.#clock.now() }));
+    memo(this.templates, template.name, () => frozen({ ...template, createdAt: this.#clock.now() }));
   }
 
   async listLaunchTemplates(tags: Tags): Promise<{ readonly name: string; readonly createdAt: number }[]> {

@@ -1,7 +1,7 @@
 import type { Catalog } from '../../core/capacity/catalog.ts';
 import type { InstanceRecord } from '../../core/capacity/instance-record.ts';
+import { memo } from '../../core/memo.ts';
 import type { Market, SpotPrice, TypeInZone } from '../../core/ports/market.ts';
-import { obtain } from '../maps.ts';
 
 export interface Purchase extends TypeInZone {
   readonly spot: boolean;
@@ -52,7 +52,7 @@ export class FakeMarket implements Market {
   }
 
   #index(): ReturnType<typeof indexOf> {
-    return obtain(indexes, this.catalog, () => indexOf(this.catalog));
+    return memo(indexes, this.catalog, () => indexOf(this.catalog));
   }
 }
 

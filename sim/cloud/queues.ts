@@ -1,9 +1,9 @@
 import { SECOND_MS } from '../../core/kubernetes/duration.ts';
+import { memo } from '../../core/memo.ts';
 import { MAX_DELAY_MS, type Queues, ServiceError, type Wake } from '../../core/ports/runtime.ts';
 import type { QueueName } from '../../events/messages.ts';
 import { MAX_RECEIVES, WORKERS } from '../../functions/wiring.ts';
 import type { Cancel, VirtualClock } from '../clock.ts';
-import { obtain } from '../maps.ts';
 
 export interface QueuedMessage {
   readonly id: string;
@@ -83,7 +83,7 @@ export class FakeQueues implements Queues {
   }
 
   #show(message: QueuedMessage): void {
-    obtain(this.#visible, message.queue, () => []).push(message);
+    memo(this.#visible, message.queue, () => []).push(message);
     this.onVisible(message.queue);
   }
 }

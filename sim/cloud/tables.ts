@@ -1,3 +1,4 @@
+import { memo } from '../../core/memo.ts';
 import { compareText } from '../../core/order.ts';
 import { ServiceError } from '../../core/ports/runtime.ts';
 import {
@@ -13,14 +14,14 @@ import {
   type Write,
 } from '../../core/ports/tables.ts';
 import { frozen } from '../frozen.ts';
-import { Index, obtain } from '../maps.ts';
+import { Index } from '../maps.ts';
 
 const MAX_PAGE_BYTES = 1024 * 1024;
 const sizes = new WeakMap<Item, number>();
 
 /** The length of its JSON, which is a little more than DynamoDB counts. */
 export function itemBytes(item: Item): number {
-  return obtain(sizes, item, () => Buffer.byteLength(JSON.stringify(item)));
+  return memo(sizes, item, () => Buffer.byteLength(JSON.stringify(item)));
 }
 
 /** DynamoDB: isolated transactions, its size limits and its paging. Expired items stay, as they may for days. */

@@ -1,9 +1,10 @@
 import { formatTime, SECOND_MS } from '../../core/kubernetes/duration.ts';
 import { KINDS } from '../../core/kubernetes/kinds.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { memo } from '../../core/memo.ts';
 import type { VirtualClock } from '../clock.ts';
 import { frozen } from '../frozen.ts';
-import { Index, obtain } from '../maps.ts';
+import { Index } from '../maps.ts';
 import { isFinished, keyOf, type ObjectOf, type PodObject, type PodSpec } from './objects.ts';
 import { applyMergePatch } from './patches.ts';
 import { DEFAULT_GRACE_SECONDS, withPodDefaults } from './pod-defaults.ts';
@@ -82,7 +83,7 @@ export class ApiServer {
 
   /** Listeners are called inside the write, so they note what to do and write later. `*` is every kind. */
   onChange<K extends string>(kind: K, listener: (change: Change<ObjectOf<K>>) => void): void {
-    obtain(this.#listeners, kind, () => []).push(listener as (change: Change) => void);
+    memo(this.#listeners, kind, () => []).push(listener as (change: Change) => void);
   }
 
   /** Creates the object, or replaces its spec and adds its metadata. A status is taken as given. */
@@ -146,8 +147,8 @@ export class ApiServer {
   }
 
   #newPodFields({ metadata: { namespace }, spec = {}, status }: PodObject): object {
-    const byNamespace = obtain(this.#defaultedSpecs, spec, () => new Map());
-    const defaulted = obtain(byNamespace, namespace, () => frozen(withPodDefaults(this, namespace, spec)));
+    const byNamespace = memo(this.#defaultedSpecs, spec, () => new Map());
+    const defaulted = memo(byNamespace, namespace, () => frozen(withPodDefaults(this, namespace, spec)));
     return { spec: defaulted, status: { phase: 'Pending', ...status } };
   }
 

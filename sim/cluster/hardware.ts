@@ -8,10 +8,10 @@ import { readNodeClass } from '../../core/manifests/node-class.ts';
 import { readNodeOverlay } from '../../core/manifests/node-overlay.ts';
 import { readNodePool } from '../../core/manifests/node-pool.ts';
 import type { Reading } from '../../core/manifests/reading.ts';
+import { memo } from '../../core/memo.ts';
 import type { Tags } from '../../core/ports/fleet.ts';
 import type { Settings } from '../../core/settings.ts';
 import type { FakeMarket } from '../cloud/market.ts';
-import { obtain } from '../maps.ts';
 import type { ApiServer } from './api-server.ts';
 
 /** Stands in for a class that is missing or invalid. */
@@ -46,7 +46,7 @@ export class Hardware {
   /** Undefined if the catalog lacks the type. */
   of(instanceType: string, tags: Tags): InstanceType | undefined {
     const { [TAG.nodeClass]: className = '', [TAG.nodePool]: poolName = '' } = tags;
-    return obtain(this.#known, `${instanceType} ${className} ${poolName}`, () =>
+    return memo(this.#known, `${instanceType} ${className} ${poolName}`, () =>
       this.#workOut(instanceType, className, poolName),
     );
   }

@@ -4,10 +4,10 @@ import { LABEL, TAG } from '../../core/kubernetes/names.ts';
 import type { KubeObject, Labels, Taint } from '../../core/kubernetes/objects.ts';
 import { formatResources, type ResourceList } from '../../core/kubernetes/resources.ts';
 import { hasTaint } from '../../core/kubernetes/taints.ts';
+import { memo } from '../../core/memo.ts';
 import type { Random } from '../../core/ports/runtime.ts';
 import type { FakeAccount } from '../cloud/account.ts';
 import { isAlive, type Machine, type Machines } from '../cloud/machines.ts';
-import { obtain } from '../maps.ts';
 import { between, type Range } from '../random.ts';
 import type { ApiServer } from './api-server.ts';
 import type { Hardware } from './hardware.ts';
@@ -108,7 +108,7 @@ export class Kubelets {
   #register(machine: Machine): void {
     const { api, account, hardware } = this.#parts;
     const { userData = '' } = machine;
-    const setup = obtain(this.#setups, userData, () => readUserData(userData));
+    const setup = memo(this.#setups, userData, () => readUserData(userData));
     const type = hardware.of(machine.instanceType, machine.tags);
     if (!setup || !type || !account.imageJoins(machine.imageId) || !this.joins(machine)) return;
     const count = ++this.#nodeCount;

@@ -1,7 +1,7 @@
 import { MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { memo } from '../../core/memo.ts';
 import type { Selection, WatchEvent, WatchOptions } from '../../core/ports/kube.ts';
-import { obtain } from '../maps.ts';
 import type { ApiServer, Change } from './api-server.ts';
 import { matcherOf } from './selection.ts';
 
@@ -110,7 +110,7 @@ export class Watches {
   }
 
   #channelOf(kind: string): Channel {
-    return obtain(this.#channels, kind, () => ({ oldestVersion: 0, history: [], watchers: new Set() }));
+    return memo(this.#channels, kind, () => ({ oldestVersion: 0, history: [], watchers: new Set() }));
   }
 }
 

@@ -1,7 +1,7 @@
+import { memo } from '../../core/memo.ts';
 import type { Kube } from '../../core/ports/kube.ts';
 import type { Bucket } from '../../core/ports/runtime.ts';
 import type { Tables } from '../../core/ports/tables.ts';
-import { obtain } from '../maps.ts';
 import type { Caller, Gate, PortName, Ports } from './gate.ts';
 
 /** The ports as one execution environment sees them. */
@@ -15,7 +15,7 @@ export function gatedPorts(gate: Gate, caller: Caller, ports: Ports): Ports {
       const operation = `${name}.${String(method)}`;
       return (...args: unknown[]) => gate.pass(caller, name, operation, args, () => Reflect.apply(perform, port, args));
     };
-    return new Proxy(ports[name], { get: (port, method) => obtain(methods, method, () => wrap(port, method)) });
+    return new Proxy(ports[name], { get: (port, method) => memo(methods, method, () => wrap(port, method)) });
   }
 
   const query: Tables['query'] = async function* (asked) {

@@ -1,5 +1,6 @@
 import type { Context as Invocation, SQSEvent } from 'aws-lambda';
 import { MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
+import { memo } from '../../core/memo.ts';
 import { describeError, type Random } from '../../core/ports/runtime.ts';
 import type { QueueName } from '../../events/messages.ts';
 import {
@@ -12,7 +13,6 @@ import {
 } from '../../functions/handlers.ts';
 import { RELAY, WORKERS } from '../../functions/wiring.ts';
 import type { FakeQueues, QueuedMessage } from '../cloud/queues.ts';
-import { obtain } from '../maps.ts';
 import { between, type Range, seededRandom } from '../random.ts';
 import { Environment, type Surroundings } from './environment.ts';
 import type { FunctionName } from './meter.ts';
@@ -155,7 +155,7 @@ export class Lambda {
       if (environment.invocation !== number || !this.#busyOf(name).delete(environment)) return;
       cancelTimeout();
       usage.durationMs += clock.now() - askedAt;
-      if (!environment.isDead) obtain(this.#idle, name, () => []).push(environment);
+      if (!environment.isDead) memo(this.#idle, name, () => []).push(environment);
       onEnd(result);
     };
     environment.onKilled = end;
@@ -180,7 +180,7 @@ export class Lambda {
   }
 
   #busyOf(name: FunctionName): Set<Environment> {
-    return obtain(this.#busy, name, () => new Set());
+    return memo(this.#busy, name, () => new Set());
   }
 
   #noteFailure(functionName: FunctionName, message: string): void {

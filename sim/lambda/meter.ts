@@ -1,7 +1,7 @@
+import { memo } from '../../core/memo.ts';
 import type { Item, Write } from '../../core/ports/tables.ts';
 import type { QueueName } from '../../events/messages.ts';
 import { itemBytes } from '../cloud/tables.ts';
-import { obtain } from '../maps.ts';
 
 export type FunctionName = QueueName | 'relay';
 
@@ -33,7 +33,7 @@ export class Meter {
   readonly #usage = new Map<FunctionName, FunctionUsage>();
 
   of(functionName: FunctionName): FunctionUsage {
-    return obtain(this.#usage, functionName, () => ({
+    return memo(this.#usage, functionName, () => ({
       invocations: 0,
       coldStarts: 0,
       durationMs: 0,
@@ -47,7 +47,7 @@ export class Meter {
   }
 
   note(functionName: FunctionName, operation: string, args: readonly unknown[], result: unknown): void {
-    const usage = obtain(this.of(functionName).calls, operation, () => ({ calls: 0, bytes: 0, units: 0 }));
+    const usage = memo(this.of(functionName).calls, operation, () => ({ calls: 0, bytes: 0, units: 0 }));
     const { bytes, units } = sizeOf(operation, args, result);
     usage.calls++;
     usage.bytes += bytes;

@@ -1,5 +1,6 @@
 import { durationOrNever, HOUR_MS, MINUTE_MS, parseDuration } from '../../core/kubernetes/duration.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { toMicrodollar } from '../../core/money.ts';
 import { isAlive } from '../cloud/machines.ts';
 import { instanceIdOf } from '../cluster/kubelets.ts';
 import { keyOf } from '../cluster/objects.ts';
@@ -109,8 +110,4 @@ export function controlsOf(parts: Parts) {
       violations: parts.referee.violations(),
     }),
   };
-}
-
-function toMicrodollar(dollars: number): number {
-  return Math.round(dollars * 1e6) / 1e6;
 }

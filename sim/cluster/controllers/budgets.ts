@@ -1,6 +1,7 @@
 import type { KubeObject } from '../../../core/kubernetes/objects.ts';
+import { memo } from '../../../core/memo.ts';
 import { groupBy } from '../../../core/order.ts';
-import { Index, obtain } from '../../maps.ts';
+import { Index } from '../../maps.ts';
 import type { ApiServer } from '../api-server.ts';
 import { covers } from '../eviction.ts';
 import {
@@ -21,8 +22,8 @@ export function runBudgets(api: ApiServer): void {
   // Pods of one template share their labels, so each template is matched against the budgets once.
   let budgetsByLabels = new WeakMap<object, Map<string | undefined, string[]>>();
   const budgetsOf = (pod: PodObject): string[] =>
-    obtain(
-      obtain(budgetsByLabels, pod.metadata.labels ?? pod, () => new Map()),
+    memo(
+      memo(budgetsByLabels, pod.metadata.labels ?? pod, () => new Map()),
       pod.metadata.namespace,
       () => api.all('PodDisruptionBudget').flatMap((budget) => (covers(budget, pod) ? [keyOf(budget.metadata)] : [])),
     );

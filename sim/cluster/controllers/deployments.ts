@@ -1,6 +1,6 @@
 import { digest } from '../../../core/digest.ts';
 import type { KubeObject } from '../../../core/kubernetes/objects.ts';
-import { obtain } from '../../maps.ts';
+import { memo } from '../../../core/memo.ts';
 import type { ApiServer } from '../api-server.ts';
 import { type PodTemplate, scaledAmount, type Workload } from '../objects.ts';
 import { referenceTo } from './new-pods.ts';
@@ -74,7 +74,7 @@ function roll(
 
 function templateHash({ spec }: Workload): string {
   const template = spec?.template ?? {};
-  return obtain(hashes, template, () => {
+  return memo(hashes, template, () => {
     const labels = { ...template.metadata?.labels, [HASH_LABEL]: undefined };
     return digest([labels, template.metadata?.annotations, template.spec]).slice(0, 10);
   });

@@ -1,4 +1,4 @@
-import { obtain } from '../../maps.ts';
+import { memo } from '../../../core/memo.ts';
 import type { ApiServer } from '../api-server.ts';
 import { isActive } from '../objects.ts';
 import type { PodMaker } from './new-pods.ts';
@@ -10,7 +10,7 @@ export function runJobs(api: ApiServer, podMaker: PodMaker): void {
   const succeededByJob = new Map<string | undefined, Set<string | undefined>>();
   runController(api, 'Job', 'Pod', (job) => {
     const pods = api.owned(job, 'Pod');
-    const succeeded = obtain(succeededByJob, job.metadata.uid, () => new Set());
+    const succeeded = memo(succeededByJob, job.metadata.uid, () => new Set());
     for (const pod of pods) if (pod.status?.phase === 'Succeeded') succeeded.add(pod.metadata.uid);
     const doneCount = Math.max(succeeded.size, job.status?.succeeded ?? 0);
     const { parallelism = 1, completions, suspend, template } = job.spec ?? {};

@@ -1,5 +1,5 @@
+import { memo } from '../../../core/memo.ts';
 import { groupBy } from '../../../core/order.ts';
-import { obtain } from '../../maps.ts';
 import type { ApiServer, Change } from '../api-server.ts';
 import { isFinished, keyOf, type NodeObject, type PodObject } from '../objects.ts';
 import { Census } from './census.ts';
@@ -35,7 +35,7 @@ export class SchedulerCache implements ClusterView {
   }
 
   nodesBy(topologyKey: string): ReadonlyMap<string | undefined, readonly NodeInfo[]> {
-    return obtain(this.#domains, topologyKey, () => groupBy(this.nodeList, (node) => node.domain(topologyKey)));
+    return memo(this.#domains, topologyKey, () => groupBy(this.nodeList, (node) => node.domain(topologyKey)));
   }
 
   #noteNode({ before, after, object: { metadata } }: Change<NodeObject>): void {

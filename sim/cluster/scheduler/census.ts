@@ -5,7 +5,7 @@ import type {
   TopologySpreadConstraint,
 } from '../../../core/kubernetes/objects.ts';
 import { matchesSelector } from '../../../core/kubernetes/selectors.ts';
-import { obtain } from '../../maps.ts';
+import { memo } from '../../../core/memo.ts';
 import type { ApiServer } from '../api-server.ts';
 import type { NodeInfo, Placed } from './node-info.ts';
 import type { PodInfo, Term } from './pod-info.ts';
@@ -54,8 +54,8 @@ export class Census {
 
   /** The pods that one of this pod's rules is about. */
   setFor(info: PodInfo, rule: PodAffinityTerm | TopologySpreadConstraint): PodSet {
-    return obtain(
-      obtain(this.#setsByRule, info, () => new Map()),
+    return memo(
+      memo(this.#setsByRule, info, () => new Map()),
       rule,
       () => this.#setOf(info, rule),
     );
@@ -67,13 +67,13 @@ export class Census {
 
   #carried(info: PodInfo, term: Term): CarriedTerm {
     const target = this.setFor(info, term.term);
-    const known = obtain(this.#carriedByTarget, target, () => new Map());
+    const known = memo(this.#carriedByTarget, target, () => new Map());
     const text = `${term.kind} ${term.weight} ${term.term.topologyKey}`;
-    return obtain(known, text, () => ({ ...term, target, carriers: new Map() }));
+    return memo(known, text, () => ({ ...term, target, carriers: new Map() }));
   }
 
   #setsIncluding(info: PodInfo): readonly PodSet[] {
-    const membership = obtain(this.#memberships, info, () => ({ checked: 0, sets: [] }));
+    const membership = memo(this.#memberships, info, () => ({ checked: 0, sets: [] }));
     if (membership.checked < this.#sets.length) {
       membership.sets.push(...this.#sets.slice(membership.checked).filter((set) => set.includes(info)));
       membership.checked = this.#sets.length;
@@ -85,7 +85,7 @@ export class Census {
     const selector = selectorOf(owner, scope);
     const { namespaceSelector } = scope;
     const namespaces = scope.namespaces?.length || namespaceSelector ? (scope.namespaces ?? []) : [owner.namespace];
-    return obtain(this.#setsByText, JSON.stringify([selector, namespaces, namespaceSelector]), () => {
+    return memo(this.#setsByText, JSON.stringify([selector, namespaces, namespaceSelector]), () => {
       const verdicts = new WeakMap<PodInfo, boolean>();
       const inScope = (name: string): boolean =>
         namespaces.includes(name) ||
@@ -94,7 +94,7 @@ export class Census {
           'kubernetes.io/metadata.name': name,
         });
       const includes = (info: PodInfo): boolean =>
-        obtain(verdicts, info, () => matchesSelector(selector, info.labels) && inScope(info.namespace));
+        memo(verdicts, info, () => matchesSelector(selector, info.labels) && inScope(info.namespace));
       return this.#startCounting({ includes, all: new Map(), staying: new Map() });
     });
   }

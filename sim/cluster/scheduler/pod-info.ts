@@ -5,7 +5,7 @@ import type {
   TopologySpreadConstraint,
 } from '../../../core/kubernetes/objects.ts';
 import { addResources, maxResources, parseResources, type Resources } from '../../../core/kubernetes/resources.ts';
-import { obtain } from '../../maps.ts';
+import { memo } from '../../../core/memo.ts';
 import type { ApiServer } from '../api-server.ts';
 import { type Container, controllerOf, keyOf, type PodObject, type PodSpec } from '../objects.ts';
 import { claimKeysOf } from '../volumes.ts';
@@ -54,7 +54,7 @@ export class PodInfos {
     const { spec, metadata } = pod;
     const known = this.#bySpec.get(spec);
     if (known && known.labels === metadata.labels && known.info.claimKeys.length === 0) return known.info;
-    const requests = obtain(this.#requests, spec.containers ?? spec, () => requestsOf(spec));
+    const requests = memo(this.#requests, spec.containers ?? spec, () => requestsOf(spec));
     const { nodeSelector, affinity, tolerations, preemptionPolicy } = spec;
     const read: PodInfo = {
       namespace: metadata.namespace ?? '',
@@ -70,7 +70,7 @@ export class PodInfos {
       terms: [...termsOf(affinity?.podAffinity, 'affinity'), ...termsOf(affinity?.podAntiAffinity, 'anti-affinity')],
       spread: spec.topologySpreadConstraints?.length ? spec.topologySpreadConstraints : this.#defaultSpread(pod),
     };
-    const info = obtain(this.#byText, JSON.stringify(read), () => read);
+    const info = memo(this.#byText, JSON.stringify(read), () => read);
     this.#bySpec.set(spec, { labels: metadata.labels, info });
     return info;
   }

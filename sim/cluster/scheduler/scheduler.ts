@@ -1,7 +1,7 @@
 import { LABEL } from '../../../core/kubernetes/names.ts';
+import { memo } from '../../../core/memo.ts';
 import type { Random } from '../../../core/ports/runtime.ts';
 import { Heap } from '../../heap.ts';
-import { obtain } from '../../maps.ts';
 import type { ApiServer, Change } from '../api-server.ts';
 import { provisionFor } from '../controllers/storage.ts';
 import { workQueue } from '../controllers/work-queue.ts';
@@ -83,7 +83,7 @@ export class Scheduler {
     if (!info) return;
     const waiting = { key, arrival: known?.arrival ?? version, info, pod: object };
     this.#waiting.set(key, waiting);
-    obtain(this.#waitingByInfo, info, () => new Set()).add(waiting);
+    memo(this.#waitingByInfo, info, () => new Set()).add(waiting);
     this.#untried.add(waiting);
     this.#wake();
   }
