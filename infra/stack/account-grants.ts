@@ -62,7 +62,24 @@ export function launchInstances(parameters: Parameters): Statement[] {
       StringEquals: { 'iam:PassedToService': ['ec2.amazonaws.com', 'ec2.amazonaws.com.cn'] },
     }),
     describe(['LaunchTemplates']),
+    ...useVolumeKeys(parameters),
   ];
+}
+
+/** An instant fleet encrypts volumes as its caller. Denied the key, EC2 launches the instance and ends it at once. */
+function useVolumeKeys({ volumeKeys }: Parameters): Statement[] {
+  if (volumeKeys.length === 0) return [];
+  const uses = [
+    'CreateGrant',
+    'Decrypt',
+    'DescribeKey',
+    'GenerateDataKeyWithoutPlaintext',
+    'ReEncryptFrom',
+    'ReEncryptTo',
+  ];
+  const actions = uses.map((use) => `kms:${use}`);
+  // This name ends the same in every partition.
+  return [allow(actions, volumeKeys, { StringEquals: { 'kms:ViaService': join`ec2.${REGION}.amazonaws.com` } })];
 }
 
 export function manageInstances(parameters: Parameters): Statement[] {

@@ -36,6 +36,10 @@ const shapeSchema = z.object({
   nodeRoles: listOf(/^[\w+=.@*-]{1,64}$/, 'NodeRole,GpuNodeRole (names, not ARNs)'),
   createNodeRole: z.stringbool({ error: 'must be true or false' }).default(false),
   imageParameters: listOf(/^\/[\w./*-]+$/, '/images/eks/*,/golden/ami'),
+  volumeKeys: listOf(
+    /^arn:[\w-]+:kms:[\w-]+:\d{12}:key\/[\w-]+$/,
+    'arn:aws:kms:REGION:ACCOUNT:key/ID (keys, not aliases)',
+  ),
   subnetIds: listOf(/^subnet-[0-9a-f]+$/, 'subnet-0a1b,subnet-2c3d'),
   securityGroupIds: listOf(/^sg-[0-9a-f]+$/, 'sg-0a1b,sg-2c3d'),
   permissionsBoundary: z.string().startsWith('arn:', "must be a policy's ARN").optional(),

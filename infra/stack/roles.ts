@@ -88,6 +88,8 @@ function commonGrants(name: FunctionName, parameters: Parameters): Statement[] {
       ['sqs:SendMessage'],
       wakeable.map((queue) => arnOf(logicalId(queue, 'Queue'))),
     ),
+    // AWS's policy for functions in a VPC has this. The narrower one that is attached, which opens no logs, may lack it.
+    ...(parameters.subnetIds.length > 0 ? [allow(['ec2:DescribeSubnets'], ['*'])] : []),
   ];
 }
 

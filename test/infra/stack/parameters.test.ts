@@ -31,6 +31,7 @@ test.each([
   ['featureGates=CapacityBuffer=true', /CapacityBuffer/],
   ['clusterName=arn:aws:eks:us-east-1:1:cluster/prod', /not its ARN/],
   ['nodeRoles=arn:aws:iam::1:role/Node', /names, not ARNs/],
+  ['volumeKeys=arn:aws:kms:us-east-1:123456789012:alias/ebs', /keys, not aliases/],
   ['subnetIds=subnet-0a', /both or neither/],
   ['logRetentionDays=10', /one of 1, 3, 5/],
   ['ssmPrefix=mirror/', /ssmPrefix: must start/],
