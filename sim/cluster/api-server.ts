@@ -32,6 +32,7 @@ export class ApiServer {
   #version = 1;
   readonly #objects = new Index<KubeObject>();
   readonly #podsByNode = new Index<PodObject>();
+  readonly #unboundPods = new Map<string, PodObject>();
   readonly #byOwner = new Index<KubeObject>();
   readonly #listeners = new Map<string, ((change: Change) => void)[]>();
   /** Pods of one template share one defaulted spec, until something that the defaults come from changes. */
@@ -71,6 +72,10 @@ export class ApiServer {
 
   podsOn(nodeName: string): PodObject[] {
     return this.#podsByNode.values(nodeName);
+  }
+
+  unboundPods(): PodObject[] {
+    return [...this.#unboundPods.values()];
   }
 
   dependentsOf({ metadata }: KubeObject): KubeObject[] {
@@ -165,6 +170,8 @@ export class ApiServer {
     const nodeName = kind === 'Pod' && (object as PodObject).spec.nodeName;
     if (nodeName && after) this.#podsByNode.set(nodeName, key, object as PodObject);
     else if (nodeName) this.#podsByNode.delete(nodeName, key);
+    if (kind === 'Pod' && after && !nodeName) this.#unboundPods.set(key, object as PodObject);
+    else if (kind === 'Pod') this.#unboundPods.delete(key);
     if (kind === 'LimitRange' || kind === 'PriorityClass') this.#defaultedSpecs = new WeakMap();
 
     const change = { before, after, object, version: this.#version };

@@ -130,7 +130,9 @@ export class FakeKube implements Kube {
 
   #listAll(selection: Selection): ListPage {
     const nodeName = selectedNode(selection);
-    const candidates: KubeObject[] = nodeName ? this.api.podsOn(nodeName) : this.api.all(selection.kind);
+    const { api } = this;
+    const candidates: KubeObject[] =
+      nodeName === undefined ? api.all(selection.kind) : nodeName === '' ? api.unboundPods() : api.podsOn(nodeName);
     const keyed = candidates.filter(matcherOf(selection)).map((object) => ({ key: keyOf(object.metadata), object }));
     const items = keyed.sort((a, b) => compareText(a.key, b.key)).map(({ object }) => object);
     return { items, resourceVersion: String(this.api.version) };

@@ -17,9 +17,9 @@ export function matcherOf({ labelSelector, fieldSelector }: Selection): (object:
     fieldTests.every((test) => test(object)) && matchesSelector(selector, object.metadata.labels ?? {});
 }
 
-/** The node that a selection of pods is confined to, if any. */
+/** The node that a selection of pods is confined to, if any. An empty name selects the pods that have none. */
 export function selectedNode({ kind, fieldSelector = '' }: Selection): string | undefined {
-  return kind === 'Pod' ? /(?:^|,)spec\.nodeName==?([^,]+)/.exec(fieldSelector)?.[1] : undefined;
+  return kind === 'Pod' ? /(?:^|,)spec\.nodeName==?([^,]*)/.exec(fieldSelector)?.[1] : undefined;
 }
 
 function termsOf(selector = ''): string[] {
