@@ -2,6 +2,7 @@ import { TAG } from '../../core/kubernetes/names.ts';
 import { isAlive } from '../cloud/machines.ts';
 import { instanceIdOf } from '../cluster/kubelets.ts';
 import { isReady } from '../cluster/objects.ts';
+import { fieldOf } from '../cluster/patches.ts';
 import type { World } from '../world.ts';
 
 /** What the world has done that gives tenon a reason to remove an instance, or an excuse for a miscount. */
@@ -24,9 +25,11 @@ export class Causes {
       if (before && isReady(before) && !isReady(object)) this.#broken.add(instanceIdOf(object));
       if (object.metadata.deletionTimestamp && !world.kube.isDeleting) this.#condemned.add(instanceIdOf(object));
     });
-    api.onChange('NodeClaim', ({ before, object: { metadata } }) => {
+    api.onChange('NodeClaim', ({ before, object: { metadata, status } }) => {
       const isNews = metadata.deletionTimestamp && !before?.metadata.deletionTimestamp;
-      if (isNews && !world.kube.isDeleting) this.#deletedClaims.add(metadata.name);
+      if (!isNews || world.kube.isDeleting) return;
+      this.#deletedClaims.add(metadata.name);
+      this.#condemned.add(String(fieldOf(status, 'providerID')).split('/').at(-1));
     });
   }
 

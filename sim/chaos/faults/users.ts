@@ -1,11 +1,12 @@
 /** What people do to a cluster at the worst moment. */
 
 import { MINUTE_MS, SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import { ANNOTATION, LABEL, TAG, TAINT } from '../../../core/kubernetes/names.ts';
+import { ANNOTATION, LABEL, TAINT } from '../../../core/kubernetes/names.ts';
 import type { KubeObject } from '../../../core/kubernetes/objects.ts';
 import { hasTaint } from '../../../core/kubernetes/taints.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
+import { fieldOf } from '../../cluster/patches.ts';
 import { between } from '../../random.ts';
 import { BRIEF, type Episode, isOurs, LONG, pick, type Stage } from '../stage.ts';
 
@@ -49,10 +50,12 @@ export const USER_FAULTS = {
     struck(node.metadata.name);
   }),
   'claim-deleted': inMidMove(({ world, struck }, node) => {
-    const name = world.machines.get(instanceIdOf(node) ?? '')?.tags[TAG.nodeClaim] ?? '';
-    const claim = world.api.get('NodeClaim', name);
-    if (claim) world.api.delete(claim);
-    if (claim) struck(name);
+    const claim = world.api
+      .all('NodeClaim')
+      .find(({ status }) => fieldOf(status, 'providerID') === node.spec?.providerID);
+    if (!claim) return;
+    world.api.delete(claim);
+    struck(claim.metadata.name);
   }),
   'node-protected': inMidMove(({ world, struck, lasts }, node) => {
     const annotate = (value: string | null): void =>

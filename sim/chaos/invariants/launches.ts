@@ -44,8 +44,8 @@ function checkLimits(court: Court, launched: Machine, plannedAt: number): void {
 }
 
 /** A move that is called off gives its node back to a pool that may have been filled meanwhile. */
-function hasBeenLeaving({ ledger }: Court, { tags }: Machine, since: number): boolean {
-  const claimName = tags[TAG.nodeClaim];
+function hasBeenLeaving({ ledger }: Court, machine: Machine, since: number): boolean {
+  const claimName = ledger.claimOf(machine);
   const move = ledger.last(claimName, 'MoveStarted', 'MoveCancelled');
   const wasMoving = move !== undefined && (move.event === 'MoveStarted' || move.writtenAt >= since);
   return wasMoving || ledger.first(claimName, 'Deleting') !== undefined;

@@ -1,5 +1,7 @@
+import { TAG } from '../../../core/kubernetes/names.ts';
 import { memo } from '../../../core/memo.ts';
 import type { AuditEvent, AuditRecord } from '../../../events/audit.ts';
+import type { Machine } from '../../cloud/machines.ts';
 import type { World } from '../../world.ts';
 
 export type Entry = AuditRecord & { readonly writtenAt: number };
@@ -23,6 +25,11 @@ export class Ledger {
 
   onEntry(listener: (entry: Entry) => void): void {
     this.#listeners.push(listener);
+  }
+
+  /** An instance that was running before the simulation began has no tag to say. */
+  claimOf({ id, tags }: Machine): string | undefined {
+    return tags[TAG.nodeClaim] ?? this.last(id, 'Adopted')?.claimName;
   }
 
   /** `subject` is a claim's name or an instance's ID. */

@@ -59,12 +59,13 @@ function waitingPods({ world }: Court, allowed: number): Finding[] {
     : [];
 }
 
-function flawsOf({ world }: Court, { id, state, tags }: Machine): string[] {
+function flawsOf({ world, ledger }: Court, machine: Machine): string[] {
+  const { id, state } = machine;
   const node = world.kubelets.nodeOf(id);
   if (!node || state !== 'running') return [`${id} is ${state}, ${node ? 'with' : 'without'} a Node`];
   const { name, deletionTimestamp } = node.metadata;
   const taints = Object.values(TAINT).filter((taint) => hasTaint(node.spec?.taints ?? [], taint));
-  const claim = world.api.get('NodeClaim', tags[TAG.nodeClaim] ?? '');
+  const claim = world.api.get('NodeClaim', ledger.claimOf(machine) ?? '');
   return [
     ...taints.map(({ key }) => `${name} has the taint ${key}`),
     ...(isInitialized(node) ? [] : [`${name} is not initialized`]),
@@ -73,8 +74,8 @@ function flawsOf({ world }: Court, { id, state, tags }: Machine): string[] {
   ];
 }
 
-function strays({ world }: Court, machines: readonly Machine[]): string[] {
-  const subjects = new Set(machines.flatMap(({ id, tags }) => [id, tags[TAG.nodeClaim]]));
+function strays({ world, ledger }: Court, machines: readonly Machine[]): string[] {
+  const subjects = new Set(machines.flatMap((machine) => [machine.id, ledger.claimOf(machine)]));
   const nodes = world.api.all('Node').filter((node) => {
     const machine = world.machines.get(instanceIdOf(node) ?? '');
     return isOurs(world, machine) && !subjects.has(machine?.id);
