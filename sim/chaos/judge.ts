@@ -11,6 +11,7 @@ import { watchLaunches } from './invariants/launches.ts';
 import { Ledger } from './invariants/ledger.ts';
 import { type Finding, findLeftovers } from './invariants/leftovers.ts';
 import { Past } from './invariants/past.ts';
+import { watchRelays } from './invariants/relays.ts';
 import { watchRemovals } from './invariants/removals.ts';
 import { watchWrites } from './invariants/writes.ts';
 import { ourMachines } from './stage.ts';
@@ -35,14 +36,16 @@ export class Judge {
     watchRemovals(this.court, new BudgetJudge(this.court));
     watchHarm(this.court);
     watchWrites(this.court);
+    watchRelays(this.court);
   }
 
-  /** Runs until the cluster is at rest with nothing left over, and reports what is wrong if that never comes. */
+  /** Runs until the cluster is at rest with nothing left over, and reports what is wrong if that never comes. A run that has failed already ends here. */
   async awaitRecovery(pendingAllowed: number, isDone = (): boolean => true): Promise<void> {
     const { world, report } = this.court;
     const deadline = world.clock.now() + RECOVERY_MS;
     let findings: Finding[];
     do {
+      if (world.referee.found.length > 0) return;
       const sentBefore = world.queues.sent.length;
       await world.runFor(QUIET_MS);
       const unrest = this.#unrest(world.queues.sent.length - sentBefore);

@@ -11,7 +11,7 @@ test.each(['scale-up', 'interruption'])('%s survives a crash after each change t
   );
   expect(calls.map(([, { operation }]) => operation)).toContain('fleet.createFleet');
   for (const [call, { operation }] of calls) {
-    const { violations } = await runCrash({ workflow, call, when: 'after' });
+    const { violations } = await runCrash({ workflow, call });
     expect(violations, `call ${call}, ${operation}`).toEqual([]);
   }
 });

@@ -1,4 +1,4 @@
-/** The main workflows, each run once for every call that it makes, with the caller killed at that call. */
+/** The main workflows, each run once for every call that it makes, with the caller killed just after that call, and so just before its next. */
 
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import type { Strike } from '../../sim/chaos/faults.ts';
@@ -21,7 +21,6 @@ export interface Crash {
   readonly workflow: WorkflowName;
   /** Counts from 0. */
   readonly call: number;
-  readonly when: 'before' | 'after';
 }
 
 const steadyPool = nodePool({ capacityTypes: ['spot', 'on-demand'], disruption: { consolidationPolicy: 'WhenEmpty' } });
@@ -90,7 +89,7 @@ export async function callsOf(name: WorkflowName): Promise<Call[]> {
   return calls;
 }
 
-export async function runCrash({ workflow: name, call, when }: Crash): Promise<Outcome> {
+export async function runCrash({ workflow: name, call }: Crash): Promise<Outcome> {
   const workflow: Workflow = WORKFLOWS[name];
   const judge = await begin(workflow);
   const { world, report } = judge.court;
@@ -98,8 +97,8 @@ export async function runCrash({ workflow: name, call, when }: Crash): Promise<O
   let count = 0;
   world.gate.intercept(({ functionName, operation }) => {
     if (count++ !== call) return undefined;
-    strikes.push({ at: world.clock.now(), kind: `kill-${when}-call`, what: `${functionName} at ${operation}` });
-    return { kind: 'kill', when };
+    strikes.push({ at: world.clock.now(), kind: 'kill-after-call', what: `${functionName} at ${operation}` });
+    return { kind: 'kill', when: 'after' };
   });
   await judge.awaitRecovery(0, () => workflow.isDone(world));
   const { length } = world.history.launches;

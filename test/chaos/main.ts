@@ -61,7 +61,7 @@ async function jobsOf({ seed, runs, only, crashes, call }: Flags): Promise<Job[]
   const all: Job[] = [];
   for (const workflow of crashes === true ? (Object.keys(WORKFLOWS) as WorkflowName[]) : crashes) {
     for (const each of call === undefined ? (await callsOf(workflow)).keys() : [call]) {
-      all.push({ workflow, call: each, when: 'before' }, { workflow, call: each, when: 'after' });
+      all.push({ workflow, call: each });
     }
   }
   return all;
@@ -72,7 +72,7 @@ function describe({ violations, trace }: Outcome, job: Job): readonly string[] {
   const [title, replay] =
     'seed' in job
       ? [`seed ${job.seed}`, `--seed ${job.seed} --runs 1${job.only ? ` --only ${job.only.join(' ')}` : ''}`]
-      : [`a crash ${job.when} call ${job.call}`, `--crashes ${job.workflow} --call ${job.call}`];
+      : [`a crash after call ${job.call}`, `--crashes ${job.workflow} --call ${job.call}`];
   return [
     ...(flags.trace ? trace : trace.slice(-SHORT_TRACE)),
     ...violations.slice(0, VIOLATIONS_SHOWN).map(({ rule, message }) => `${title} broke ${rule}: ${message}`),

@@ -39,7 +39,7 @@ export async function runSeed(seed: number, only?: readonly string[]): Promise<O
   stopExpiry(world);
   await judge.awaitRecovery(impossiblePods);
   if (judge.violations().length === 0) await windDown(world, judge);
-  await world.runFor(Math.max(0, start + HOUR_MS - clock.now()));
+  if (judge.violations().length === 0) await world.runFor(Math.max(0, start + HOUR_MS - clock.now()));
   checkNeighbours();
 
   return outcomeOf(judge, faults.strikes);
