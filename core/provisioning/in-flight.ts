@@ -3,31 +3,44 @@
 import type { Node } from '../cluster/model.ts';
 import { SECOND_MS } from '../kubernetes/duration.ts';
 import { LABEL, TAINT } from '../kubernetes/names.ts';
+import type { Labels } from '../kubernetes/objects.ts';
 import { withoutZeros } from '../kubernetes/resources.ts';
 import { hasTaint, isEphemeralTaint } from '../kubernetes/taints.ts';
+import { memo } from '../memo.ts';
 import type { InFlightNode } from '../scheduling/model.ts';
 import { type Claim, isLeaving } from '../state/claim.ts';
+import { certainLabels } from './certain-labels.ts';
 import type { Facts } from './facts.ts';
 import type { FleetView } from './fleet-view.ts';
 
 /** kube-scheduler backs off from a pod for up to 10 s, and the snapshot then has to show the binding. */
 const BINDING_MS = 30 * SECOND_MS;
 
-export function inFlightNodes({ claims, snapshot }: Facts, { nodeOf, leaving }: FleetView): InFlightNode[] {
+export function inFlightNodes({ claims, snapshot }: Facts, { nodeOf, leaving, pools }: FleetView): InFlightNode[] {
   const leavingClaims = new Set(claims.filter(isLeaving).map(({ name }) => name));
   const awaitsPods = (claim: Claim, node: Node): boolean =>
     node.labels[LABEL.initialized] !== 'true' ||
     hasTaint(node.taints, TAINT.reserved) ||
     (claim.planned.length > 0 && snapshot.currentAt < (claim.openedAt ?? Number.POSITIVE_INFINITY) + BINDING_MS) ||
     claim.replaces.some((name) => leavingClaims.has(name));
+  const known = new Map<string, Labels>();
+  const foreseen = ({ nodePool, spec: { requirements } }: Claim): Labels =>
+    memo(known, JSON.stringify([nodePool, requirements]), () => {
+      const pool = pools.find(({ manifest }) => manifest.metadata.name === nodePool);
+      return certainLabels(requirements, pool?.instanceTypes ?? []);
+    });
   return claims.flatMap((claim) => {
     const node = nodeOf.get(claim.name);
     if (isLeaving(claim) || (node && (leaving.has(node.name) || !awaitsPods(claim, node)))) return [];
-    return [describe(claim, node)];
+    return [describe(claim, node, claim.instance ? {} : foreseen(claim))];
   });
 }
 
-function describe({ name, labels, spec, instance, planned }: Claim, node: Node | undefined): InFlightNode {
+function describe(
+  { name, labels, spec, instance, planned }: Claim,
+  node: Node | undefined,
+  foreseen: Labels,
+): InFlightNode {
   const initialized = node?.labels[LABEL.initialized] === 'true';
   const lasting = (node?.taints ?? []).filter(
     (taint) =>
@@ -38,7 +51,7 @@ function describe({ name, labels, spec, instance, planned }: Claim, node: Node |
     claimName: name,
     nodeName: node?.name,
     launched: instance !== undefined,
-    labels: { ...node?.labels, ...labels, [LABEL.registered]: 'true', [LABEL.initialized]: 'true' },
+    labels: { ...foreseen, ...node?.labels, ...labels, [LABEL.registered]: 'true', [LABEL.initialized]: 'true' },
     taints: node?.labels[LABEL.registered] === 'true' ? lasting : spec.taints,
     // Until a device plugin runs, its resource reads as 0.
     allocatable: initialized

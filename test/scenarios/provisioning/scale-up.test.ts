@@ -183,3 +183,21 @@ test.each([
   expect(world.fleet.requests).toEqual([]);
   expect(auditTrail(world).map(({ event }) => event)).toEqual(['ModeChanged', 'WouldLaunch']);
 });
+
+const ZONE = 'topology.kubernetes.io/zone';
+const ownPods = { labelSelector: { matchLabels: { app: 'web' } } };
+const apartBy = (topologyKey) => ({
+  affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ ...ownPods, topologyKey }] } },
+});
+const overFourZones = { ...ownPods, topologyKey: ZONE, maxSkew: 1, minDomains: 4, whenUnsatisfiable: 'DoNotSchedule' };
+
+test.each([
+  ['anti-affinity by zone', apartBy(ZONE), 3],
+  ['anti-affinity by architecture', apartBy('kubernetes.io/arch'), 1],
+  ['a spread that lacks a domain', { topologySpreadConstraints: [overFourZones] }, 3],
+])('a claim holds its domain before it is launched, under %s', async (_, spec, places) => {
+  const world = await startWorld([deployment('web', { replicas: 5, spec })]);
+  await world.runFor('5m');
+  expect(world.history.pods.running).toBe(places);
+  expect(world.history.launches).toHaveLength(places);
+});
