@@ -4,8 +4,10 @@ import { daemonsOn } from '../../core/checking/node-rules.ts';
 import { clusterFrom } from '../../core/cluster/from-objects.ts';
 import type { Cluster, Node, Pod } from '../../core/cluster/model.ts';
 import { podId } from '../../core/cluster/pods.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { findCondition } from '../../core/kubernetes/conditions.ts';
+import { ANNOTATION, LABEL } from '../../core/kubernetes/names.ts';
+import type { KubeObject, Taint } from '../../core/kubernetes/objects.ts';
+import { hasTaint } from '../../core/kubernetes/taints.ts';
 import { compareText } from '../../core/order.ts';
 import type { Diagnostic } from '../errors.ts';
 import { countOf } from '../terminal.ts';
@@ -32,7 +34,7 @@ export function expandToCluster(objects: readonly KubeObject[]): { cluster: Clus
     return [podOf(workload, first)];
   });
   const rawPods = [...ofKind(objects, 'Pod'), ...created.map(({ pod }) => pod)];
-  const { claims, assumedClasses } = settleClaims(
+  const { claims, volumes, assumedClasses } = settleClaims(
     allClaims(objects, [...created.flatMap(({ claims }) => claims), ...rawPods.flatMap(ephemeralClaims)]),
     objects,
   );
@@ -41,13 +43,14 @@ export function expandToCluster(objects: readonly KubeObject[]): { cluster: Clus
     ...ofKind(objects, 'DaemonSet').map((set) => admitDaemonSet(set, admission)),
     ...rawPods.map((pod) => admitPod(pod, admission)),
     ...claims,
+    ...volumes,
     ...assumedClasses,
   ]);
   const nodes = read.nodes.map(completeNode);
   const replicas = read.pods.flatMap(
     (pod) => copies.get(podId(pod))?.map((name) => ({ ...pod, name, uid: `${pod.namespace}/${name}` })) ?? pod,
   );
-  const pods = [...replicas, ...missingDaemonPods({ ...read, nodes })].sort(
+  const pods = [...replicas, ...missingDaemonPods({ ...read, nodes }, objects)].sort(
     (a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
   );
   const cluster = { ...read, nodes, pods, disruptionBudgets: withBudgetStatus(read.disruptionBudgets, pods, objects) };
@@ -77,10 +80,24 @@ function admitPod(pod: Checked<'Pod'>, { admit }: Admission): KubeObject {
 /** A Node written out by its user tends to leave out what every real one has. */
 function completeNode(node: Node): Node {
   const conditions = node.conditions.length > 0 ? node.conditions : [READY];
-  return { ...node, conditions, labels: { [LABEL.hostname]: node.name, ...node.labels } };
+  const taints = [...node.taints, ...readinessTaints(node).filter((taint) => !hasTaint(node.taints, taint))];
+  return { ...node, conditions, taints, labels: { [LABEL.hostname]: node.name, ...node.labels } };
 }
 
-function missingDaemonPods({ nodes, pods, daemonSets }: Cluster): Pod[] {
+/** kube-scheduler does not read conditions. It keeps pods off a node that is down by the taint that follows from them. */
+function readinessTaints({ conditions }: Node): Taint[] {
+  const status = findCondition(conditions, 'Ready')?.status ?? 'True';
+  if (status === 'True') return [];
+  return [{ key: `node.kubernetes.io/${status === 'False' ? 'not-ready' : 'unreachable'}`, effect: 'NoSchedule' }];
+}
+
+function missingDaemonPods({ nodes, pods, daemonSets }: Cluster, objects: readonly KubeObject[]): Pod[] {
+  const annotations = new Map(
+    ofKind(objects, 'DaemonSet').map(({ metadata, spec }) => [
+      `${metadata.namespace}/${metadata.name}`,
+      spec.template.metadata?.annotations,
+    ]),
+  );
   const present = new Set(
     pods
       .filter(({ owner }) => owner?.kind === 'DaemonSet')
@@ -95,6 +112,7 @@ function missingDaemonPods({ nodes, pods, daemonSets }: Cluster): Pod[] {
         uid: `${set.namespace}/${set.name}-${node.name}`,
         owner: { kind: 'DaemonSet', name: set.name },
         nodeName: node.name,
+        doNotDisrupt: annotations.get(podId(set))?.[ANNOTATION.doNotDisrupt],
         volumeClaims: [],
         unschedulable: false,
         finished: false,

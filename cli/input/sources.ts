@@ -82,7 +82,7 @@ export async function readText(file: string, maxBytes = MAX_INPUT_BYTES): Promis
 }
 
 export function unreadable(file: string, error: unknown): Diagnostic {
-  const { code, errno = 0 } = error as NodeJS.ErrnoException;
+  const { code } = error as NodeJS.ErrnoException;
   const base = { severity: 'error', summary: `cannot read ${file}` } as const;
   if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
     return {
@@ -94,7 +94,13 @@ export function unreadable(file: string, error: unknown): Diagnostic {
   const fix = /^https?:/.test(file)
     ? 'download it first, or pipe it to `-f -`.'
     : 'check the path and its permissions.';
-  return { ...base, cause: getSystemErrorMap().get(errno)?.[1] ?? messageOf(error), fix };
+  return { ...base, cause: fileErrorText(error), fix };
+}
+
+/** The system's own words, without the code and the call that Node adds. */
+export function fileErrorText(error: unknown): string {
+  const { errno = 0 } = error as NodeJS.ErrnoException;
+  return getSystemErrorMap().get(errno)?.[1] ?? messageOf(error);
 }
 
 type Text = Pick<Source, 'file' | 'text'>;

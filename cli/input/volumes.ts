@@ -21,23 +21,29 @@ export function ephemeralClaims({ metadata, spec }: Checked<'Pod'>): Claim[] {
 }
 
 /**
- * Gives claims their default class, and binds those that name a volume. A class that is not in the input
- * is taken to make volumes wherever the pod lands, as the usual EBS classes do.
+ * Gives claims their default class, and binds those that name a volume or whose class makes one at once. A class that
+ * is not in the input is taken to make volumes wherever the pod lands, as the usual EBS classes do.
  */
 export function settleClaims(
   given: readonly Claim[],
   objects: readonly KubeObject[],
-): { claims: Claim[]; assumedClasses: KubeObject[] } {
+): { claims: Claim[]; volumes: KubeObject[]; assumedClasses: KubeObject[] } {
   const classes = ofKind(objects, 'StorageClass');
-  const known = new Set(classes.map(({ metadata }) => metadata.name));
+  const known = new Map(classes.map((storageClass) => [storageClass.metadata.name, storageClass]));
   const byDefault =
     classes.findLast(({ metadata }) => metadata.annotations?.[DEFAULT_CLASS] === 'true')?.metadata.name ??
     UNNAMED_DEFAULT;
+  const volumes: KubeObject[] = [];
   const claims = given.map((claim): Claim => {
-    const { metadata, spec } = claim;
-    if (!spec.volumeName) return { ...claim, spec: { ...spec, storageClassName: spec.storageClassName ?? byDefault } };
-    if (claim.status?.phase === 'Pending') return claim;
-    return { ...claim, metadata: { ...metadata, annotations: { [BIND_COMPLETED]: 'yes', ...metadata.annotations } } };
+    const isStuck = claim.status?.phase === 'Pending';
+    if (claim.spec.volumeName) return isStuck ? claim : boundTo(claim, claim.spec.volumeName);
+    const storageClassName = claim.spec.storageClassName ?? byDefault;
+    const classed = { ...claim, spec: { ...claim.spec, storageClassName } };
+    const storageClass = known.get(storageClassName);
+    if (isStuck || !storageClass || storageClass.volumeBindingMode === 'WaitForFirstConsumer') return classed;
+    const volume = volumeFor(claim, storageClass);
+    volumes.push(volume);
+    return boundTo(classed, volume.metadata.name);
   });
   const wanted = new Set(claims.flatMap(({ spec }) => (!spec.volumeName && spec.storageClassName) || []));
   const assumedClasses = [...wanted]
@@ -49,5 +55,24 @@ export function settleClaims(
       provisioner: 'ebs.csi.aws.com',
       volumeBindingMode: 'WaitForFirstConsumer',
     }));
-  return { claims, assumedClasses };
+  return { claims, volumes, assumedClasses };
+}
+
+function boundTo({ metadata, spec, ...rest }: Claim, volumeName: string): Claim {
+  const annotations = { [BIND_COMPLETED]: 'yes', ...metadata.annotations };
+  return { ...rest, metadata: { ...metadata, annotations }, spec: { ...spec, volumeName } };
+}
+
+/** Its zone, if it has one, cannot be known, so it can be reached from wherever its class allows. */
+function volumeFor({ metadata }: Claim, { provisioner, allowedTopologies = [] }: Checked<'StorageClass'>): KubeObject {
+  const nodeSelectorTerms = allowedTopologies.map(({ matchLabelExpressions = [] }) => ({
+    matchExpressions: matchLabelExpressions.map((expression) => ({ ...expression, operator: 'In' })),
+  }));
+  const nodeAffinity = nodeSelectorTerms.length > 0 ? { required: { nodeSelectorTerms } } : undefined;
+  return {
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name: `pvc-${metadata.namespace}.${metadata.name}` },
+    spec: { csi: { driver: provisioner }, nodeAffinity },
+  };
 }

@@ -11,6 +11,7 @@ import { expandToCluster } from '../input/expand.ts';
 import { loadInput } from '../input/load.ts';
 import type { AccessOptions, InputOptions } from '../options.ts';
 import { settingsFrom } from '../settings.ts';
+import { withNodesSized } from './given-nodes.ts';
 
 /** Giving such an object in a file is as good as turning its gate on. */
 const GATES_WITH_FILES = ['NodeOverlay', 'StaticCapacity'];
@@ -39,7 +40,9 @@ export async function loadSituation(flags: InputOptions & AccessOptions): Promis
     const fix = `give --catalog a file from \`tenon catalog export --region ${region}\`.`;
     mismatches.push({ severity: 'warning', summary: `the catalog is for ${catalog.region}, not ${region}`, fix });
   }
-  return { cluster, catalog, settings, resolutionOf, warnings: [...warnings, ...mismatches, ...unreadable(cluster)] };
+  const all = [...warnings, ...mismatches, ...unreadable(cluster)];
+  const situation = { cluster, catalog, settings, resolutionOf, warnings: all };
+  return files ? withNodesSized(situation) : situation;
 }
 
 async function readFiles(paths: readonly string[]): Promise<Pick<Situation, 'cluster' | 'warnings'>> {

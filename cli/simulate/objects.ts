@@ -3,6 +3,7 @@ import { type Diagnostic, RefusedInput } from '../errors.ts';
 import { admissionFor } from '../input/admission.ts';
 import { expandToCluster } from '../input/expand.ts';
 import { ofKind } from '../input/kinds.ts';
+import { settleClaims } from '../input/volumes.ts';
 import { countOf } from '../terminal.ts';
 
 /** The most that Kubernetes supports. */
@@ -34,14 +35,22 @@ export function forSimulation(
       ...rest,
       spec: { ...spec, template: { ...spec.template, spec: admit(spec.template.spec) } },
     }));
+  const { claims, volumes } = settleClaims(ofKind(objects, 'PersistentVolumeClaim'), [...classes, ...objects]);
   // NodeClaims in files are Karpenter's, and would keep tenon in shadow mode.
-  const rewritten = new Set(['NodeClaim', 'Pod', ...workloads.map(({ kind }) => kind)]);
+  const rewritten = new Set(['NodeClaim', 'Pod', 'PersistentVolumeClaim', ...workloads.map(({ kind }) => kind)]);
   const given = new Set(ofKind([...classes, ...objects], 'StorageClass').map(({ metadata }) => metadata.name));
   const assumed = cluster.storageClasses
     .filter(({ name }) => !given.has(name))
     .map(({ name, driver }) => assumedClass(name, driver));
   return {
-    objects: [...objects.filter(({ kind }) => !rewritten.has(kind)), ...assumed, ...workloads, ...pods],
+    objects: [
+      ...objects.filter(({ kind }) => !rewritten.has(kind)),
+      ...assumed,
+      ...volumes,
+      ...claims,
+      ...workloads,
+      ...pods,
+    ],
     warnings,
   };
 }

@@ -1,4 +1,3 @@
-import { writeFile } from 'node:fs/promises';
 import type { Catalog } from '../../core/capacity/catalog.ts';
 import { formatDuration, MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
 import { LABEL } from '../../core/kubernetes/names.ts';
@@ -13,6 +12,7 @@ import { type Diagnostic, EXIT } from '../errors.ts';
 import { loadCatalogFile } from '../input/catalog.ts';
 import { loadInput } from '../input/load.ts';
 import type { InputOptions, OutputOptions } from '../options.ts';
+import { writeReport } from '../report/file.ts';
 import { reportPage } from '../report/page.ts';
 import { type RunData, runDataOf } from '../report/run-data.ts';
 import { settingsFrom } from '../settings.ts';
@@ -65,12 +65,14 @@ export async function runSimulation(flags: SimulateFlags): Promise<void> {
   }
   printDiagnostics([...input.warnings, ...warnings]);
 
+  // A long run is not to be lost to a mistyped path.
+  if (flags.report !== undefined) await writeReport(flags.report, '', 'a');
   const runs = await playAll(configurations, scenario, catalog, flags);
   const [first, second] = runs.map(({ report }) => report);
   if (flags.output === 'json') printJson({ ...first, versus: second });
   else if (first) printLines(second ? comparisonText(runs) : reportText(first, catalog));
   if (runs.some(({ report }) => report.violations.length > 0)) process.exitCode = EXIT.failed;
-  if (flags.report !== undefined) await writeFile(flags.report, reportPage(runs, catalog));
+  if (flags.report !== undefined) await writeReport(flags.report, reportPage(runs, catalog), 'w');
 }
 
 async function playAll(

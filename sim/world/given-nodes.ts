@@ -2,7 +2,7 @@
 
 import { zonesOf } from '../../core/capacity/catalog.ts';
 import { formatTime } from '../../core/kubernetes/duration.ts';
-import { FINALIZER, LABEL, TAG } from '../../core/kubernetes/names.ts';
+import { FINALIZER, LABEL, LABEL_ALIASES, TAG } from '../../core/kubernetes/names.ts';
 import { formatResources } from '../../core/kubernetes/resources.ts';
 import type { ResolvedClass } from '../../core/launch/class-store.ts';
 import { imageFor } from '../../core/launch/images.ts';
@@ -40,7 +40,14 @@ export function completeNode(given: NodeObject, site: NodeSite): NodeObject {
       conditions: conditions.some(({ type }) => type === 'Ready') ? conditions : [...conditions, ready],
     },
   };
-  return labels?.[LABEL.nodePool] ? withInstance(node, site) : node;
+  return withOlderLabels(labels?.[LABEL.nodePool] ? withInstance(node, site) : node);
+}
+
+/** A real node has its labels under their older names too, and volumes often select by those. */
+function withOlderLabels(node: NodeObject): NodeObject {
+  const { labels = {} } = node.metadata;
+  const older = [...LABEL_ALIASES].flatMap(([alias, key]) => (labels[key] ? [[alias, labels[key]]] : []));
+  return { ...node, metadata: { ...node.metadata, labels: { ...Object.fromEntries(older), ...labels } } };
 }
 
 function withInstance(

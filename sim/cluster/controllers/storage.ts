@@ -4,7 +4,7 @@ import type { NodeSelectorTerm } from '../../../core/kubernetes/objects.ts';
 import { Index } from '../../maps.ts';
 import type { ApiServer } from '../api-server.ts';
 import { isFinished, keyOf, type ObjectOf, type PodObject } from '../objects.ts';
-import { allowedTermsOf, claimKeysOf, driverOf, storageClassOf, waitsForConsumer } from '../volumes.ts';
+import { allowedTermsOf, claimKeysOf, driverOf, EBS_DRIVER, storageClassOf, waitsForConsumer } from '../volumes.ts';
 import { referenceTo } from './new-pods.ts';
 import { workQueue } from './work-queue.ts';
 
@@ -12,14 +12,16 @@ const DETACH_MS = 8 * SECOND_MS;
 
 type Claim = ObjectOf<'PersistentVolumeClaim'>;
 
-/** Makes claims for ephemeral volumes and volumes for claims. One that waits for no pod goes to `defaultZone`. */
+/** Makes claims for ephemeral volumes and volumes for claims. An EBS one that waits for no pod goes to `defaultZone`. */
 export function runProvisioner(api: ApiServer, defaultZone: string): void {
   const noteClaim = workQueue(api, (key) => {
     const claim = api.get('PersistentVolumeClaim', key);
     const storageClass = claim && !claim.spec?.volumeName && storageClassOf(api, claim);
     if (!claim || !storageClass) return;
     api.merge(claim, { spec: { storageClassName: storageClass.metadata.name } });
-    if (!waitsForConsumer(storageClass)) provision(api, claim, allowedTermsOf(storageClass)[0] ?? inZone(defaultZone));
+    if (waitsForConsumer(storageClass)) return;
+    const zonal = driverOf(storageClass) === EBS_DRIVER ? inZone(defaultZone) : undefined;
+    provision(api, claim, allowedTermsOf(storageClass)[0] ?? zonal);
   });
   const notePod = workQueue(api, (key) => {
     const pod = api.get('Pod', key);
@@ -83,7 +85,7 @@ function inZone(zone: string): NodeSelectorTerm {
   return { matchExpressions: [{ key: LABEL.zone, operator: 'In', values: [zone] }] };
 }
 
-function provision(api: ApiServer, claim: Claim, term: NodeSelectorTerm): void {
+function provision(api: ApiServer, claim: Claim, term: NodeSelectorTerm | undefined): void {
   const storageClass = storageClassOf(api, claim);
   const volumeName = `pvc-${claim.metadata.uid}`;
   api.apply({
@@ -92,7 +94,7 @@ function provision(api: ApiServer, claim: Claim, term: NodeSelectorTerm): void {
     metadata: { name: volumeName },
     spec: {
       csi: { driver: storageClass && driverOf(storageClass) },
-      nodeAffinity: { required: { nodeSelectorTerms: [term] } },
+      nodeAffinity: term && { required: { nodeSelectorTerms: [term] } },
     },
   });
   const metadata = { annotations: { 'pv.kubernetes.io/bind-completed': 'yes' } };

@@ -65,3 +65,10 @@ test.each([
   const { status, stdout, stderr } = await tenon(['simulate', '-f', '-', '--scenario', scenario], { input });
   expect({ status, stdout, stderr }).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(says) });
 });
+
+test('a report that cannot be written is refused before the run', async () => {
+  const path = join(folderWith({}), 'missing', 'run.html');
+  const { status, stdout, stderr } = await tenon(['simulate', '-f', '-', '--report', path], { input });
+  expect([status, stdout]).toEqual([2, '']);
+  expect(stderr).toMatch(/cannot write .*run\.html\n +cause: no such file or directory\n +fix: +give --report/);
+});

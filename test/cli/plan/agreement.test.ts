@@ -1,0 +1,80 @@
+/** `plan` and `simulate` fill in what files leave out in the same way. */
+
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { loadInput } from '../../../cli/input/load.ts';
+import { consolidatedPreview } from '../../../cli/plan/consolidate.ts';
+import { previewPlan } from '../../../cli/plan/preview.ts';
+import { loadSituation } from '../../../cli/plan/situation.ts';
+import { forSimulation } from '../../../cli/simulate/objects.ts';
+import {
+  DO_NOT_DISRUPT,
+  daemonSet,
+  deployment,
+  node,
+  nodeClass,
+  nodePool,
+  oneOf,
+  statefulSet,
+  storageClass,
+} from '../../scenarios/support/manifests.ts';
+import { startWorld } from '../../scenarios/support/world.ts';
+import { folderWith } from '../files.ts';
+
+const fileOf = (objects) => [join(folderWith({ 'in.json': [nodeClass(), nodePool(), ...objects] }), 'in.json')];
+const object = (kind, name, fields) => ({ apiVersion: 'v1', kind, metadata: { name }, ...fields });
+const unmanaged = (status) =>
+  object('Node', 'other', {
+    status: { allocatable: { cpu: 4, memory: '8Gi', pods: 20 }, conditions: [{ type: 'Ready', status }] },
+  });
+
+const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+const inZoneC = { nodeSelector: { 'topology.kubernetes.io/zone': 'us-east-1c' } };
+const inZoneA = { matchExpressions: [oneOf('topology.ebs.csi.aws.com/zone', 'us-east-1a')] };
+const boundClaim = [
+  object('PersistentVolumeClaim', 'data', { spec: { volumeName: 'disk' } }),
+  object('PersistentVolume', 'disk', { spec: { nodeAffinity: { required: { nodeSelectorTerms: [inZoneA] } } } }),
+];
+const efs = { ...storageClass('efs'), provisioner: 'efs.csi.aws.com', volumeBindingMode: undefined };
+const efsClaim = object('PersistentVolumeClaim', 'data', { spec: { storageClassName: 'efs' } });
+
+test.each([
+  ['a managed node without a status has the size of its type', [node('n'), deployment('web')], 0],
+  ['a node that is not Ready takes no pod', [unmanaged('False'), deployment('web')], 1],
+  ['a node that is unreachable takes no pod', [unmanaged('Unknown'), deployment('web')], 1],
+  ['a claim that names its volume is bound', [...boundClaim, deployment('web', { spec: { volumes } })], 1],
+  ['a node has the older zone labels', [node('n'), ...boundClaim, deployment('web', { spec: { volumes } })], 0],
+  [
+    'a class that binds at once serves a claim',
+    [efs, efsClaim, deployment('web', { spec: { volumes, ...inZoneC } })],
+    1,
+  ],
+  ['a class that binds at once serves a template', [efs, statefulSet('db', { storageClass: 'efs', spec: inZoneC })], 1],
+])('%s', async (_, objects, launches) => {
+  const filename = fileOf(objects);
+  const { actions, unschedulable } = previewPlan(await loadSituation({ filename }));
+  expect(unschedulable).toEqual([]);
+  expect(actions.filter(({ kind }) => kind === 'create')).toHaveLength(launches);
+
+  const world = await startWorld(forSimulation((await loadInput(filename)).objects).objects);
+  await world.runFor('3m');
+  expect(world.summary()).toMatchObject({ pods: { running: 1, pending: 0 }, instances: { launched: launches } });
+});
+
+test('a claim that is stuck in Pending stays unbound', async () => {
+  const stuck = { ...efsClaim, status: { phase: 'Pending' } };
+  const situation = await loadSituation({ filename: fileOf([efs, stuck, deployment('web', { spec: { volumes } })]) });
+  expect(previewPlan(situation).unschedulable[0].reason).toContain('efs binds immediately');
+});
+
+test("do-not-disrupt in a DaemonSet's template holds its nodes", async () => {
+  const objects = [node('n'), daemonSet('agent', { annotations: DO_NOT_DISRUPT })];
+  const situation = await loadSituation({ filename: fileOf(objects) });
+  const { actions } = consolidatedPreview(situation, previewPlan(situation), 0);
+  expect(actions).toMatchObject([{ kind: 'hold', reason: expect.stringContaining('do-not-disrupt') }]);
+});
+
+test('a node whose size cannot be known is named', async () => {
+  const { warnings } = await loadSituation({ filename: fileOf([object('Node', 'bare')]) });
+  expect(warnings).toMatchObject([{ summary: 'no pod can go to 1 node of unknown size, such as bare' }]);
+});
