@@ -53,6 +53,8 @@ export class Kubelets {
   readonly #parts: KubeletParts;
   readonly #setups = new Map<string, KubeletSetup | undefined>();
   readonly #nodeNames = new Map<string, string>();
+  /** By pool. The agents that remove them outlive an edit to it, or its deletion. */
+  readonly #startupTaints = new Map<string, readonly Taint[]>();
   #nodeCount = 0;
 
   constructor(parts: KubeletParts) {
@@ -61,6 +63,11 @@ export class Kubelets {
       if (before && machine.state === 'running') this.#later(this.bootMs, machine, () => this.#register(machine));
       const node = this.nodeOf(machine.id);
       if (node && before && isAlive(before) && !isAlive(machine)) this.silence(node.metadata.name);
+      if (node && before?.state.startsWith('stop')) this.#removeOnceTerminated(node.metadata.name);
+    });
+    parts.api.onChange('NodePool', ({ object }) => {
+      const taints = fieldAt(object, 'spec.template.spec.startupTaints');
+      if (Array.isArray(taints)) this.#startupTaints.set(object.metadata.name, taints);
     });
     parts.api.onChange('Node', ({ before, object }) => {
       const instanceId = before ? undefined : instanceIdOf(object);
@@ -144,9 +151,8 @@ export class Kubelets {
         spec: { drivers: [{ name: EBS_DRIVER, allocatable: { count: EBS_ATTACHMENTS } }] },
       });
     }
-    const pool = api.get('NodePool', machine.tags[TAG.nodePool] ?? '');
-    const startupTaints = fieldAt(pool, 'spec.template.spec.startupTaints');
-    if (!Array.isArray(startupTaints) || !this.removesStartupTaints) return;
+    const startupTaints = this.#startupTaints.get(machine.tags[TAG.nodePool] ?? '');
+    if (!startupTaints || !this.removesStartupTaints) return;
     api.clock.after(STARTUP_AGENT_MS, () => {
       const taints = api.get('Node', name)?.spec?.taints?.filter((taint: Taint) => !hasTaint(startupTaints, taint));
       api.merge(node, { spec: { taints } });
