@@ -26,3 +26,7 @@ export function digest(value: unknown): string {
 export function digestOfText(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 16);
 }
+
+export function jsonBytes(value: unknown): number {
+  return new TextEncoder().encode(JSON.stringify(value)).length;
+}

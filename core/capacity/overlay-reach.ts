@@ -18,12 +18,16 @@ export function reachOf(overlay: NodeOverlay, pool: NodePool): Reach {
     ...each,
     key: LABEL_ALIASES.get(each.key) ?? each.key,
   }));
-  return (type) =>
-    [...type.offerings, ...(type.unpriced ?? [])].filter((offering) =>
+  // A price list has an overlay for each type, so most are ruled out by the name alone.
+  const onName = requirements.filter(({ key }) => key === LABEL.instanceType);
+  return (type) => {
+    if (!onName.every((requirement) => allowsValue(requirement, type.name))) return [];
+    return [...type.offerings, ...(type.unpriced ?? [])].filter((offering) =>
       requirements.every((requirement) => {
         const { key } = requirement;
         const value = labelValue(offering.labels, key) ?? labelValue(type.labels, key) ?? labelValue(poolLabels, key);
         return allowsValue(requirement, value);
       }),
     );
+  };
 }

@@ -44,7 +44,7 @@ const nodeAffinity = z.object({
     .optional(),
 });
 
-const toleration = z.object({
+export const toleration = z.object({
   key: optionalText,
   operator: z.enum(['', 'Equal', 'Exists', 'Gt', 'Lt']).optional(),
   value: optionalText,

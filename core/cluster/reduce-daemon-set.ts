@@ -1,11 +1,14 @@
 /** A DaemonSet's pod depends on its namespace's LimitRanges, so both are kept and the shape is worked out from them. */
 
 import * as z from 'zod';
+import { digest } from '../digest.ts';
 import type { KubeObject, Labels, Toleration } from '../kubernetes/objects.ts';
-import { parseResources, type ResourceList } from '../kubernetes/resources.ts';
+import { maxResources, parseResources, type ResourceList } from '../kubernetes/resources.ts';
+import { isEqual } from './equal.ts';
 import { labels, metadata, namespaceOf, readFields, resourceList } from './fields.ts';
-import type { DaemonSet } from './model.ts';
+import type { DaemonSet, Pod, PodShape } from './model.ts';
 import { type PodSpec, podSpec } from './pod-spec.ts';
+import { podId } from './pods.ts';
 import { shapeOf } from './shape.ts';
 
 export interface DaemonTemplate {
@@ -89,10 +92,27 @@ export function defaultRequestsOf(limitRanges: readonly LimitRange[]): Map<strin
   return byNamespace;
 }
 
-export function daemonSetsOf(templates: readonly DaemonTemplate[], limitRanges: readonly LimitRange[]): DaemonSet[] {
+export function daemonSetsOf(
+  templates: readonly DaemonTemplate[],
+  limitRanges: readonly LimitRange[],
+  pods: readonly Pod[],
+): DaemonSet[] {
   const defaults = defaultRequestsOf(limitRanges);
+  const newest = newestDaemonPods(pods);
   return templates.map(({ spec, ...daemonSet }) => ({
     ...daemonSet,
-    shape: shapeOf(spec, { defaultRequests: defaults.get(daemonSet.namespace) }),
+    shape: grownTo(shapeOf(spec, { defaultRequests: defaults.get(daemonSet.namespace) }), newest.get(podId(daemonSet))),
   }));
+}
+
+/** By DaemonSet, as `namespace/name`. */
+function newestDaemonPods(pods: readonly Pod[]): Map<string, Pod> {
+  const daemonPods = pods.filter(({ owner }) => owner?.kind === 'DaemonSet').sort((a, b) => a.createdAt - b.createdAt);
+  return new Map(daemonPods.map((pod) => [`${pod.namespace}/${pod.owner?.name}`, pod]));
+}
+
+/** A webhook may give each pod more than its template asks for. Unless that counts, every new node is too small. */
+function grownTo(shape: PodShape, pod: Pod | undefined): PodShape {
+  const requests = maxResources(shape.requests, pod?.shape.requests ?? {});
+  return isEqual(requests, shape.requests) ? shape : { ...shape, id: digest([shape.id, requests]), requests };
 }

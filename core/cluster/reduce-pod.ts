@@ -6,7 +6,7 @@ import { parseInteger } from '../kubernetes/selectors.ts';
 import { anyOwnAnnotations, metadata, namespaceOf, optionalText, readFields, timeOf, timestamp } from './fields.ts';
 import { Interner } from './interner.ts';
 import type { Owner, Pod } from './model.ts';
-import { type Container, containerStatus, type PodSpec, podSpec } from './pod-spec.ts';
+import { type Container, containerStatus, type PodSpec, podSpec, toleration } from './pod-spec.ts';
 
 const ownerReference = z.object({ kind: z.string(), name: z.string(), controller: z.boolean().optional() });
 
@@ -41,6 +41,25 @@ const NO_CLAIMS: readonly string[] = [];
 /** Throws if the pod cannot be read. */
 export function reducePod(raw: KubeObject): Pod {
   return reduceSharedPod(raw, new Interner());
+}
+
+const drainedSpec = z.object({
+  nodeName: optionalText,
+  priorityClassName: optionalText,
+  terminationGracePeriodSeconds: z.number().optional(),
+  volumes: z.array(volume).optional(),
+  // One of an unknown kind is taken to tolerate nothing that matters.
+  tolerations: z.array(toleration.catch({ key: 'unreadable' })).optional(),
+});
+
+/** For a drain. A pod whose requests or scheduling rules cannot be read is still evicted in its turn. */
+export function reduceBoundPod(raw: KubeObject): Pod {
+  try {
+    return reducePod(raw);
+  } catch {
+    const { phase, startTime } = Object(raw.status);
+    return reducePod({ ...raw, spec: drainedSpec.parse(raw.spec), status: { phase, startTime } });
+  }
 }
 
 /** Shares the pod's shape, labels and owner with others that went through the same interner. */

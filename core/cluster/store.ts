@@ -92,14 +92,15 @@ export class ClusterStore {
   }
 
   cluster(): Cluster {
+    const pods = this.list('Pod');
     return {
       nodePools: this.list('NodePool'),
       nodeClasses: this.list('EC2NodeClass'),
       nodeOverlays: this.list('NodeOverlay'),
       claimObjects: this.list('NodeClaim'),
       nodes: this.list('Node'),
-      pods: this.list('Pod'),
-      daemonSets: daemonSetsOf(this.list('DaemonSet'), this.list('LimitRange')),
+      pods,
+      daemonSets: daemonSetsOf(this.list('DaemonSet'), this.list('LimitRange'), pods),
       disruptionBudgets: this.list('PodDisruptionBudget'),
       volumeClaims: this.list('PersistentVolumeClaim'),
       volumes: this.list('PersistentVolume'),

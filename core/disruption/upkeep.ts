@@ -28,13 +28,15 @@ export const markClaims: Chore = async (context, survey) => {
 
 export const repairNodes: Chore = async (context, survey) => {
   const due = decideRepairs(survey).filter(({ dueAt, brake }) => dueAt <= survey.now && !brake);
+  let changed = false;
   for (const { claim, node } of due) {
     const live = await readNode(context.kube, node.name, node.instanceId ?? '');
     const ailment = live && ailmentOf(live);
     if (!ailment || ailment.dueAt > survey.now) continue;
-    await requestDeletion(context, claim.name, { reason: 'Unhealthy', message: ailment.message, immediate: true });
+    const request = { reason: 'Unhealthy', message: ailment.message, immediate: true };
+    if (await requestDeletion(context, claim.name, request)) changed = true;
   }
-  return due.length > 0;
+  return changed;
 };
 
 /** Both ways go through the epoch, so two handlers never both make up the same difference. */

@@ -9,6 +9,12 @@ import { formatResources } from '../kubernetes/resources.ts';
 import { type Cause, type Claim, providerId } from '../state/claim.ts';
 
 const AWAITING: Cause = { reason: 'AwaitingReconciliation', message: 'object is awaiting reconciliation' };
+const VOLUMES_LEFT: Condition = {
+  type: 'VolumesDetached',
+  status: 'False',
+  reason: 'TerminationGracePeriodElapsed',
+  message: 'Volumes were still attached at the deadline.',
+};
 
 export function specOf({ spec, nodeClass }: Claim): object {
   const { requirements, taints, startupTaints, expireAfter, terminationGracePeriod, requests } = spec;
@@ -55,7 +61,9 @@ export function conditionsOf(claim: Claim): Condition[] {
   if (consolidatableAt !== undefined) conditions.push(trueCondition('Consolidatable'));
   if (move) conditions.push({ type: 'DisruptionReason', status: 'True', reason: move.reason, message: move.message });
   if (deletion?.taintedAt !== undefined) conditions.push(stage('Drained', deletion.drainedAt, waiting));
-  if (deletion?.drainedAt !== undefined) conditions.push(stage('VolumesDetached', deletion.terminatingAt, waiting));
+  if (deletion?.volumesLeft) conditions.push(VOLUMES_LEFT);
+  else if (deletion?.drainedAt !== undefined)
+    conditions.push(stage('VolumesDetached', deletion.terminatingAt, waiting));
   if (deletion?.terminatingAt !== undefined) conditions.push(stage('InstanceTerminating', deletion.terminatingAt));
   return conditions;
 }

@@ -33,8 +33,12 @@ export async function runDrainRound(
 
   const remove = async ({ pod, graceSeconds }: DrainRound['remove'][number]): Promise<void> => {
     const { namespace, name, uid } = pod;
-    await kube.delete({ kind: 'Pod', namespace, name }, { uid, gracePeriodSeconds: graceSeconds });
-    tell(pod, 'Disrupted', `Deleting the pod with ${graceSeconds}s of grace, as its node's drain has a deadline.`);
+    try {
+      await kube.delete({ kind: 'Pod', namespace, name }, { uid, gracePeriodSeconds: graceSeconds });
+      tell(pod, 'Disrupted', `Deleting the pod with ${graceSeconds}s of grace, as its node's drain has a deadline.`);
+    } catch (error) {
+      obstacles.push(`pod ${podId(pod)} cannot be deleted: ${describeError(error)}`);
+    }
   };
   await pMap(round.remove, remove, { concurrency: FORCED_CONCURRENCY });
   const evict = async (pod: Pod): Promise<void> => {

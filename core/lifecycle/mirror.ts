@@ -22,7 +22,7 @@ export async function syncMirror(context: Context, claim: Claim): Promise<Cause 
   const object = await kube.get(refOf(claim.name));
   if (!object) return claim.deletion ? undefined : createMirror(context, claim);
   if (object.metadata.deletionTimestamp && !claim.deletion) {
-    if (!(await isAnyCrdGoing(kube)))
+    if (!(await isAnyCrdGoing(kube, ownedSince(object))))
       return { reason: 'NodeClaimDeleted', message: 'Its NodeClaim or NodePool was deleted.' };
     await releaseMirror(context, claim.name);
     return undefined;
@@ -47,8 +47,12 @@ export async function releaseMirror({ kube }: Context, name: string): Promise<vo
   throw new Error(`NodeClaim ${name} changed under ${MAX_RELEASE_TRIES} patches in a row`);
 }
 
-async function isAnyCrdGoing(kube: Kube): Promise<boolean> {
-  return (await isCrdGoing(kube, 'NodeClaim')) || isCrdGoing(kube, 'NodePool');
+async function isAnyCrdGoing(kube: Kube, poolKnownAt?: number): Promise<boolean> {
+  return (await isCrdGoing(kube, 'NodeClaim')) || isCrdGoing(kube, 'NodePool', poolKnownAt);
+}
+
+function ownedSince({ metadata: { ownerReferences = [], creationTimestamp = '' } }: KubeObject): number | undefined {
+  return ownerReferences.some(({ kind }) => kind === 'NodePool') ? Date.parse(creationTimestamp) : undefined;
 }
 
 async function createMirror(context: Context, claim: Claim): Promise<Cause | undefined> {

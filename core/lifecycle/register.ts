@@ -1,7 +1,7 @@
 /** Registration: the instance's Node has appeared, and gets the claim's labels, taints and finalizer in one patch. */
 
 import type { Context } from '../context.ts';
-import { MINUTE_MS } from '../kubernetes/duration.ts';
+import { MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
 import { LABEL, TAINT } from '../kubernetes/names.ts';
 import type { Taint } from '../kubernetes/objects.ts';
 import { hasTaint } from '../kubernetes/taints.ts';
@@ -18,6 +18,8 @@ import { prepareReservation } from './reservation.ts';
 import { move, moveToDeletion, type Outcome, waitUntil } from './step.ts';
 
 const REGISTRATION_TIMEOUT_MS = 15 * MINUTE_MS;
+const REFUSED = 'NodePatchFailed';
+const REFUSED_RETRY_MS = 10 * SECOND_MS;
 const NOT_FOUND = { reason: 'NodeNotFound', message: 'Node not registered with cluster' };
 
 /** `nodeName` comes from a message, and is only a hint. */
@@ -33,12 +35,24 @@ export async function register(
   const hinted = nodeName === undefined ? undefined : await readNode(kube, nodeName, instance.id);
   // The messages about its Node may all have been lost, or this claim may be from a restored table.
   const found = hinted ?? (isLate ? await findNode(kube, instance.id) : undefined);
-  if (!found) return isLate ? timeOut(context, claim, instance) : waitUntil(timeoutAt, NOT_FOUND);
+  if (!found) return isLate ? timeOut(context, claim, neverJoined(instance)) : waitUntil(timeoutAt, NOT_FOUND);
 
   const labels = { ...claim.labels, ...(await finishInstance(context, instance, found)) };
   const reserve = !isRegistered(found) && (await prepareReservation(context, claim));
   const reservation = reserve ? [{ ...TAINT.reserved, value: claim.name }] : [];
-  const node = await editNode(kube, found, (now) => registrationEdit({ ...claim, labels }, now, reservation));
+  let node: LiveNode | undefined;
+  try {
+    node = await editNode(kube, found, (now) => registrationEdit({ ...claim, labels }, now, reservation));
+  } catch (error) {
+    if (isRegistered(found)) throw error;
+    const cause = { reason: REFUSED, message: `Node ${found.name} could not be patched: ${describeError(error)}` };
+    log.warn('failed registering nodeclaim', { NodeClaim: claim.name, error: cause.message });
+    // One failure after a long outage is no reason to give a node up.
+    if (isLate && claim.waiting?.reason === REFUSED) return timeOut(context, claim, cause.message);
+    // The timer's message names no Node.
+    if (claim.nodeName === undefined) return move(context, { claim, set: { nodeName: found.name } });
+    return waitUntil(clock.now() + REFUSED_RETRY_MS, cause);
+  }
   if (!node) return waitUntil(timeoutAt, NOT_FOUND);
   const size = sizeOf(claim, node);
   if (size) await rememberSize(context, size);
@@ -96,8 +110,11 @@ async function finishInstance(
   }
 }
 
-async function timeOut(context: Context, claim: Claim, { imageId }: ClaimInstance): Promise<Outcome> {
-  const message = `The instance did not join the cluster within 15m. Check image ${imageId}, the user data, the node role's access entry and the security groups.`;
+function neverJoined({ imageId }: ClaimInstance): string {
+  return `The instance did not join the cluster within 15m. Check image ${imageId}, the user data, the node role's access entry and the security groups.`;
+}
+
+async function timeOut(context: Context, claim: Claim, message: string): Promise<Outcome> {
   const outcome = await moveToDeletion(context, claim, { reason: 'RegistrationTimeout', message });
   if (outcome.kind !== 'moved') return outcome;
   context.log.debug('terminating due to timeout', { NodeClaim: claim.name, reason: 'RegistrationTimeout' });

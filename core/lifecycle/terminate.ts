@@ -4,6 +4,7 @@ import type { Context } from '../context.ts';
 import { isTrue } from '../kubernetes/conditions.ts';
 import { MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
 import { LABEL, TAINT } from '../kubernetes/names.ts';
+import { hasTaint } from '../kubernetes/taints.ts';
 import { editNode } from '../live/node-edits.ts';
 import { findNode, type LiveNode, podsOnNode, readNode } from '../live/reads.ts';
 import type { InstanceState } from '../ports/fleet.ts';
@@ -39,8 +40,7 @@ export async function terminate(context: Context, claim: Claim, deletion: Deleti
 
 async function drain(context: Context, claim: Claim, deletion: Deletion, untainted: LiveNode): Promise<Outcome> {
   const { kube, clock, log } = context;
-  const labels = { [LABEL.excludeFromLoadBalancers]: 'karpenter' };
-  const node = await editNode(kube, untainted, { addTaints: [TAINT.disrupted], labels });
+  const node = await closeNode(context, untainted);
   if (!node) return { kind: 'stale' };
   const { taintedAt, deadline = Number.POSITIVE_INFINITY } = deletion;
   if (taintedAt === undefined) {
@@ -62,9 +62,21 @@ async function drain(context: Context, claim: Claim, deletion: Deletion, untaint
     const audit = { event: 'Drained', reason: deletion.reason, message: 'No pod is left to wait for.' } as const;
     return move(context, { claim, set: { deletion: { ...deletion, drainedAt: clock.now() } }, audit });
   }
-  const volumes = clock.now() < deadline ? await attachedVolumes(context, node, pods) : [];
+  const volumes = await attachedVolumes(context, node, pods);
   if (volumes.length === 0) return markTerminating(context, claim, deletion);
+  if (clock.now() >= deadline) return markTerminating(context, claim, { ...deletion, volumesLeft: true });
   return waitUntil(poll(), { reason: 'AwaitingVolumeDetachment', message: `Still attached: ${volumes.join(', ')}` });
+}
+
+/** Whatever refused a Node's registration refuses this patch too, but such a Node takes no pods as it is. */
+async function closeNode({ kube }: Context, node: LiveNode): Promise<LiveNode | undefined> {
+  const labels = { [LABEL.excludeFromLoadBalancers]: 'karpenter' };
+  try {
+    return await editNode(kube, node, { addTaints: [TAINT.disrupted], labels });
+  } catch (error) {
+    if (hasTaint(node.taints, TAINT.unregistered)) return node;
+    throw error;
+  }
 }
 
 /** The audit record is written before the call, so that no termination can go unrecorded. */

@@ -2,7 +2,7 @@
 
 import type { Node, Pod } from '../cluster/model.ts';
 import { reduceNode } from '../cluster/reduce-node.ts';
-import { reducePod } from '../cluster/reduce-pod.ts';
+import { reduceBoundPod } from '../cluster/reduce-pod.ts';
 import { KINDS, type Kind } from '../kubernetes/kinds.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import type { Kube, Selection } from '../ports/kube.ts';
@@ -32,7 +32,7 @@ export async function listAll(kube: Kube, selection: Selection): Promise<KubeObj
 export async function podsOnNode(kube: Kube, nodeName: string): Promise<Pod[]> {
   const pods: Pod[] = [];
   for await (const raw of listObjects(kube, { kind: 'Pod', fieldSelector: `spec.nodeName=${nodeName}` })) {
-    pods.push(reducePod(raw));
+    pods.push(reduceBoundPod(raw));
   }
   return pods;
 }
@@ -57,9 +57,14 @@ export async function findNode(kube: Kube, instanceId: string): Promise<LiveNode
   return undefined;
 }
 
-/** Deleting a CRD deletes all its objects, and the garbage collector then deletes what they own. Nobody meant that. */
-export async function isCrdGoing(kube: Kube, kind: Kind): Promise<boolean> {
+/**
+ * Deleting a CRD deletes all its objects, and the garbage collector then deletes what they own. Nobody meant that.
+ * One that is younger than `knownAt`, when an object of its kind was seen, has been deleted and installed again.
+ */
+export async function isCrdGoing(kube: Kube, kind: Kind, knownAt = Number.POSITIVE_INFINITY): Promise<boolean> {
   const { plural, apiVersion } = KINDS[kind];
   const crd = await kube.get({ kind: 'CustomResourceDefinition', name: `${plural}.${apiVersion.split('/')[0]}` });
-  return !crd || crd.metadata.deletionTimestamp !== undefined;
+  return (
+    !crd || crd.metadata.deletionTimestamp !== undefined || Date.parse(crd.metadata.creationTimestamp ?? '') > knownAt
+  );
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { jsonBytes } from '../digest.ts';
 import { disruption } from './disruption.ts';
 import { conditions, manifestOf } from './envelope.ts';
 import { boundedMap, labelValue, resourceList, textMap } from './fields.ts';
@@ -77,6 +78,13 @@ const nodePool = manifestOf('NodePool', nodePoolSpec, nodePoolStatus);
 
 export type NodePool = z.output<typeof nodePool>;
 
-export const readNodePool: (raw: unknown) => Reading<NodePool> = rememberingRecent((raw) =>
-  readManifest(nodePool, raw),
-);
+/** Each claim holds a copy of the template, and DynamoDB bounds both items and transactions. */
+const MAX_TEMPLATE_KIB = 64;
+
+export const readNodePool: (raw: unknown) => Reading<NodePool> = rememberingRecent((raw) => {
+  const reading = readManifest(nodePool, raw);
+  const sizeKib = reading.ok ? Math.ceil(jsonBytes(reading.value.spec.template) / 1024) : 0;
+  if (sizeKib <= MAX_TEMPLATE_KIB) return reading;
+  const cause = `it takes ${sizeKib} KiB, and the limit is ${MAX_TEMPLATE_KIB} KiB.`;
+  return { ok: false, problems: [{ path: ['spec', 'template'], cause, fix: 'shorten its annotations.' }] };
+});

@@ -1,7 +1,8 @@
 /** Commits new claims under the plan epoch, and wakes `lifecycle` for each at its place under the launch rate. */
 
 import type { Context } from '../context.ts';
-import { MAX_TRANSACTION_WRITES, type Write } from '../ports/tables.ts';
+import { jsonBytes } from '../digest.ts';
+import { MAX_TRANSACTION_BYTES, MAX_TRANSACTION_WRITES, type Write } from '../ports/tables.ts';
 import type { Claim } from '../state/claim.ts';
 import { type ClaimChange, saveClaims, wakeClaim } from '../state/claims.ts';
 import { advanceEpoch, bookLaunch, type Epoch } from '../state/epoch.ts';
@@ -12,6 +13,8 @@ import { type ClaimRequest, newClaim } from './new-claim.ts';
 
 /** A claim takes up to five writes: itself, two parts, its audit record and its pool's counters. One is the epoch's. */
 export const MAX_CLAIMS_PER_COMMIT = Math.floor((MAX_TRANSACTION_WRITES - 1) / 5);
+/** The rest is for audit records, and for the claims that a move removes. */
+const MAX_NEW_BYTES = MAX_TRANSACTION_BYTES / 2;
 
 export interface Commit {
   /** For the next commit that follows from the same facts. */
@@ -25,7 +28,10 @@ export type Companions = (names: readonly string[]) => {
   readonly writes?: readonly Write[];
 };
 
-/** One transaction. Undefined, with nothing written, if anything was planned since `facts.epoch` or a condition failed. */
+/**
+ * One transaction, with as many of the first requests as it holds. Undefined, with nothing written, if anything was
+ * planned since `facts.epoch` or a condition failed.
+ */
 export async function commitClaims(
   context: Context,
   facts: Facts,
@@ -35,11 +41,16 @@ export async function commitClaims(
 ): Promise<Commit | undefined> {
   const { settings, clock, random, queues, log } = context;
   let booked = facts.epoch;
-  const creations = requests.map((request) => {
+  let bytes = 0;
+  const creations: ClaimChange[] = [];
+  for (const request of requests.slice(0, MAX_CLAIMS_PER_COMMIT)) {
+    if (bytes > MAX_NEW_BYTES) break;
     const { epoch, slotAt } = bookLaunch(booked, settings, clock.now(), request.urgent ?? false);
     booked = epoch;
-    return newClaim(request, { facts, view, random, slotAt });
-  });
+    const creation = newClaim(request, { facts, view, random, slotAt });
+    bytes += jsonBytes(creation);
+    creations.push(creation);
+  }
   const names = creations.map(({ claim }) => claim.name);
   const { changes = [], writes = [] } = companions(names);
   const { next, write } = advanceEpoch(booked);
@@ -70,8 +81,7 @@ export async function commitInChunks(
   const created: Claim[] = [];
   let { epoch } = facts;
   while (created.length < requests.length) {
-    const chunk = requests.slice(created.length, created.length + MAX_CLAIMS_PER_COMMIT);
-    const commit = await commitClaims(context, { ...facts, epoch }, view, chunk);
+    const commit = await commitClaims(context, { ...facts, epoch }, view, requests.slice(created.length));
     if (!commit) break;
     created.push(...commit.created);
     epoch = commit.epoch;

@@ -7,6 +7,7 @@ import { planInputFor, podsToPlace } from './demand.ts';
 import { type Doubts, weighDoubts } from './doubts.ts';
 import type { Facts } from './facts.ts';
 import type { FleetView } from './fleet-view.ts';
+import { futilePods } from './futility.ts';
 import type { ClaimRequest } from './new-claim.ts';
 import { NO_PLAN, planSoundly } from './sound-plan.ts';
 import { steeringFor } from './steering.ts';
@@ -24,7 +25,13 @@ export interface Provisioning {
 export function decideProvisioning(facts: Facts, view: FleetView, doubtsBefore: Doubts): Provisioning {
   const pods = podsToPlace(facts, view);
   if (pods.length === 0) return { podCount: 0, plan: NO_PLAN, requests: [], doubts: {}, faults: [] };
-  const open = planInputFor(facts, view, pods);
+  const futile = futilePods(pods, facts, view);
+  const setAside = new Set(futile.map(({ pod }) => pod));
+  const open = planInputFor(
+    facts,
+    view,
+    pods.filter((pod) => !setAside.has(pod)),
+  );
   const first = planSoundly(open, checkLaunches);
   const { doubts, closed } = weighDoubts(first.plan, open, doubtsBefore, facts, view);
   const input = closed ? { ...open, closed } : open;
@@ -37,7 +44,8 @@ export function decideProvisioning(facts: Facts, view: FleetView, doubtsBefore: 
   const requests = wanted
     .map((node) => requestFor(node, input, view, steer))
     .sort((a, b) => Number(b.urgent) - Number(a.urgent) || topPriority(b.node) - topPriority(a.node));
-  return { podCount: pods.length, plan, requests, doubts, faults };
+  const unplaced = [...plan.unplaced, ...futile];
+  return { podCount: pods.length, plan: { ...plan, unplaced }, requests, doubts, faults };
 }
 
 /** A plan that launches nothing commits to nothing, and most passes while nodes boot are of that kind. */

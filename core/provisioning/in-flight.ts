@@ -14,7 +14,7 @@ import type { Facts } from './facts.ts';
 import type { FleetView } from './fleet-view.ts';
 
 /** kube-scheduler backs off from a pod for up to 10 s, and the snapshot then has to show the binding. */
-const BINDING_MS = 30 * SECOND_MS;
+export const BINDING_MS = 30 * SECOND_MS;
 
 export function inFlightNodes({ claims, snapshot }: Facts, { nodeOf, leaving, pools }: FleetView): InFlightNode[] {
   const leavingClaims = new Set(claims.filter(isLeaving).map(({ name }) => name));

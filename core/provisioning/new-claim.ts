@@ -1,11 +1,13 @@
 /** Makes a claim, with its stored parts and its first audit record, from a planned node. */
 
+import { reachOf } from '../capacity/overlay-reach.ts';
 import { podId } from '../cluster/pods.ts';
 import { ANNOTATION } from '../kubernetes/names.ts';
 import { HASH_VERSION, nodePoolHash } from '../manifests/hashes.ts';
+import type { NodeOverlay } from '../manifests/node-overlay.ts';
 import type { NodePool } from '../manifests/node-pool.ts';
 import type { Random } from '../ports/runtime.ts';
-import type { PlannedNode } from '../scheduling/model.ts';
+import type { PlannedNode, Pool } from '../scheduling/model.ts';
 import { groupPods } from '../scheduling/pod-groups.ts';
 import type { Cause, Claim } from '../state/claim.ts';
 import type { ClaimChange } from '../state/claims.ts';
@@ -39,8 +41,9 @@ export function newClaim(
   { node, cause, replaces = [], steering, decision }: ClaimRequest,
   { facts, view, random, slotAt }: { facts: Facts; view: FleetView; random: Random; slotAt: number },
 ): ClaimChange {
-  const pool = view.pools.find(({ manifest }) => manifest.metadata.name === node.nodePool)?.manifest;
-  if (!pool) throw new Error(`the plan uses NodePool ${node.nodePool}, which it was not given`);
+  const source = view.pools.find(({ manifest }) => manifest.metadata.name === node.nodePool);
+  if (!source) throw new Error(`the plan uses NodePool ${node.nodePool}, which it was not given`);
+  const pool = source.manifest;
   const {
     nodeClassRef,
     taints = [],
@@ -79,13 +82,28 @@ export function newClaim(
     optionCount: options.length,
     replaces,
   };
-  const order = { options, minValuesRelaxed, pool: { ...pool, status: undefined }, overlays: view.overlays };
+  const overlays = overlaysReaching(node, source, view.overlays);
+  const order = {
+    options,
+    minValuesRelaxed,
+    pool: { ...pool, metadata: { name: node.nodePool }, status: undefined },
+    overlays,
+  };
   return {
     claim,
     set: { dueAt: slotAt },
     audit: { event: 'Created', ...cause, detail },
     alongside: [putPart(name, 'ORDER', order), ...(steering ? [putPart(name, 'STEERING', steering)] : [])],
   };
+}
+
+/** A price list may have an overlay for every type, and all of them would not fit in one item. */
+function overlaysReaching({ options }: PlannedNode, pool: Pool, overlays: readonly NodeOverlay[]): NodeOverlay[] {
+  const names = new Set(options.map(({ instanceType }) => instanceType));
+  const types = pool.instanceTypes.filter(({ name }) => names.has(name));
+  return overlays
+    .filter((overlay) => types.flatMap(reachOf(overlay, pool.manifest)).length > 0)
+    .map((overlay) => ({ ...overlay, metadata: { name: overlay.metadata.name }, status: undefined }));
 }
 
 export function poolAnnotations(pool: NodePool): Record<string, string> {

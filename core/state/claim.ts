@@ -69,6 +69,8 @@ export interface Deletion extends Cause {
   readonly forced?: boolean;
   readonly taintedAt?: number;
   readonly drainedAt?: number;
+  /** The deadline came while volumes were still attached. */
+  readonly volumesLeft?: boolean;
   readonly terminatingAt?: number;
 }
 

@@ -11,6 +11,7 @@ import { isAlive, machineOf } from '../lifecycle/machine.ts';
 import { findNode } from '../live/reads.ts';
 import { recordIntention } from '../ownership/shadow.ts';
 import type { Instance } from '../ports/fleet.ts';
+import { describeError } from '../ports/runtime.ts';
 import type { Facts } from '../provisioning/facts.ts';
 import { auditWrite, publishRecords } from '../state/audit.ts';
 import { claimNameOfInstance, readClaim, wakeClaim } from '../state/claims.ts';
@@ -41,7 +42,14 @@ export async function collectLeaks(
     }
   }
   if (leaks.length > context.settings.maxLeaksPerSweep) return stop(context, leaks);
-  for (const leak of leaks) await terminateLeak(context, leak);
+  for (const leak of leaks) {
+    await terminateLeak(context, leak).catch((error: unknown) =>
+      context.log.error('failed terminating a leaked instance', {
+        'instance-id': leak.id,
+        error: describeError(error),
+      }),
+    );
+  }
 }
 
 async function terminateLeak(context: Context, { id, instanceType, zone, tags }: Instance): Promise<void> {

@@ -1,7 +1,8 @@
 /** Lets go of a cluster. Nodes keep running, and CRDs and manifests stay. Safe to repeat. */
 
+import { surgeUndoing } from '../../core/disruption/moves/surge.ts';
 import type { Kind } from '../../core/kubernetes/kinds.ts';
-import { ANNOTATION, FINALIZER, TAINT } from '../../core/kubernetes/names.ts';
+import { ANNOTATION, FINALIZER, LABEL, TAINT } from '../../core/kubernetes/names.ts';
 import type { KubeObject, Taint } from '../../core/kubernetes/objects.ts';
 import { listAll } from '../../core/live/reads.ts';
 import type { Kube } from '../../core/ports/kube.ts';
@@ -20,6 +21,9 @@ export async function* uninstall(kube: Kube): AsyncGenerator<Change> {
     await kube.delete(ref);
     yield { object: nameOf(object), outcome: 'deleted' };
   }
+
+  const surged = await listAll(kube, { kind: 'Deployment', labelSelector: LABEL.surge });
+  yield* releaseEach(kube, 'Deployment', surged, withoutSurge);
 
   // Karpenter uses the same finalizers, so whatever its claims cover is left as it is.
   const claims = await listAll(kube, { kind: 'NodeClaim' });
@@ -54,6 +58,9 @@ function withoutFinalizer(finalizer: string): Release {
       : undefined;
 }
 
+const withoutSurge: Release = (deployment) =>
+  deployment.metadata.labels?.[LABEL.surge] === undefined ? undefined : surgeUndoing(deployment);
+
 function nodePatch(node: KubeObject, isForeign: boolean): ReturnType<Release> {
   const { finalizers = [], ownerReferences = [] } = node.metadata;
   const taints = (node.spec as { taints?: readonly Taint[] } | undefined)?.taints ?? [];
@@ -76,14 +83,14 @@ async function* releaseEach(
 ): AsyncGenerator<Change> {
   for (const object of objects.filter(release)) {
     await patchLatest(kube, kind, object, release);
-    const wasLeaving = kind !== 'EC2NodeClass' && object.metadata.deletionTimestamp !== undefined;
+    const wasLeaving = (kind === 'Node' || kind === 'NodeClaim') && object.metadata.deletionTimestamp !== undefined;
     const outcome = wasLeaving ? 'released while being deleted; terminate its instance yourself' : 'released';
     yield { object: nameOf(object), outcome };
   }
 }
 
 async function patchLatest(kube: Kube, kind: Kind, listed: KubeObject, release: Release): Promise<void> {
-  const ref = { kind, name: listed.metadata.name };
+  const ref = { kind, namespace: listed.metadata.namespace, name: listed.metadata.name };
   let object: KubeObject | undefined = listed;
   for (let attempt = 0; attempt < MAX_PATCH_ATTEMPTS; attempt++) {
     const patch = object && release(object);

@@ -44,10 +44,9 @@ export function decideRepairs({ facts, cluster, view }: Survey): Repair[] {
     const brake = isBraked ? { reason: 'NodeRepairBlocked', message } : undefined;
     return ailing.flatMap((ailment) => {
       const claim = view.claimOf.get(ailment.node.name);
-      // A drain that is under way is hastened too, unless it is past its deadline already.
-      return claim && (claim.deletion?.deadline ?? Number.POSITIVE_INFINITY) > facts.now
-        ? [{ ...ailment, claim, brake }]
-        : [];
+      // A drain that is under way is hastened too, unless it is over or past its deadline already.
+      const { deadline = Number.POSITIVE_INFINITY, terminatingAt } = claim?.deletion ?? {};
+      return claim && deadline > facts.now && terminatingAt === undefined ? [{ ...ailment, claim, brake }] : [];
     });
   });
 }

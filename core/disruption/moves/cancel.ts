@@ -12,6 +12,7 @@ import { nodeEvent } from '../events.ts';
 import { type Cancellation, type Move, moveRemoval, saveMove } from './move.ts';
 import { readLiveNodes, readNamed, readParties } from './parties.ts';
 import { failedSetback } from './setbacks.ts';
+import { releaseSurges } from './surge.ts';
 
 export async function cancelMove(context: Context, stored: Move, cancelled: Cancellation): Promise<undefined> {
   const { tables, kube, queues, log } = context;
@@ -21,6 +22,7 @@ export async function cancelMove(context: Context, stored: Move, cancelled: Canc
   const targets = await readLiveNodes(context, party);
   for (const { node } of targets) await editNode(kube, node, { removeTaints: [TAINT.disrupted] });
   await dropUnstarted(context, move, cancelled);
+  if (move.surge) await releaseSurges(context);
 
   const { reason, message } = cancelled;
   const setback = await setbackFor(context, move, cancelled, party);

@@ -3,7 +3,8 @@
 import type { Context } from '../../context.ts';
 import { recordEvents } from '../../live/events.ts';
 import { recordIntention } from '../../ownership/shadow.ts';
-import { commitClaims } from '../../provisioning/commit.ts';
+import { type Commit, commitClaims } from '../../provisioning/commit.ts';
+import type { ClaimRequest } from '../../provisioning/new-claim.ts';
 import { wakeClaim } from '../../state/claims.ts';
 import type { Epoch } from '../../state/epoch.ts';
 import { nodeEvent } from '../events.ts';
@@ -61,8 +62,8 @@ async function startMove(
   const setbacks = remove.flatMap(({ claim }) => [claim.setback, poolSetback(facts.claims, claim.nodePool, now)]);
   const undoings = Math.max(0, ...setbacks.map((setback) => setback?.undoings ?? 0));
   const requests = newNodes.map((node) => ({ node, cause: { reason, message }, replaces: claims, decision }));
-  const commit = await commitClaims(context, { ...facts, epoch }, view, requests, (replacements) => {
-    const move: Move = { id, revision: 0, reason, message, claims, replacements, startedAt: now, undoings, rollout };
+  const move: Move = { id, revision: 0, reason, message, claims, replacements: [], startedAt: now, undoings, rollout };
+  const first = await commitClaims(context, { ...facts, epoch }, view, requests, (replacements) => {
     const detail = { move: id, decision, snapshot: facts.snapshot.key, replacements, ...detailOf(proposal) };
     const set = { move: { id, reason, message, since: now } };
     const changes = remove.map(({ claim }) => ({
@@ -70,9 +71,10 @@ async function startMove(
       set,
       audit: { event: 'MoveStarted', reason, message, detail } as const,
     }));
-    return { changes, writes: [moveWrite(move)] };
+    return { changes, writes: [moveWrite(move, { replacements })] };
   });
-  if (!commit) return undefined;
+  if (!first) return undefined;
+  const commit = await commitRest(context, survey, move, requests, first);
 
   context.log.info('disrupting node(s)', { move: id, reason, ...detailOf(proposal) });
   await context.queues.send(claims.map((name) => wakeClaim(name)));
@@ -84,6 +86,30 @@ async function startMove(
     );
   }
   return commit.epoch;
+}
+
+/**
+ * A large node may need more replacements than one transaction holds. If the rest lose a race, the move's pods lack
+ * places when it looks again, and it is called off.
+ */
+async function commitRest(
+  context: Context,
+  { facts, view }: Survey,
+  move: Move,
+  requests: readonly ClaimRequest[],
+  first: Commit,
+): Promise<Commit> {
+  let { epoch, created } = first;
+  for (let revision = 1; created.length < requests.length; revision++) {
+    const earlier = created.map(({ name }) => name);
+    const next = await commitClaims(context, { ...facts, epoch }, view, requests.slice(created.length), (names) => ({
+      writes: [moveWrite({ ...move, revision }, { replacements: [...earlier, ...names] })],
+    }));
+    if (!next) break;
+    epoch = next.epoch;
+    created = [...created, ...next.created];
+  }
+  return { epoch, created };
 }
 
 function detailOf({ remove, newNodes, saving }: Proposal) {

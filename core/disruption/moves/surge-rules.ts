@@ -1,7 +1,7 @@
 /** Which pods may be given a twin before they are evicted. */
 
 import type { Pod } from '../../cluster/model.ts';
-import { isActive } from '../../cluster/pods.ts';
+import { isActive, protectedUntil } from '../../cluster/pods.ts';
 import { ANNOTATION } from '../../kubernetes/names.ts';
 import { groupBy } from '../../order.ts';
 import type { Member, Survey } from '../survey.ts';
@@ -9,12 +9,14 @@ import type { Member, Survey } from '../survey.ts';
 const byOwner = new WeakMap<readonly Pod[], Map<string, Pod[]>>();
 
 /** As far as a snapshot shows. The Deployment itself is read before it is changed. */
-export function canSurge({ facts, cluster }: Survey, { pool }: Pick<Member, 'pool'>, pod: Pod): boolean {
+export function canSurge({ facts, cluster, now }: Survey, { pool }: Pick<Member, 'pool'>, pod: Pod): boolean {
   const isOn =
     facts.settings.surgeSingleReplicas &&
     pool.manifest.metadata.annotations?.[ANNOTATION.surgeSingleReplicas] === 'true';
   // A twin could not mount the same volume, and a pod that is not Ready has no service to keep up.
   if (!isOn || pod.owner?.kind !== 'ReplicaSet' || pod.volumeClaims.length > 0 || !pod.ready) return false;
+  // A surge ends in an eviction, which must not come before the drain's deadline would.
+  if (protectedUntil(pod) > now) return false;
   const index = byOwner.get(cluster.pods) ?? groupBy(cluster.pods.filter(isActive), ownerKey);
   byOwner.set(cluster.pods, index);
   return index.get(ownerKey(pod))?.length === 1;

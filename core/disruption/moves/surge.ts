@@ -11,12 +11,18 @@ import { LABEL } from '../../kubernetes/names.ts';
 import type { KubeObject } from '../../kubernetes/objects.ts';
 import { listObjects } from '../../live/reads.ts';
 import type { Kube } from '../../ports/kube.ts';
+import { describeError } from '../../ports/runtime.ts';
 import type { Survey } from '../survey.ts';
 import { type Cancellation, isOpen, type Move, readMove, type Surge, saveMove } from './move.ts';
 import { canSurge } from './surge-rules.ts';
 
 /** For the twin to become Ready, and again for the eviction to be allowed. */
 const SURGE_TIMEOUT_MS = 5 * MINUTE_MS;
+
+interface Patch {
+  readonly metadata: object;
+  readonly spec?: object;
+}
 
 const deploymentSchema = z.object({
   spec: z.object({
@@ -70,7 +76,8 @@ export async function awaitTwins(
         message: `Deployment ${pod.namespace}/${deployment} ${what}.`,
         fault: 'nodes',
       }) as const;
-    const object = await kube.get({ kind: 'Deployment', namespace: pod.namespace, name: deployment });
+    const ref = { kind: 'Deployment', namespace: pod.namespace, name: deployment } as const;
+    const object = await kube.get(ref);
     if (!object) continue;
     const { spec, status } = deploymentSchema.parse(object);
     const isSurged = object.metadata.labels?.[LABEL.surge] === id;
@@ -79,30 +86,44 @@ export async function awaitTwins(
     if (clock.now() - (surge?.since ?? 0) > SURGE_TIMEOUT_MS) {
       return giveUp(`had no second Ready pod within ${formatDuration(SURGE_TIMEOUT_MS)}`);
     }
-    if (!isSurged) await patchDeployment(kube, object, id, 2);
+    if (!isSurged) await kube.patch(ref, surgePatch(object, id, 2));
     state = 'starting';
   }
   return state;
 }
 
 /** Takes back each second replica that no move needs any more. Gives false if some have to wait. */
-export async function releaseSurges({ kube, tables, clock }: Context): Promise<boolean> {
+export async function releaseSurges(context: Context): Promise<boolean> {
   let isDone = true;
-  for await (const object of listObjects(kube, { kind: 'Deployment', labelSelector: LABEL.surge })) {
-    const { namespace, name, labels } = object.metadata;
-    const move = await readMove(tables, labels?.[LABEL.surge] ?? '');
-    if (move && isOpen(move) && !move.cancelled) continue;
-    const surge = move?.surge?.deployments.find(
-      ({ deployment, pod }) => deployment === name && pod.namespace === namespace,
-    );
-    // The old pod goes first, or the ReplicaSet would give up the new one.
-    const isEvictionDue = surge && move?.committedAt !== undefined && clock.now() - move.committedAt < SURGE_TIMEOUT_MS;
-    const isBlocked = isEvictionDue && (await kube.evict(surge.pod)).kind === 'blocked';
-    // Any other number is someone else's wish, and stands.
-    const replicas = deploymentSchema.parse(object).spec.replicas === 2 ? 1 : undefined;
-    if (isBlocked || !(await patchDeployment(kube, object, null, replicas))) isDone = false;
+  for await (const object of listObjects(context.kube, { kind: 'Deployment', labelSelector: LABEL.surge })) {
+    try {
+      if (!(await releaseSurge(context, object))) isDone = false;
+    } catch (error) {
+      const { namespace, name } = object.metadata;
+      context.log.error('failed ending a surge', { Deployment: `${namespace}/${name}`, error: describeError(error) });
+      isDone = false;
+    }
   }
   return isDone;
+}
+
+async function releaseSurge({ kube, tables, clock }: Context, object: KubeObject): Promise<boolean> {
+  const { namespace, name, labels } = object.metadata;
+  const move = await readMove(tables, labels?.[LABEL.surge] ?? '');
+  if (move && isOpen(move) && !move.cancelled) return true;
+  const surge = move?.surge?.deployments.find(
+    ({ deployment, pod }) => deployment === name && pod.namespace === namespace,
+  );
+  // The old pod goes first, or the ReplicaSet would give up the new one.
+  const isEvictionDue = surge && move?.committedAt !== undefined && clock.now() - move.committedAt < SURGE_TIMEOUT_MS;
+  if (isEvictionDue && (await kube.evict(surge.pod)).kind === 'blocked') return false;
+  return (await kube.patch({ kind: 'Deployment', namespace, name }, surgeUndoing(object))) !== 'conflict';
+}
+
+/** The patch that ends a Deployment's surge. Any number of replicas but 2 is someone else's wish, and stands. */
+export function surgeUndoing(object: KubeObject): Patch {
+  const { replicas } = deploymentSchema.parse(object).spec;
+  return surgePatch(object, null, replicas === 2 ? 1 : undefined);
 }
 
 /** One whose own rollouts never run two pods at once may depend on that. */
@@ -112,16 +133,6 @@ function mayRunTwo(object: KubeObject): boolean {
   return replicas === 1 && !paused && surges && object.metadata.labels?.[LABEL.surge] === undefined;
 }
 
-async function patchDeployment(
-  kube: Kube,
-  { metadata }: KubeObject,
-  moveId: string | null,
-  replicas?: number,
-): Promise<boolean> {
-  const { namespace, name, resourceVersion } = metadata;
-  const patch = {
-    metadata: { resourceVersion, labels: { [LABEL.surge]: moveId } },
-    ...(replicas && { spec: { replicas } }),
-  };
-  return (await kube.patch({ kind: 'Deployment', namespace, name }, patch)) !== 'conflict';
+function surgePatch({ metadata: { resourceVersion } }: KubeObject, moveId: string | null, replicas?: number): Patch {
+  return { metadata: { resourceVersion, labels: { [LABEL.surge]: moveId } }, ...(replicas && { spec: { replicas } }) };
 }

@@ -27,7 +27,8 @@ export async function tendMoves(context: Context, survey: Survey | undefined): P
   const { tables, clock, log, settings } = context;
   const times: number[] = [];
   let changed = false;
-  for (const move of survey?.facts.moves ?? (await readMoves(tables))) {
+  const moves = survey?.facts.moves ?? (await readMoves(tables));
+  for (const move of moves) {
     try {
       const dueAt = isOpen(move)
         ? await advanceMove(context, move, survey)
@@ -40,7 +41,8 @@ export async function tendMoves(context: Context, survey: Survey | undefined): P
       times.push(clock.now() + FAULT_RETRY_MS);
     }
   }
-  if (settings.surgeSingleReplicas && !(await releaseSurges(context))) times.push(clock.now() + RETRY_MS);
+  const maySurge = settings.surgeSingleReplicas || moves.some(({ surge }) => surge);
+  if (maySurge && !(await releaseSurges(context))) times.push(clock.now() + RETRY_MS);
   return { changed, wakeAt: Math.min(...times) };
 }
 

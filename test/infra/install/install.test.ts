@@ -126,3 +126,11 @@ test('a taint that arrives during the uninstall is not lost', async () => {
   await outcomes(uninstall(kube));
   expect((await kube.get({ kind: 'Node', name: 'ours' })).spec.taints).toEqual([OTHER_TAINT, late]);
 });
+
+test('uninstalling in the middle of a surge takes the second replica back', async () => {
+  const metadata = { namespace: 'default', name: 'web', labels: { 'tenon.sh/surge': 'move' } };
+  const kube = clusterWith([{ apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { replicas: 2 } }]);
+  await outcomes(uninstall(kube));
+  const web = await kube.get({ kind: 'Deployment', namespace: 'default', name: 'web' });
+  expect([web.spec.replicas, web.metadata.labels]).toEqual([1, {}]);
+});

@@ -63,6 +63,17 @@ test("a leaked instance is terminated once it has had time to join, and other pe
   ]);
 });
 
+test('a leak that will not terminate spares no other', async () => {
+  const world = await startWorld();
+  world.kubelets.joins = () => false;
+  const [guarded, leaked] = [addStray(world), addStray(world)];
+  world.gate.intercept(({ operation, args }) =>
+    operation === 'fleet.terminateInstance' && args[0] === guarded ? { kind: 'fail', when: 'before' } : undefined,
+  );
+  await world.runFor('25m');
+  expect(world.history.terminations.map(({ id }) => id)).toEqual([leaked]);
+});
+
 test('more than a few leaks stop the sweep', async () => {
   const world = await createWorld({ objects: [pool, nodeClass()] });
   world.kubelets.joins = () => false;
