@@ -6,9 +6,10 @@ import { ROOT } from '../tools.ts';
 export default {
   summary: "the ports' contract suites pass on the real AWS adapters, against moto",
   async run(lab) {
-    const { supervisor, motoUrl, runtime } = lab.parts;
+    const { supervisor, motoUrl, runtime, kubelets } = lab.parts;
     // The suites have moto to themselves.
     runtime.removeAll();
+    kubelets.joinDelayMs = () => Number.POSITIVE_INFINITY;
     const report = supervisor.path('contracts.json');
     const args = [
       'node_modules/vitest/vitest.mjs',
@@ -23,7 +24,9 @@ export default {
       env: { TENON_MOTO_ENDPOINT: motoUrl, NO_COLOR: '1' },
     });
     const { testResults } = JSON.parse(readFileSync(report, 'utf8'));
-    const onMoto = testResults.find(({ name }: { name: string }) => name.endsWith('moto.test.ts')).assertionResults;
+    const onMoto = testResults
+      .filter(({ name }) => name.endsWith('moto.test.ts'))
+      .flatMap((file) => file.assertionResults);
     const passed = onMoto.filter(({ status }: { status: string }) => status === 'passed').length;
     assert.notEqual(passed, 0, 'the suites were skipped');
     lab.say(`${passed} of ${onMoto.length} contract tests ran on moto and passed`);
