@@ -1,4 +1,7 @@
+import type { Cluster } from '../cluster/model.ts';
+import { podId } from '../cluster/pods.ts';
 import { compareText } from '../order.ts';
+import { runsOn, totalRequests } from './daemons.ts';
 import type { Pool } from './model.ts';
 import { readerFor } from './offers.ts';
 import { formatRequirement, meetsAll } from './requirements.ts';
@@ -7,7 +10,7 @@ import { templatesOf } from './templates.ts';
 const MAX_LISTED = 6;
 
 /** Why a pool can launch nothing at all. */
-export function explainEmptyPool({ manifest, instanceTypes }: Pool): string {
+export function explainEmptyPool({ manifest, instanceTypes }: Pool, { daemonSets }: Cluster): string {
   let left = templatesOf(manifest, { terms: [], topologyKeys: new Set() }).flatMap((template) =>
     instanceTypes.flatMap((type) =>
       type.offerings.map((offering) => ({ template, type, offering, read: readerFor(template, type, offering) })),
@@ -23,9 +26,18 @@ export function explainEmptyPool({ manifest, instanceTypes }: Pool): string {
   if (unsuitable.length === left.length) {
     return `its EC2NodeClass can launch none of the types that it allows (${listOf(unsuitable)}); change one of the two`;
   }
-  return left.some(({ offering }) => offering.available)
-    ? 'the DaemonSets alone overfill every type that it allows; allow larger types, or lower their requests'
-    : 'EC2 has lately had no capacity for any type that it allows; wait, or allow more types, zones or capacity types';
+  const [largest] = left
+    .filter(({ offering }) => offering.available)
+    .sort((a, b) => (b.type.allocatable.cpu ?? 0) - (a.type.allocatable.cpu ?? 0));
+  if (!largest) {
+    return 'EC2 has lately had no capacity for any type that it allows; wait, or allow more types, zones or capacity types';
+  }
+  const { type, template, read } = largest;
+  const due = daemonSets.filter((daemonSet) => runsOn(daemonSet, read, template.taints));
+  const overfull = Object.entries(totalRequests(due)).find(([name, amount]) => amount > (type.allocatable[name] ?? 0));
+  const askers = due.filter(({ shape }) => overfull && shape.requests[overfull[0]]).map(podId);
+  const example = overfull ? ` (${type.name} has too little ${overfull[0]} for ${listOf(askers)})` : '';
+  return `the DaemonSets alone overfill every type that it allows${example}; allow larger types, lower their requests or keep them off this pool`;
 }
 
 /** The distinct values in order, cut short if there are many. */

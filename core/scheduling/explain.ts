@@ -48,7 +48,7 @@ function causeIn(pool: Pool, demand: Demand, board: Board): string {
   const taint = blockingTaint(demand.podClass.shape, spec.template.spec.taints ?? []);
   if (taint) return `the pod does not tolerate the taint ${formatTaint(taint)}; add a toleration for it`;
   let offers = offersMeeting(board.market, [{ key: LABEL.nodePool, operator: 'In', values: [metadata.name] }]);
-  if (offers.empty) return explainEmptyPool(pool);
+  if (offers.empty) return explainEmptyPool(pool, board.input.cluster);
   for (const sieve of SIEVES) {
     const result = sieve(offers, demand, board);
     if (typeof result === 'string') return result;

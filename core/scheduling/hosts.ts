@@ -2,7 +2,7 @@
 
 import type { Cluster, DaemonSet, Node, Pod } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
-import { TAINT } from '../kubernetes/names.ts';
+import { LABEL, TAINT } from '../kubernetes/names.ts';
 import type { Labels, Taint } from '../kubernetes/objects.ts';
 import { addResources, maxResources, type Resources, subtractResources } from '../kubernetes/resources.ts';
 import { isSameTaint } from '../kubernetes/taints.ts';
@@ -52,6 +52,8 @@ export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] 
     const gone = new Set(moving.get(nodeName)?.map(podId));
     return (podsByNode.get(nodeName) ?? []).filter((pod) => gone.size === 0 || !gone.has(podId(pod)));
   };
+  // An address is reused, so two nodes may have one hostname label. To kube-scheduler they are then one domain.
+  const byHostname = new Map<string, Neighbours>();
   const host = (name: string, { read, taints, pods, awaited, free }: Survey, claim?: InFlightNode): Host => {
     const nodeName = claim ? claim.nodeName : name;
     const open = (claim?.launched ?? true) && !closed?.has(name) && !(nodeName && closed?.has(nodeName));
@@ -67,7 +69,7 @@ export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] 
       awaited,
       room,
       bulk: bulkOf(room),
-      neighbours: new Neighbours(),
+      neighbours: memo(byHostname, read(LABEL.hostname) ?? name, () => new Neighbours()),
     };
   };
 

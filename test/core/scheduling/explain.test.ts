@@ -23,6 +23,10 @@ const SHORT = instanceType('m.2', 2, { offerings: [offering('a', 0.1, 'on-demand
 
 const rows = [
   {
+    objects: [pod('web'), daemonSet('logs'), daemonSet('metrics', { requests: { 'nvidia.com/gpu': 1 } })],
+    says: 'NodePool general: the DaemonSets alone overfill every type that it allows (m.8 has too little nvidia.com/gpu for default/metrics); allow larger types, lower their requests or keep them off this pool.',
+  },
+  {
     objects: [pod('web')],
     pools: general({ taints: [{ key: 'gpu', effect: 'NoSchedule' }] }),
     unusablePools: [{ name: 'broken', cause: 'its EC2NodeClass is missing; create it' }],

@@ -19,6 +19,15 @@ const oneNode = [pool('general', TYPES, { headroom: { nodes: 1 } })];
 const TAINTED = { taints: [{ key: 'dedicated', effect: 'NoSchedule' }] };
 
 testRows([
+  {
+    name: 'two nodes with one hostname label are one domain',
+    objects: [
+      node('n', 'a'),
+      node('twin', 'a', { labels: { [HOST]: 'n' } }),
+      replicas('web', 2, apart(term(HOST, 'web'))),
+    ],
+    want: { types: ['m.2'] },
+  },
   { name: 'a spread uses every zone', objects: [replicas('web', 6, spreading(ZONE))], want: { zones: [...'aabbcc'] } },
   {
     name: 'a spread counts running pods',
