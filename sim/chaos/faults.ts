@@ -10,6 +10,7 @@ import { CALL_FAULTS } from './faults/calls.ts';
 import { EC2_FAULTS } from './faults/ec2.ts';
 import { KUBERNETES_FAULTS } from './faults/kubernetes.ts';
 import { MESSAGE_FAULTS } from './faults/messages.ts';
+import { restoreTable } from './faults/restore.ts';
 import { USER_FAULTS } from './faults/users.ts';
 import type { Episode } from './stage.ts';
 
@@ -19,6 +20,7 @@ const EPISODES: Readonly<Record<string, Episode>> = {
   ...EC2_FAULTS,
   ...KUBERNETES_FAULTS,
   ...USER_FAULTS,
+  'table-restored': restoreTable,
 };
 export const FAULT_KINDS = Object.keys(EPISODES);
 

@@ -94,24 +94,4 @@ export const CALL_FAULTS = {
     struck(isForAnHour ? 'for an hour' : 'for some minutes');
     lasts(isForAnHour ? [60 * MINUTE_MS, 60 * MINUTE_MS] : LONG, () => world.lambda.resume('relay'));
   },
-  'table-restored': ({ world, random, causes, struck, lasts }) => {
-    const isLost = random() < 0.2;
-    let backup = isLost ? [] : world.tables.items('state');
-    // The copies that matter are those made while a claim or a move is half done.
-    const remove = world.gate.intercept(({ functionName, operation }) => {
-      const isMidway = functionName === 'lifecycle' && /^(fleet\.create|tables\.write)/.test(operation);
-      const isUnlaunched = operation === 'bus.publish' && functionName === 'provision';
-      if (isLost || !(isUnlaunched || (isMidway && random() < 0.15))) return undefined;
-      backup = world.tables.items('state');
-      remove();
-    });
-    lasts(random() < 0.3 ? BRIEF : LONG, () => {
-      remove();
-      world.tables.restore('state', backup);
-      // A restored table is a new table, and pointing the stack at it starts every function afresh.
-      world.restart();
-      causes.restores.push(world.clock.now());
-      struck(isLost ? 'as an empty table' : 'from an older copy');
-    });
-  },
 } satisfies Record<string, Episode>;

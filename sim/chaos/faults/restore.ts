@@ -1,0 +1,35 @@
+import { TAINT } from '../../../core/kubernetes/names.ts';
+import { hasTaint } from '../../../core/kubernetes/taints.ts';
+import type { Call } from '../../lambda/gate.ts';
+import { BRIEF, type Episode, LONG } from '../stage.ts';
+
+/** Replaces the state table by an older copy, or an empty one. Both the copy and the restore seek out work half done. */
+export const restoreTable: Episode = ({ world, random, causes, struck, lasts }) => {
+  const isLost = random() < 0.2;
+  let backup = isLost ? [] : world.tables.items('state');
+  const isMidway = ({ functionName, operation }: Call): boolean =>
+    (functionName === 'provision' && operation === 'bus.publish') ||
+    (functionName === 'lifecycle' && /^(fleet\.create|tables\.write)/.test(operation) && random() < 0.15);
+  const stopCopying = world.gate.intercept((call) => {
+    if (isLost || !isMidway(call)) return;
+    backup = world.tables.items('state');
+    stopCopying();
+  });
+
+  let isRestored = false;
+  const restore = (): void => {
+    if (isRestored) return;
+    isRestored = true;
+    stopCopying();
+    world.tables.restore('state', backup);
+    // A restored table is a new table, and pointing the stack at it starts every function afresh.
+    world.restart();
+    causes.restores.push(world.clock.now());
+    struck(isLost ? 'as an empty table' : 'from an older copy');
+  };
+  world.api.onChange('Node', ({ object }) => {
+    if (!isRestored && hasTaint(object.spec?.taints ?? [], TAINT.disrupted) && random() < 0.3)
+      lasts([0, 8000], restore);
+  });
+  lasts(random() < 0.3 ? BRIEF : LONG, restore);
+};
