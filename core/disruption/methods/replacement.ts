@@ -108,10 +108,14 @@ function planReplacement({ claim, node, pods, need }: Needy, baseOf: () => PlanI
 }
 
 /** No pod goes to a node that is next to go. */
-function baseAvoiding({ base, cluster, view }: Survey, needy: readonly Needy[]): PlanInput {
-  const nextToGo = new Set(needy.map(({ node }) => node));
-  const nodes = cluster.nodes.map((node) => (nextToGo.has(node) ? { ...node, cordoned: true } : node));
-  return roomLeft({ ...base, cluster: { ...cluster, nodes } }, view);
+function baseAvoiding({ base, view }: Survey, needy: readonly Needy[]): PlanInput {
+  const nextToGo = new Set(needy.map(({ node }) => node.name));
+  const cordon = (input: PlanInput): PlanInput => {
+    const nodes = input.cluster.nodes.map((node) => (nextToGo.has(node.name) ? { ...node, cordoned: true } : node));
+    return { ...input, cluster: { ...input.cluster, nodes } };
+  };
+  // Twice, as a node that is still in flight is described afresh in between.
+  return cordon(roomLeft(cordon(base), view));
 }
 
 function withoutSpotPool(pool: Pool, { instance }: Claim): Pool {

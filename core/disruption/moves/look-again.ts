@@ -51,9 +51,14 @@ export async function lookAgain(
     fitRefusal(move, targets, homeless, { ...survey, cluster });
   const namespace = await kube.get({ kind: 'Namespace', name: PAUSE_NAMESPACE });
   const refusal = fault
-    ? ({ reason: fault.reason, message: fault.message, fault: 'nodes' } as const)
+    ? { reason: fault.reason, message: fault.message, fault: blameFor(fault, move) }
     : pauseByLabel(namespace?.metadata.labels);
   return { pods, surges, refusal };
+}
+
+/** If a rollout's first new nodes cannot take the pods that they were sized for, neither may the rest. */
+function blameFor({ reason }: Cause, { rollout, replacements }: Move): Cancellation['fault'] {
+  return reason === 'PodsHaveNoPlace' && rollout?.canary && replacements.length > 0 ? 'replacement' : 'nodes';
 }
 
 /** The snapshot, with the PDBs and these nodes' pods as they are now. */

@@ -51,6 +51,12 @@ export async function replacementState(
     const message = `Replacement ${lost} did not become usable. ${cause}`.trim();
     return { failure: { reason: 'ReplacementFailed', message, fault: 'replacement' } };
   }
+  // Its pods would only have to move again, and without end if every new node drifts.
+  const drifted = claims.find(({ drift }) => drift);
+  if (drifted) {
+    const message = `Replacement ${drifted.name} has itself drifted. ${drifted.drift?.message}`;
+    return { failure: { reason: 'ReplacementFailed', message, fault: 'replacement' } };
+  }
   const starting = claims.find((claim) => !isUsable(claim, survey));
   return {
     awaited: starting && `Replacement ${starting.name} is not ready. ${starting.waiting?.message ?? ''}`.trim(),

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { ServiceError } from '../../../core/ports/runtime.ts';
-import { DO_NOT_DISRUPT, deployment, node, nodePool, oneOf } from '../support/manifests.ts';
+import { DO_NOT_DISRUPT, deployment, node, nodePool } from '../support/manifests.ts';
 import { runningTypes, startWorld } from '../support/world.ts';
-import { changeTemplate, fullNodes, nodeNames, records, steadyPool } from './support.ts';
+import { changeTemplate, fullNodes, nodeNames, records, rolloutStatus, steadyPool, taintNewNodes } from './support.ts';
 
 test('a node whose replacements do not fit one transaction is replaced all the same', async () => {
   const pool = (type: string) => steadyPool({ types: [type] });
@@ -14,6 +14,27 @@ test('a node whose replacements do not fit one transaction is replaced all the s
   expect(runningTypes(world)).toEqual(Array(40).fill('m5.large'));
   expect(records(world, 'MoveCancelled')).toEqual([]);
   expect(world.history.evictions[0].at).toBeGreaterThan(Date.parse(records(world, 'Initialized').at(-1).at));
+});
+
+test('no pod is moved to a replacement that has itself drifted meanwhile', async () => {
+  const world = await startWorld([steadyPool(), fullNodes(1)]);
+  await world.runFor('3m');
+  changeTemplate(world);
+  await world.runUntil(() => world.history.launches.length === 1);
+  changeTemplate(world, '3');
+  await world.settle();
+  expect(world.summary()).toMatchObject({ evictions: 1, pods: { running: 1 }, instances: { running: 1 } });
+  expect(world.api.all('Node')[0].metadata.labels.release).toBe('3');
+});
+
+test('a rollout stops at its first node if the new one comes up but cannot take the pods', async () => {
+  const world = await startWorld([steadyPool(), fullNodes(6)]);
+  await world.runFor('3m');
+  taintNewNodes(world);
+  changeTemplate(world);
+  await world.runFor('25m');
+  expect(world.summary()).toMatchObject({ evictions: 0, instances: { launched: 3 } });
+  expect(rolloutStatus(world)).toMatchObject({ reason: 'RolloutStopped' });
 });
 
 const surging = { annotations: { 'tenon.sh/surge-single-replicas': 'true' } };

@@ -71,3 +71,15 @@ export function mostAtOnce(world: World): number {
   }
   return most;
 }
+
+/** As by user data, with a taint that no pool declares. Gives a function that ends it. */
+export function taintNewNodes({ api }: World): () => void {
+  const admit = api.apply.bind(api);
+  api.apply = (object) => {
+    if (object.kind !== 'Node') return admit(object);
+    const spec = Object(object.spec);
+    const taints = [...spec.taints, { key: 'example.com/unready', effect: 'NoSchedule' }];
+    return admit({ ...object, spec: { ...spec, taints } });
+  };
+  return () => Object.assign(api, { apply: admit });
+}

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { changeTemplate, eventMessages, records } from '../disruption/support.ts';
+import { changeTemplate, eventMessages, records, taintNewNodes } from '../disruption/support.ts';
 import { daemonSet, deployment, node, nodePool, oneOf, pdb } from '../support/manifests.ts';
 import { runningTypes, startWorld } from '../support/world.ts';
 
@@ -19,21 +19,13 @@ test('a DaemonSet whose pods a webhook enlarges does not make nodes launch witho
   expect(world.history.pods).toEqual({ running: 1, pending: 0 });
 });
 
-function taintNewNodes(world) {
-  const admit = world.api.apply.bind(world.api);
-  world.api.apply = (object) => {
-    if (object.kind !== 'Node' || object.metadata.labels.release) return admit(object);
-    const taints = [...object.spec.taints, { key: 'example.com/unready', effect: 'NoSchedule' }];
-    return admit({ ...object, spec: { ...object.spec, taints } });
-  };
-}
-
 test('nodes that come up with an undeclared taint are launched ever more rarely, until the pool is fixed', async () => {
   const world = await startWorld([nodePool({ disruption }), deployment('web')]);
-  taintNewNodes(world);
+  const stopTainting = taintNewNodes(world);
   await world.runFor('1h');
   expect(world.history.launches.length).toBeLessThanOrEqual(6);
   expect(eventMessages(world, 'FailedScheduling').join()).toContain('stand empty');
+  stopTainting();
   changeTemplate(world);
   await world.runUntil(() => world.history.pods.running === 1, '4m');
 });
