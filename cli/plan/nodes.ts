@@ -3,7 +3,7 @@
 import type { Catalog } from '../../core/capacity/catalog.ts';
 import type { Node } from '../../core/cluster/model.ts';
 import { LABEL, TAINT } from '../../core/kubernetes/names.ts';
-import { addResources, maxResources, type Resources } from '../../core/kubernetes/resources.ts';
+import { addResources, maxResources, type Resources, withoutZeros } from '../../core/kubernetes/resources.ts';
 import { hasTaint, isEphemeralTaint } from '../../core/kubernetes/taints.ts';
 import { readNodePool } from '../../core/manifests/node-pool.ts';
 import { groupBy } from '../../core/order.ts';
@@ -64,19 +64,21 @@ export function usageOf(nodes: readonly Node[], pools: readonly Pool[], catalog:
   return usage;
 }
 
-/** Managed nodes that have yet to lose their startup taints. Pods wait for them, and need no other node. */
-export function startingNodes({ cluster }: Situation): InFlightNode[] {
+/** Managed nodes that have yet to lose their startup taints or report their devices. Pods wait for them. */
+export function startingNodes({ cluster }: Situation, usable: readonly Pool[]): InFlightNode[] {
   const readings = cluster.nodePools.map(readNodePool);
   const pools = new Map(
     readings.flatMap((reading) => (reading.ok ? [[reading.value.metadata.name, reading.value] as const] : [])),
   );
   return cluster.nodes.flatMap((node) => {
-    const { name, labels, allocatable } = node;
+    const { name, labels } = node;
     const pool = pools.get(labels[LABEL.nodePool] ?? '');
     if (!pool || labels[LABEL.initialized] === 'true' || isLeaving(node) || node.cordoned) return [];
     const passing = [...(pool.spec.template.spec.startupTaints ?? []), TAINT.reserved];
     const taints = node.taints.filter((taint) => !isEphemeralTaint(taint) && !hasTaint(passing, taint));
-    if (taints.length === node.taints.length) return [];
+    if (taints.length === node.taints.length && labels[LABEL.registered] !== 'true') return [];
+    // Until a device plugin runs, its resource is absent or reads as 0.
+    const allocatable = { ...typeOf(node, usable)?.allocatable, ...withoutZeros(node.allocatable) };
     return [{ claimName: name, nodeName: name, launched: true, labels, taints, allocatable, planned: [] }];
   });
 }

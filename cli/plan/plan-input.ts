@@ -22,7 +22,7 @@ export function planInputOf(situation: Situation): PlanInput {
     pods: cluster.pods.filter((pod) => isProvisionable(pod) || (leaving.has(pod.nodeName ?? '') && isMovable(pod))),
     pools,
     unusablePools,
-    inFlight: startingNodes(situation),
+    inFlight: startingNodes(situation, pools),
     leaving,
     headroom,
     options: planOptionsOf(settings),

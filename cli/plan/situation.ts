@@ -1,7 +1,6 @@
 import { assumedResolution } from '../../core/capacity/assumed.ts';
 import type { Catalog } from '../../core/capacity/catalog.ts';
 import type { Cluster } from '../../core/cluster/model.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
 import type { Resolution } from '../../core/launch/model.ts';
 import type { NodeClass } from '../../core/manifests/node-class.ts';
 import type { Settings } from '../../core/settings.ts';
@@ -9,6 +8,7 @@ import type { Diagnostic } from '../errors.ts';
 import { loadCatalogFile } from '../input/catalog.ts';
 import { expandToCluster } from '../input/expand.ts';
 import { loadInput } from '../input/load.ts';
+import { regionOf } from '../input/region.ts';
 import type { AccessOptions, InputOptions } from '../options.ts';
 import { settingsFrom } from '../settings.ts';
 import { withNodesSized } from './given-nodes.ts';
@@ -49,10 +49,6 @@ async function readFiles(paths: readonly string[]): Promise<Pick<Situation, 'clu
   const input = await loadInput(paths);
   const { cluster, warnings } = expandToCluster(input.objects);
   return { cluster, warnings: [...input.warnings, ...warnings] };
-}
-
-function regionOf({ nodes }: Cluster): string | undefined {
-  return nodes.find(({ labels }) => labels[LABEL.region])?.labels[LABEL.region];
 }
 
 /** In a cluster, the controller that runs there has already looked the subnets up. */

@@ -1,8 +1,10 @@
+import { KARPENTER_LABEL } from '../../core/cluster/reduce-karpenter.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
 import { admissionFor } from '../input/admission.ts';
 import { expandToCluster } from '../input/expand.ts';
 import { ofKind } from '../input/kinds.ts';
+import { regionOf } from '../input/region.ts';
 import { settleClaims } from '../input/volumes.ts';
 import { countOf } from '../terminal.ts';
 
@@ -17,7 +19,7 @@ const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
 export function forSimulation(
   objects: readonly KubeObject[],
   earlier: readonly KubeObject[] = [],
-): { objects: KubeObject[]; warnings: Diagnostic[] } {
+): { objects: KubeObject[]; region?: string; warnings: Diagnostic[] } {
   const classes = earlier.filter(({ kind }) => kind.endsWith('Class'));
   const { cluster, warnings } = expandToCluster([...classes, ...objects]);
   if (cluster.pods.length > MAX_SIMULATED_PODS) {
@@ -31,8 +33,9 @@ export function forSimulation(
     .map((pod) => (pod.metadata.resourceVersion ? pod : { ...pod, spec: admit(pod.spec) }));
   const workloads = (['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job'] as const)
     .flatMap((kind) => ofKind(objects, kind))
-    .map(({ spec, ...rest }) => ({
+    .map(({ metadata, spec, ...rest }) => ({
       ...rest,
+      metadata: asOrdinaryWorkload(metadata),
       spec: { ...spec, template: { ...spec.template, spec: admit(spec.template.spec) } },
     }));
   const { claims, volumes } = settleClaims(ofKind(objects, 'PersistentVolumeClaim'), [...classes, ...objects]);
@@ -51,8 +54,16 @@ export function forSimulation(
       ...workloads,
       ...pods,
     ],
+    region: regionOf(cluster),
     warnings,
   };
+}
+
+/** Karpenter's own Deployment would keep tenon in shadow mode. Its pods still take up room, like any others. */
+function asOrdinaryWorkload({ labels = {}, ...metadata }: KubeObject['metadata']): KubeObject['metadata'] {
+  const isKarpenter = ([key, value]: [string, string]) =>
+    key === KARPENTER_LABEL.key && value === KARPENTER_LABEL.value;
+  return { ...metadata, labels: Object.fromEntries(Object.entries(labels).filter((label) => !isKarpenter(label))) };
 }
 
 /** It is marked as a default for the sake of claims that name no class. A default from the files comes first. */

@@ -1,6 +1,5 @@
 import type { Catalog } from '../../core/capacity/catalog.ts';
 import { formatDuration, MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { groupBy } from '../../core/order.ts';
 import type { Settings } from '../../core/settings.ts';
@@ -44,10 +43,8 @@ const GATES_WITH_FILES = ['NodeOverlay', 'StaticCapacity'];
 export async function runSimulation(flags: SimulateFlags): Promise<void> {
   const { filename = [], set = [], versus = [], versusSet = [] } = flags;
   const input = await loadInput(filename);
-  const { objects, warnings } = forSimulation(input.objects);
+  const { objects, region, warnings } = forSimulation(input.objects);
   const scenario = flags.scenario === undefined ? { steps: [] } : await loadScenario(flags.scenario, objects, warnings);
-  const region = objects.find(({ kind, metadata }) => kind === 'Node' && metadata.labels?.[LABEL.region])?.metadata
-    .labels?.[LABEL.region];
   const catalog = await loadCatalogFile(flags.catalog, region);
   const settingsWith = (pairs: readonly string[]) =>
     settingsFrom(pairs, { region: catalog.region, gates: GATES_WITH_FILES });

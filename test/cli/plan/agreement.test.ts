@@ -38,7 +38,11 @@ const boundClaim = [
 const efs = { ...storageClass('efs'), provisioner: 'efs.csi.aws.com', volumeBindingMode: undefined };
 const efsClaim = object('PersistentVolumeClaim', 'data', { spec: { storageClassName: 'efs' } });
 
+const karpenter = deployment('karpenter');
+karpenter.metadata.labels = { 'app.kubernetes.io/name': 'karpenter' };
+
 test.each([
+  ["Karpenter's own Deployment is a workload like any other", [karpenter], 1],
   ['a managed node without a status has the size of its type', [node('n'), deployment('web')], 0],
   ['a node that is not Ready takes no pod', [unmanaged('False'), deployment('web')], 1],
   ['a node that is unreachable takes no pod', [unmanaged('Unknown'), deployment('web')], 1],
@@ -77,4 +81,28 @@ test("do-not-disrupt in a DaemonSet's template holds its nodes", async () => {
 test('a node whose size cannot be known is named', async () => {
   const { warnings } = await loadSituation({ filename: fileOf([object('Node', 'bare')]) });
   expect(warnings).toMatchObject([{ summary: 'no pod can go to 1 node of unknown size, such as bare' }]);
+});
+
+test.each([
+  [
+    'a pool',
+    nodePool({ name: 'pinned', weight: 1, requirements: [oneOf('topology.kubernetes.io/zone', 'eu-west-1b')] }),
+  ],
+  ['a node', node('n', { zone: 'eu-west-1b' })],
+])('the zone of %s gives the region', async (_, given) => {
+  const filename = fileOf([given, deployment('web')]);
+  const { actions } = previewPlan(await loadSituation({ filename }));
+  expect(actions).toMatchObject([{ zone: 'eu-west-1b', pricePerHour: 0.096, pods: [{ name: 'web-0' }] }]);
+  expect(forSimulation((await loadInput(filename)).objects).region).toBe('eu-west-1');
+});
+
+test('a GPU pod waits for a node whose device plugin has yet to report', async () => {
+  const starting = {
+    ...node('n', { type: 'g4dn.xlarge', pool: 'gpu', labels: { 'karpenter.sh/registered': 'true' } }),
+    status: { allocatable: { cpu: '3920m', memory: '14Gi', pods: 29, 'nvidia.com/gpu': 0 } },
+  };
+  const trainer = deployment('trainer', { requests: { 'nvidia.com/gpu': '1' } });
+  const filename = fileOf([nodePool({ name: 'gpu', types: ['g4dn.xlarge'] }), starting, trainer]);
+  const { actions } = previewPlan(await loadSituation({ filename }));
+  expect(actions).toMatchObject([{ kind: 'keep', name: 'n', pods: [{ name: 'trainer-0' }] }]);
 });

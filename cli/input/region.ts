@@ -1,0 +1,18 @@
+import type { Cluster } from '../../core/cluster/model.ts';
+import { LABEL } from '../../core/kubernetes/names.ts';
+import { readNodePool } from '../../core/manifests/node-pool.ts';
+import { canonicalKey } from '../../core/scheduling/requirements.ts';
+
+/** Every zone's name starts with its region's, that of a Local Zone too. */
+const REGION = /^[a-z]{2,}(-[a-z]+)+-\d+/;
+const PLACE_KEYS: readonly string[] = [LABEL.region, LABEL.zone];
+
+/** The region of the Nodes or, without any, of the zones that the pools ask for. */
+export function regionOf({ nodes, nodePools }: Pick<Cluster, 'nodes' | 'nodePools'>): string | undefined {
+  const ofNodes = nodes.flatMap(({ labels }) => PLACE_KEYS.flatMap((key) => labels[key] ?? []));
+  const ofPools = nodePools
+    .map(readNodePool)
+    .flatMap((pool) => (pool.ok ? pool.value.spec.template.spec.requirements : []))
+    .flatMap(({ key, values = [] }) => (PLACE_KEYS.includes(canonicalKey(key)) ? values : []));
+  return [...ofNodes, ...ofPools].map((place) => REGION.exec(place)?.[0]).find(Boolean);
+}
