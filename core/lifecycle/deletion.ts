@@ -34,8 +34,11 @@ export async function requestDeletion(
   context: Context,
   claimName: string,
   request: DeletionRequest,
+  stillApplies: (claim: Claim) => boolean = () => true,
 ): Promise<Claim | undefined> {
-  const claim = await updateClaim(context, claimName, (stored) => deletionChange(stored, request, context.clock.now()));
+  const claim = await updateClaim(context, claimName, (stored) =>
+    stillApplies(stored) ? deletionChange(stored, request, context.clock.now()) : undefined,
+  );
   if (claim) await context.queues.send([WAKE_PROVISION, wakeClaim(claimName)]);
   return claim;
 }

@@ -1,7 +1,7 @@
 /** Rolls a move back. It is marked first and removed last, so a crash in between leaves the rest to the next pass. */
 
 import type { Context } from '../../context.ts';
-import { TAINT } from '../../kubernetes/names.ts';
+import { LABEL, TAINT } from '../../kubernetes/names.ts';
 import { requestDeletion } from '../../lifecycle/deletion.ts';
 import { recordEvents } from '../../live/events.ts';
 import { editNode } from '../../live/node-edits.ts';
@@ -42,10 +42,19 @@ export async function cancelMove(context: Context, stored: Move, cancelled: Canc
 
 /** A replacement that is up may have pods by now, so it stays, to be judged like any other node. */
 async function dropUnstarted(context: Context, move: Move, { message }: Cancellation): Promise<void> {
-  for (const { name, initializedAt } of await readNamed(context.tables, move.replacements)) {
-    if (initializedAt !== undefined) continue;
-    await requestDeletion(context, name, { reason: 'MoveCancelled', message: `Its move was called off. ${message}` });
+  const request = { reason: 'MoveCancelled', message: `Its move was called off. ${message}` };
+  const isUnstarted = ({ initializedAt }: Claim): boolean => initializedAt === undefined;
+  for (const claim of (await readNamed(context.tables, move.replacements)).filter(isUnstarted)) {
+    if (!(await hasNodeInService(context, claim))) await requestDeletion(context, claim.name, request, isUnstarted);
   }
+}
+
+/** A claim can be behind its Node, after a crash or in a restored table. */
+async function hasNodeInService({ kube }: Context, claim: Claim): Promise<boolean> {
+  const object = claim.nodeName === undefined ? await kube.get({ kind: 'NodeClaim', name: claim.name }) : undefined;
+  const name = claim.nodeName ?? (object?.status as { nodeName?: string } | undefined)?.nodeName;
+  const node = name ? await kube.get({ kind: 'Node', name }) : undefined;
+  return node?.metadata.labels?.[LABEL.initialized] === 'true';
 }
 
 /** A rollout's failures add up whichever of its nodes they befell. */

@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
 import { rememberShortages } from '../../../core/state/memory.ts';
 import type { World } from '../../../sim/world.ts';
+import { changeTemplate, fullNodes, steadyPool } from '../disruption/support.ts';
 import { deployment } from '../support/manifests.ts';
 import { auditTrail, startWorld } from '../support/world.ts';
 
+const PAUSED = { 'tenon.sh/pause-disruption': 'true' };
 const UNHARMED = { evictions: 0, pods: { running: 1 }, instances: { launched: 1, terminated: 0 } };
 const has = (world: World, wanted: string) => auditTrail(world).some(({ event }) => event === wanted);
 
@@ -46,4 +48,24 @@ test.each([0, 200_000])('nor does it launch again with a new request, when EC2 l
   await rememberShortages(world.context, [{ ...shortage, capacityType: 'on-demand', instanceType: 'm5.large' }]);
   await world.runFor('2m');
   expect(world.summary().instances.launched).toBe(1);
+});
+
+test('a restored move that is called off keeps a replacement that has long been in service', async () => {
+  const world = await startWorld([steadyPool(), fullNodes(1)]);
+  await world.runFor('3m');
+  changeTemplate(world);
+  await world.runUntil(() => has(world, 'Launched'));
+  const backup = world.tables.items('state');
+  await world.runUntil(() => has(world, 'Initialized'));
+  world.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'kube-system', labels: PAUSED } });
+  world.apply(deployment('late', { cpu: '1' }));
+  await world.runFor('2m');
+  world.tables.restore('state', backup);
+  world.restart();
+  world.lambda.pause('lifecycle');
+  await world.runFor('7m');
+  world.lambda.resume('lifecycle');
+  await world.settle();
+  expect(auditTrail(world).filter(({ event }) => event === 'MoveCancelled')).toHaveLength(2);
+  expect(world.summary()).toMatchObject({ evictions: 0, pods: { running: 2 }, instances: { terminated: 0 } });
 });
