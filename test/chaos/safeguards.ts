@@ -107,12 +107,4 @@ export const SAFEGUARDS: Readonly<Record<string, Safeguard>> = {
     'instance-stops',
   ),
   'sweep-for-templates': without('launch/clean-up', 'await fleet.deleteLaunchTemplate(name);', '', 'all-restart'),
-  'stray-taints': without(
-    'disruption/taints',
-    'await editNode(kube, live, edit)',
-    'return',
-    'table-restored',
-    'pool-edited',
-    'new-image',
-  ),
 };

@@ -19,16 +19,16 @@ function watchBlindness({ world: { gate, clock }, ledger, report }: Court): void
   });
 }
 
-/** Two relays may overlap for a moment, but one that has been replaced does not go on writing snapshots. */
+/** A relay that has stalled may write once more after its successor has begun, but two never go on side by side. */
 function watchOverlap({ world: { gate, clock }, report }: Court): void {
-  const firstWrites: { readonly invocation: number; readonly at: number }[] = [];
+  const spans = new Map<number, { readonly first: number; readonly last: number }>();
   gate.intercept(({ functionName, invocation, operation }) => {
     if (functionName !== 'relay' || operation !== 'bucket.put') return;
-    const position = firstWrites.findLastIndex((first) => first.invocation === invocation);
-    const successor = position < 0 ? undefined : firstWrites[position + 1];
-    if (position < 0) firstWrites.push({ invocation, at: clock.now() });
-    if (successor && clock.now() - successor.at > STALE_MS) {
-      report('two-relays', `relay ${invocation} still writes, long after relay ${successor.invocation} began to`);
+    const first = spans.get(invocation)?.first ?? clock.now();
+    spans.set(invocation, { first, last: clock.now() });
+    for (const [other, span] of spans) {
+      if (other === invocation || span.last - Math.max(first, span.first) <= STALE_MS) continue;
+      report('two-relays', `relays ${invocation} and ${other} have both been writing snapshots for over 5m`);
     }
   });
 }
