@@ -11,7 +11,7 @@ import { type Facts, readFacts } from '../../core/provisioning/facts.ts';
 import { viewFleet } from '../../core/provisioning/fleet-view.ts';
 import type { Diagnostic } from '../errors.ts';
 import { alignColumns, countOf } from '../terminal.ts';
-import { failure, type Result } from './result.ts';
+import { failure, type Item, type Result } from './result.ts';
 
 export interface AdoptOptions {
   readonly dryRun?: boolean;
@@ -42,17 +42,27 @@ export async function adoptCluster(context: Context, { dryRun, allowDrift }: Ado
     (refusal): Diagnostic => ({ ...refusal, severity }),
   );
   const refusals = [...untimely, ...stepRefusals(steps, allowDrift)];
-  const table = alignColumns(steps.map(rowOf));
+  const items = steps.map(itemOf);
+  const table = alignColumns(
+    items.map(({ action, name, node = '', instanceType = '', note }) => [
+      `  ${SYMBOLS[action]} ${action}`,
+      name,
+      node,
+      instanceType,
+      note,
+    ]),
+  );
   const close = (...last: string[]) => [...table, ...(table.length > 0 ? [''] : []), ...last];
   if (dryRun || refusals.length > 0) {
-    return { lines: close(`${tally(steps)} Nothing was changed.`), diagnostics: [...refusals, ...warnings] };
+    return { items, lines: close(`${tally(steps)} Nothing was changed.`), diagnostics: [...refusals, ...warnings] };
   }
   const failures = await takeOver(context, ownership, steps);
   const diagnostics = [...failures.map((what) => failure(what, 'run `tenon adopt` again.')), ...warnings];
   if (failures.length > 0)
-    return { lines: close(`The adoption is not finished. The mode is still ${facts.mode}.`), diagnostics };
+    return { items, lines: close(`The adoption is not finished. The mode is still ${facts.mode}.`), diagnostics };
   const pause = `To hold off consolidation and drift: kubectl label namespace kube-system ${LABEL.pauseDisruption}=true`;
   return {
+    items,
     lines: close(`tenon is active, and adopted ${countOf(count(steps, 'adopt'), 'NodeClaim')}.`, pause),
     diagnostics,
   };
@@ -88,9 +98,9 @@ function stepRefusals(steps: readonly Step[], allowDrift = false): Diagnostic[] 
   return refusals;
 }
 
-function rowOf(step: Step): string[] {
-  const type = 'instance' in step ? step.instance.instanceType : '';
-  return [`  ${SYMBOLS[step.kind]} ${step.kind}`, step.name, step.node?.name ?? '', type, step.note];
+function itemOf(step: Step): Item & { readonly action: Step['kind'] } {
+  const instanceType = 'instance' in step ? step.instance.instanceType : undefined;
+  return { action: step.kind, name: step.name, node: step.node?.name, instanceType, note: step.note };
 }
 
 function count(steps: readonly Step[], wanted: Step['kind']): number {

@@ -9,7 +9,7 @@ import type { Claim } from '../../core/state/claim.ts';
 import { readClaims } from '../../core/state/claims.ts';
 import type { Diagnostic } from '../errors.ts';
 import { alignColumns, countOf } from '../terminal.ts';
-import { failure, type Result } from './result.ts';
+import { failure, type Item, type Result } from './result.ts';
 
 export interface ReleaseOptions {
   readonly dryRun?: boolean;
@@ -26,9 +26,11 @@ export async function releaseCluster(context: Context, { dryRun, onWait }: Relea
   if (!before) {
     return { lines: [], diagnostics: [failure('tenon has never seen the cluster', 'run `tenon doctor` to see why.')] };
   }
-  const table = claims.length > 0 ? [...alignColumns(claims.map(rowOf)), ''] : [];
+  const items = claims.map(itemOf);
+  const rows = items.map(({ name, node = '', instanceType = '', note }) => [`  ${name}`, node, instanceType, note]);
+  const table = rows.length > 0 ? [...alignColumns(rows), ''] : [];
   const count = countOf(claims.length, 'claim');
-  if (dryRun) return { lines: [...table, `${count} to release. Nothing was changed.`], diagnostics: [] };
+  if (dryRun) return { items, lines: [...table, `${count} to release. Nothing was changed.`], diagnostics: [] };
 
   // In shadow mode, claims are those of an adoption that was cut off.
   const mustStop = before.mode === 'active' || (claims.length > 0 && !before.handingBack);
@@ -47,7 +49,7 @@ export async function releaseCluster(context: Context, { dryRun, onWait }: Relea
   const diagnostics = undone.length > 0 ? undone.map((what) => failure(what, AGAIN)) : await nodesAtRisk(context);
   const last =
     diagnostics.length > 0 ? 'It is not safe to start Karpenter yet.' : `Released ${count}. Start Karpenter now.`;
-  return { lines: [...table, `tenon is in shadow mode. ${last}`], diagnostics };
+  return { items, lines: [...table, `tenon is in shadow mode. ${last}`], diagnostics };
 }
 
 /** Looks at the cluster and EC2 as Karpenter's collector will. */
@@ -60,8 +62,9 @@ async function nodesAtRisk(context: Context): Promise<Diagnostic[]> {
   });
 }
 
-function rowOf(claim: Claim): string[] {
-  return [`  ${claim.name}`, claim.nodeName ?? '', claim.instance?.instanceType ?? '', noteOn(claim)];
+function itemOf(claim: Claim): Item {
+  const { name, nodeName: node, instance } = claim;
+  return { action: 'release', name, node, instanceType: instance?.instanceType, note: noteOn(claim) };
 }
 
 function noteOn({ instance, deletion, move, drift, initializedAt }: Claim): string {

@@ -2,9 +2,20 @@
 
 import { printDiagnostics } from '../diagnostics.ts';
 import { type Diagnostic, EXIT } from '../errors.ts';
-import { printLines } from '../terminal.ts';
+import type { OutputOptions } from '../options.ts';
+import { printJson, printLines } from '../terminal.ts';
+
+/** What becomes of one NodeClaim or instance. */
+export interface Item {
+  readonly action: string;
+  readonly name: string;
+  readonly node?: string;
+  readonly instanceType?: string;
+  readonly note: string;
+}
 
 export interface Result {
+  readonly items?: readonly Item[];
   readonly lines: readonly string[];
   readonly diagnostics: readonly Diagnostic[];
 }
@@ -13,8 +24,10 @@ export function failure(summary: string, fix: string): Diagnostic {
   return { severity: 'error', summary, fix };
 }
 
-export function printResult({ lines, diagnostics }: Result): void {
-  printLines(lines);
+export function printResult({ items = [], lines, diagnostics }: Result, { output }: OutputOptions): void {
+  const ok = diagnostics.every(({ severity }) => severity !== 'error');
+  if (output === 'json') printJson({ ok, items });
+  else printLines(lines);
   printDiagnostics(diagnostics);
-  if (diagnostics.some(({ severity }) => severity === 'error')) process.exitCode = EXIT.failed;
+  if (!ok) process.exitCode = EXIT.failed;
 }

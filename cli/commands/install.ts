@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { InstallFlags } from '../install/run.ts';
-import { contextOption, examples } from '../options.ts';
+import { contextOption, examples, outputOption } from '../options.ts';
 
 export function register(program: Command): void {
   program
@@ -13,6 +13,7 @@ export function register(program: Command): void {
     .option('--print', 'write the manifests to standard output, and touch no cluster')
     .option('--no-crds', "leave the CRDs out, as for a cluster that has Karpenter's")
     .option('--allow-surge', 'let tenon scale a Deployment from 1 to 2 replicas and back, for surgeSingleReplicas')
+    .addOption(outputOption())
     .addHelpText(
       'after',
       examples(

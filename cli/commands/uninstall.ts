@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type AccessOptions, contextOption, examples } from '../options.ts';
+import { type AccessOptions, contextOption, examples, type OutputOptions, outputOption } from '../options.ts';
 
 export function register(program: Command): void {
   program
@@ -9,11 +9,12 @@ export function register(program: Command): void {
       "Remove tenon's RBAC, finalizers and taints from a cluster. Nodes keep running; CRDs and manifests stay.",
     )
     .addOption(contextOption())
+    .addOption(outputOption())
     .addHelpText(
       'after',
       examples(['Release a cluster whose stack has been removed', 'tenon uninstall --context staging']),
     )
-    .action(async (flags: AccessOptions) => {
+    .action(async (flags: AccessOptions & OutputOptions) => {
       const { runUninstall } = await import('../install/run.ts');
       await runUninstall(flags);
     });

@@ -6,10 +6,10 @@ import { buildAccess, type Change, install } from '../../infra/install/install.t
 import { uninstall } from '../../infra/install/uninstall.ts';
 import { KubeconfigError, kubeFromConfig } from '../../infra/kubernetes/kubeconfig.ts';
 import { RefusedInput } from '../errors.ts';
-import type { AccessOptions } from '../options.ts';
-import { printLines } from '../terminal.ts';
+import type { AccessOptions, OutputOptions } from '../options.ts';
+import { printJson, printLines } from '../terminal.ts';
 
-export interface InstallFlags extends AccessOptions {
+export interface InstallFlags extends AccessOptions, OutputOptions {
   readonly print?: boolean;
   readonly crds: boolean;
   readonly allowSurge?: boolean;
@@ -18,7 +18,8 @@ export interface InstallFlags extends AccessOptions {
 export async function runInstall(flags: InstallFlags): Promise<void> {
   const crds = flags.crds ? buildCrds() : [];
   const access = buildAccess({ surge: flags.allowSurge ?? false });
-  if (!flags.print) return report(install(connect(flags), systemClock, { crds, access }));
+  if (!flags.print) return report(install(connect(flags), systemClock, { crds, access }), flags);
+  if (flags.output === 'json') return printJson({ apiVersion: 'v1', kind: 'List', items: [...crds, ...access] });
   // kubectl reads YAML 1.1, where a bare `on` or `y` is not text.
   const documents = [...crds, ...access].map((object) =>
     stringify(object, { version: '1.1', aliasDuplicateObjects: false }),
@@ -26,8 +27,9 @@ export async function runInstall(flags: InstallFlags): Promise<void> {
   process.stdout.write(documents.join('---\n'));
 }
 
-export async function runUninstall(flags: AccessOptions): Promise<void> {
-  await report(uninstall(connect(flags)));
+export async function runUninstall(flags: AccessOptions & OutputOptions): Promise<void> {
+  await report(uninstall(connect(flags)), flags);
+  if (flags.output === 'json') return;
   printLines(['tenon holds nothing in this cluster now. Its nodes keep running until you terminate their instances.']);
 }
 
@@ -43,6 +45,11 @@ function connect({ context }: AccessOptions): Kube {
   }
 }
 
-async function report(changes: AsyncIterable<Change>): Promise<void> {
-  for await (const { object, outcome } of changes) printLines([`${object} ${outcome}`]);
+async function report(changes: AsyncIterable<Change>, { output }: OutputOptions): Promise<void> {
+  const made: Change[] = [];
+  for await (const change of changes) {
+    made.push(change);
+    if (output === 'text') printLines([`${change.object} ${change.outcome}`]);
+  }
+  if (output === 'json') printJson({ changes: made });
 }

@@ -17,7 +17,8 @@ export default {
 
     lab.parts.runtime.removeAll();
     await lab.kubectl('taint', 'nodes', '--all', '--overwrite', `${TAINT.reserved.key}=left-over:NoSchedule`);
-    lab.say(await lab.tenon('uninstall'));
+    const { changes } = JSON.parse(await lab.tenon('uninstall', '-o', 'json'));
+    assert.ok(changes.some(({ outcome }: { outcome: string }) => outcome === 'released'));
     await lab.kubectl('delete', 'customresourcedefinitions', '--all', '--timeout=30s');
     await pause(GARBAGE_COLLECTION_MS, lab.parts.supervisor.signal);
 
