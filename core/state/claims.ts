@@ -1,6 +1,7 @@
 /** Reading and changing stored claims. A change, its audit record and its limit counters are one transaction. */
 
 import type { Context } from '../context.ts';
+import { SECOND_MS } from '../kubernetes/duration.ts';
 import type { Wake } from '../ports/runtime.ts';
 import type { Key, Tables, Write } from '../ports/tables.ts';
 import { type AuditEntry, auditWrite, claimRecord, publishRecords } from './audit.ts';
@@ -56,7 +57,7 @@ export async function saveClaims(
     const { claim, set } = change;
     // Functions' clocks differ, and a claim's story must still read in order.
     const updatedAt = Math.max(now, claim.updatedAt);
-    const next: Claim = { ...claim, dueAt: now, ...set, revision: claim.revision + 1, updatedAt };
+    const next: Claim = { ...claim, dueAt: now, ...set, revision: nextRevision(claim, now), updatedAt };
     return { ...change, next, record: change.audit && claimRecord(next, change.audit) };
   });
   const usage = steps.map(({ claim, next, remove }) => ({
@@ -94,6 +95,15 @@ export async function updateClaim(
     if (saved) return saved;
   }
   throw new Error(`NodeClaim ${name} changed under ${MAX_UPDATE_TRIES} updates in a row`);
+}
+
+/**
+ * An adopted claim takes the name of one that was lost, which a slow handler may still hold. Were it to count from 1
+ * again, that handler's condition could come true. The numbers stay within the six digits that audit keys sort by.
+ */
+function nextRevision({ revision, instance }: Claim, now: number): number {
+  const isAdoption = revision === 0 && instance !== undefined;
+  return isAdoption ? 100_000 + (Math.floor(now / SECOND_MS) % 500_000) : revision + 1;
 }
 
 function updateWrites(claim: Claim, next: Claim): Write[] {
