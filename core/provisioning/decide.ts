@@ -9,7 +9,7 @@ import type { Facts } from './facts.ts';
 import type { FleetView } from './fleet-view.ts';
 import { futilePods } from './futility.ts';
 import type { ClaimRequest } from './new-claim.ts';
-import { NO_PLAN, planSoundly } from './sound-plan.ts';
+import { NO_PLAN, planSoundly, type SoundPlan } from './sound-plan.ts';
 import { steeringFor } from './steering.ts';
 
 export interface Provisioning {
@@ -34,8 +34,7 @@ export function decideProvisioning(facts: Facts, view: FleetView, doubtsBefore: 
   );
   const first = planSoundly(open, checkLaunches);
   const { doubts, closed } = weighDoubts(first.plan, open, doubtsBefore, facts, view);
-  const input = closed ? { ...open, closed } : open;
-  const { plan, faults } = closed ? planSoundly(input, checkLaunches) : first;
+  const { input, plan, faults } = closed ? planForRefused({ ...open, closed }) : { input: open, ...first };
 
   // A move has arranged its own capacity, and is called off if that no longer suffices.
   const claimOf = (pod: Pod) => view.claimOf.get(pod.nodeName ?? '');
@@ -51,6 +50,22 @@ export function decideProvisioning(facts: Facts, view: FleetView, doubtsBefore: 
 /** A plan that launches nothing commits to nothing, and most passes while nodes boot are of that kind. */
 function checkLaunches(input: PlanInput, plan: Plan): string[] {
   return plan.newNodes.length > 0 ? checkPlan(input, plan) : [];
+}
+
+/**
+ * kube-scheduler still counts the pods of a draining node in a spread, and a PDB may keep them there until the refused
+ * pod runs. So that pod is planned as if those nodes stayed. Their own pods wait for the next pass.
+ */
+function planForRefused(input: PlanInput): SoundPlan & { readonly input: PlanInput } {
+  if (input.leaving.size > 0) {
+    const pods = input.pods.filter(({ nodeName }) => nodeName === undefined);
+    const closed = new Set([...(input.closed ?? []), ...input.leaving]);
+    const cluster = { ...input.cluster, nodes: input.cluster.nodes.map((node) => ({ ...node, deletedAt: undefined })) };
+    const asItStands = { ...input, cluster, pods, closed, leaving: new Set<string>() };
+    const sound = planSoundly(asItStands, checkLaunches);
+    if (sound.plan.newNodes.length > 0) return { input: asItStands, ...sound };
+  }
+  return { input, ...planSoundly(input, checkLaunches) };
 }
 
 function requestFor(node: PlannedNode, input: PlanInput, { claimOf, pools }: FleetView, steer: boolean): ClaimRequest {
