@@ -4,7 +4,7 @@ import type { MetricName } from '../../core/ports/metrics.ts';
 import { METRIC_NAMESPACE, metricDimensions } from './metric-names.ts';
 import { FUNCTION_NAMES } from './names.ts';
 import type { Parameters } from './parameters.ts';
-import { arnOf, join, REGION, type Resources, type Value } from './template.ts';
+import { join, REGION, type Resources, type Value } from './template.ts';
 
 type Statistic = 'Minimum' | 'Maximum' | 'Average' | 'Sum';
 
@@ -22,12 +22,16 @@ const GRAPHS: readonly (readonly [title: string, stat: Statistic, ...metrics: Me
   ['Leaks left running', 'Maximum', 'sweep_spared_instances_count'],
 ];
 
-export function dashboard({ clusterName, stackName }: Parameters, alarmIds: readonly string[]): Resources {
+export function dashboard({ clusterName, stackName }: Parameters, alarms: Resources): Resources {
+  // By name, since moto, on which the lab deploys, has no attributes for alarms.
+  const alarmArns = Object.values(alarms).map(({ Properties }) => ({
+    'Fn::Sub': `arn:\${AWS::Partition}:cloudwatch:\${AWS::Region}:\${AWS::AccountId}:alarm:${Properties.AlarmName}`,
+  }));
   const dimensions = Object.entries(metricDimensions(clusterName)).flat();
   const ofFunctions = (metric: string) =>
     FUNCTION_NAMES.map((name) => ['AWS/Lambda', metric, 'FunctionName', `${stackName}-${name}`]);
   const widgets = [
-    { type: 'alarm', width: 24, height: 3, properties: { title: 'Alarms', alarms: alarmIds.map(arnOf) } },
+    { type: 'alarm', width: 24, height: 3, properties: { title: 'Alarms', alarms: alarmArns } },
     ...GRAPHS.map(([title, stat, ...names]) =>
       graph(
         title,
@@ -50,6 +54,6 @@ function graph(title: string, stat: Statistic, metrics: readonly (readonly strin
 
 /** JSON in which each `Ref` and `Fn::GetAtt` is left for CloudFormation to fill in. */
 function jsonText(body: object): Value {
-  const pieces = JSON.stringify(body).split(/(\{"(?:Ref|Fn::GetAtt)":[^}]+\})/);
+  const pieces = JSON.stringify(body).split(/(\{"(?:Ref|Fn::GetAtt)":[^}]+\}|\{"Fn::Sub":"[^"]+"\})/);
   return { 'Fn::Join': ['"', pieces.map((piece, index) => (index % 2 === 0 ? piece : JSON.parse(piece)))] };
 }

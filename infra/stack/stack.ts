@@ -41,7 +41,7 @@ export function describeStack(parameters: Parameters, wiring: QueueWiring): Stac
         ...functionRoles(parameters),
         ...nodeRole(parameters),
         ...watches,
-        ...dashboard(parameters, Object.keys(watches)),
+        ...dashboard(parameters, watches),
       },
       Outputs: Object.fromEntries(Object.entries(outputs(parameters)).map(([name, Value]) => [name, { Value }])),
     },

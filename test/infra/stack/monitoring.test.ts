@@ -93,9 +93,10 @@ test('alarms go to a topic only when one is given', () => {
 
 test('the dashboard shows every alarm and every series that the adapter writes', () => {
   const [glue, pieces] = resources.Dashboard.Properties.DashboardBody['Fn::Join'];
-  const text = pieces.map((piece) => piece.Ref ?? piece['Fn::GetAtt']?.[0] ?? piece).join(glue);
+  const text = pieces.map((piece) => piece.Ref ?? piece['Fn::GetAtt']?.[0] ?? piece['Fn::Sub'] ?? piece).join(glue);
   const [status, ...graphs] = JSON.parse(text).widgets.map(({ properties }) => properties);
-  expect(status.alarms).toEqual(alarmsOf(resources).map(([id]) => id));
+  const names = alarmsOf(resources).map(([id]) => resources[id].Properties.AlarmName);
+  expect(status.alarms.map((arn) => /^arn:.+:cloudwatch:.+:alarm:(.+)$/.exec(arn)?.[1])).toEqual(names);
 
   const shown = graphs.flatMap(({ metrics }) => metrics).filter(([namespace]) => namespace === 'tenon');
   const pairsOf = (flat) => flat.flatMap((name, index) => (index % 2 === 0 ? [[name, flat[index + 1]]] : []));
