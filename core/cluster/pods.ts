@@ -1,5 +1,7 @@
 import { parseDuration } from '../kubernetes/duration.ts';
+import { TAINT } from '../kubernetes/names.ts';
 import { matchesSelector } from '../kubernetes/selectors.ts';
+import { tolerates } from '../kubernetes/taints.ts';
 import type { DisruptionBudget, Pod } from './model.ts';
 
 export function podId(pod: Pick<Pod, 'namespace' | 'name'>): string {
@@ -23,6 +25,11 @@ export function isProvisionable(pod: Pod): boolean {
 /** It needs another node if its own goes. A StatefulSet pod's successor appears only once it has gone. */
 export function isMovable(pod: Pod): boolean {
   return !belongsToNode(pod) && !pod.finished && (pod.deletedAt === undefined || pod.owner?.kind === 'StatefulSet');
+}
+
+/** A drain passes over static pods, and over those that tolerate its taint and so would only come back. */
+export function isEvictedByDrain({ owner, shape }: Pod): boolean {
+  return owner?.kind !== 'Node' && !tolerates(shape.tolerations, TAINT.disrupted);
 }
 
 /** When its `do-not-disrupt` annotation stops protecting it: Infinity for never, -Infinity if it has no effect. */

@@ -1,10 +1,9 @@
 /** What in the cluster forbids removing a node voluntarily. */
 
 import type { Cluster, DisruptionBudget, Node, Pod, UnreadableObject } from '../cluster/model.ts';
-import { budgetsCovering, isActive, podId, protectedUntil } from '../cluster/pods.ts';
+import { budgetsCovering, isActive, isEvictedByDrain, podId, protectedUntil } from '../cluster/pods.ts';
 import { formatTime } from '../kubernetes/duration.ts';
-import { ANNOTATION, TAINT } from '../kubernetes/names.ts';
-import { tolerates } from '../kubernetes/taints.ts';
+import { ANNOTATION } from '../kubernetes/names.ts';
 import { groupBy } from '../order.ts';
 import type { Cause } from '../state/claim.ts';
 
@@ -57,7 +56,7 @@ function unknownAbout({ missingKinds, unreadable }: Cluster, node: Node, pods: r
 
 function bearsOn({ kind, namespace, nodeName }: UnreadableObject, node: Node, pods: readonly Pod[]): boolean {
   if (kind === 'Pod') return nodeName === node.name;
-  return kind === 'PodDisruptionBudget' && pods.some((pod) => pod.namespace === namespace && isEvicted(pod));
+  return kind === 'PodDisruptionBudget' && pods.some((pod) => pod.namespace === namespace && isEvictedByDrain(pod));
 }
 
 function protectionOf(pod: Pod, now: number): Blocker | undefined {
@@ -70,7 +69,7 @@ function protectionOf(pod: Pod, now: number): Blocker | undefined {
 }
 
 function budgetBlocker(pod: Pod, all: readonly DisruptionBudget[], waivers: Waivers): Blocker | undefined {
-  const budgets = isEvicted(pod) ? budgetsCovering(pod, all) : [];
+  const budgets = isEvictedByDrain(pod) ? budgetsCovering(pod, all) : [];
   const [budget] = budgets;
   if (!budget) return undefined;
   const reason = 'PodDisruptionBudget';
@@ -81,9 +80,4 @@ function budgetBlocker(pod: Pod, all: readonly DisruptionBudget[], waivers: Waiv
   const allows = budget.disruptionsAllowed > 0 || (budget.alwaysAllowUnhealthy && !pod.ready);
   if (allows || waivers.budget?.(pod, budget)) return undefined;
   return { reason, message: `PDB ${podId(budget)} allows no eviction of pod ${podId(pod)}.` };
-}
-
-/** A drain passes over static pods and those that tolerate its taint, so their PDBs have no say. */
-function isEvicted({ owner, shape }: Pod): boolean {
-  return owner?.kind !== 'Node' && !tolerates(shape.tolerations, TAINT.disrupted);
 }

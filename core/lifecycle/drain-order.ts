@@ -1,10 +1,8 @@
 /** Which of a node's pods to evict now, which to delete outright, and which to wait for. */
 
 import type { Pod } from '../cluster/model.ts';
-import { podId, protectedUntil } from '../cluster/pods.ts';
+import { isEvictedByDrain, podId, protectedUntil } from '../cluster/pods.ts';
 import { MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
-import { TAINT } from '../kubernetes/names.ts';
-import { tolerates } from '../kubernetes/taints.ts';
 import { compareText } from '../order.ts';
 
 /** A pod this long past its grace period has a kubelet that will never confirm its end. */
@@ -26,8 +24,7 @@ export interface DrainRound {
 
 export function isDrainable(pod: Pod, now: number): boolean {
   const isStuck = pod.deletedAt !== undefined && now > pod.deletedAt + STUCK_MS;
-  // One that tolerates the taint would only come back.
-  return !isStuck && pod.owner?.kind !== 'Node' && !tolerates(pod.shape.tolerations, TAINT.disrupted);
+  return !isStuck && isEvictedByDrain(pod);
 }
 
 export function planDrain(pods: readonly Pod[], now: number, deadline = Number.POSITIVE_INFINITY): DrainRound {

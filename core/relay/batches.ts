@@ -2,14 +2,13 @@
 
 import { SECOND_MS } from '../kubernetes/duration.ts';
 import type { Wake } from '../ports/runtime.ts';
+import { WAKE_DISRUPT, WAKE_PROVISION } from '../provisioning/wakes.ts';
 import type { Settings } from '../settings.ts';
 import type { Bearing } from './bearing.ts';
 import { NEVER } from './waiting.ts';
 
-const PROVISION: Wake = { queue: 'provision', message: { type: 'ProvisionRequested' } };
 const MANIFESTS: Wake = { queue: 'sweep', message: { type: 'ManifestsChanged' } };
-const DISRUPTION: Wake = { queue: 'disrupt', message: { type: 'DisruptionRequested' } };
-export const SNAPSHOT_WAKES: readonly Wake[] = [MANIFESTS, PROVISION, DISRUPTION];
+export const SNAPSHOT_WAKES: readonly Wake[] = [MANIFESTS, WAKE_PROVISION, WAKE_DISRUPT];
 
 /** Long enough to take the objects of one `kubectl apply` together. */
 const MANIFESTS_IDLE_MS = 200;
@@ -83,11 +82,11 @@ export class Batches {
     }
     if (this.#provisionDueAt <= time) {
       for (const window of [demand, supply, neighbours]) window.close();
-      if (this.#hasProvisionablePods()) wakes.push(PROVISION);
+      if (this.#hasProvisionablePods()) wakes.push(WAKE_PROVISION);
     }
     if (disruption.dueAt <= time) {
       disruption.close();
-      wakes.push(DISRUPTION);
+      wakes.push(WAKE_DISRUPT);
     }
     return wakes;
   }

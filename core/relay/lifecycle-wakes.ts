@@ -6,6 +6,7 @@ import { SECOND_MS } from '../kubernetes/duration.ts';
 import { LABEL, TAINT } from '../kubernetes/names.ts';
 import { hasTaint } from '../kubernetes/taints.ts';
 import type { Wake } from '../ports/runtime.ts';
+import { wakeClaim } from '../state/claims.ts';
 
 /** A node that fills or drains sees a hundred pod events within seconds. */
 const POD_EVENT_SPACING_MS = SECOND_MS;
@@ -67,5 +68,5 @@ function nodeChanged({ name: nodeName, instanceId }: Node, spacingMs?: number): 
 }
 
 function claimChanged({ name: claimName }: ClaimObject): SpacedWake {
-  return { wake: { queue: 'lifecycle', message: { type: 'ClaimChanged', claimName } } };
+  return { wake: wakeClaim(claimName) };
 }
