@@ -4,16 +4,26 @@ export type Tags = Readonly<Record<string, string>>;
 
 export type InstanceState = 'pending' | 'running' | 'stopping' | 'stopped' | 'shutting-down' | 'terminated';
 
+/** Why EC2 stopped or terminated an instance, such as `Client.InvalidKMSKey.InvalidState`. */
+export interface StateReason {
+  readonly code: string;
+  readonly message: string;
+}
+
 export interface Instance {
   readonly id: string;
   readonly state: InstanceState;
+  readonly stateReason?: StateReason;
   readonly instanceType: string;
   readonly zone: string;
   readonly spot: boolean;
   readonly imageId: string;
   readonly subnetId?: string;
   readonly securityGroupIds: readonly string[];
+  /** The capacity reservation that it runs in, even if it only happened to match an open one. */
   readonly reservationId?: string;
+  /** It was launched with the preference `capacity-reservations-only`. */
+  readonly reservationsOnly?: boolean;
   readonly partitionNumber?: number;
   /** The name of its instance profile. */
   readonly instanceProfile?: string;

@@ -1,5 +1,5 @@
 import { canonicalJson } from '../../core/digest.ts';
-import { HOUR_MS } from '../../core/kubernetes/duration.ts';
+import { HOUR_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
 import { memo } from '../../core/memo.ts';
 import type {
   Fleet,
@@ -11,6 +11,7 @@ import type {
   InstanceState,
   InstanceTrouble,
   LaunchTemplate,
+  StateReason,
   Tags,
 } from '../../core/ports/fleet.ts';
 import { type Random, ServiceError } from '../../core/ports/runtime.ts';
@@ -25,6 +26,25 @@ import { Supply } from './supply.ts';
 const MAX_TOKEN_LENGTH = 64;
 const LISTED_AFTER_END_MS = HOUR_MS;
 
+/** EC2 accepts the launch, and then ends the instance. */
+export interface StartFailure {
+  readonly stateReason?: StateReason;
+  /** The default is 3 s. */
+  readonly afterMs?: number;
+  /** It is stopped, not terminated. */
+  readonly stops?: boolean;
+}
+
+const START_FAILURE_MS = 3 * SECOND_MS;
+
+/** What becomes of an instance whose volume is encrypted with a key that the caller cannot use. */
+export const UNUSABLE_KMS_KEY: StartFailure = {
+  stateReason: {
+    code: 'Client.InvalidKMSKey.InvalidState',
+    message: 'Client.InvalidKMSKey.InvalidState: The KMS key provided is in an incorrect state',
+  },
+};
+
 /** The parts of EC2's `RequestLaunchTemplateData` that show on an instance. */
 interface TemplateData {
   readonly UserData?: string;
@@ -32,6 +52,7 @@ interface TemplateData {
   readonly NetworkInterfaces?: readonly { readonly Groups?: readonly string[] }[];
   readonly Placement?: { readonly GroupId?: string; readonly PartitionNumber?: number };
   readonly CapacityReservationSpecification?: {
+    readonly CapacityReservationPreference?: string;
     readonly CapacityReservationTarget?: { readonly CapacityReservationId?: string };
   };
 }
@@ -53,6 +74,8 @@ export class FakeFleet implements Fleet {
   readonly requests: { readonly at: number; readonly request: FleetRequest; readonly reply: FleetReply }[] = [];
   /** How long a new instance is unknown to every other call. */
   listingLagMs = 0;
+  /** Asked of each instance as it is launched. */
+  failsToStart: (machine: Machine) => StartFailure | undefined = () => undefined;
 
   readonly #clock: VirtualClock;
   readonly #random: Random;
@@ -139,15 +162,18 @@ export class FakeFleet implements Fleet {
         'InvalidLaunchTemplateName.NotFoundException',
         `The launch template ${missing.name} does not exist.`,
       );
-    const reply = frozen(this.#fulfil(request));
+    const choices = this.#inOrderOfTrial(request);
+    const [denial] = choices.flatMap((choice) => this.supply.denialOf(choice, choice.subnetId, true) ?? []);
+    if (denial) return refuse(denial.code, denial.message);
+    const reply = frozen(this.#fulfil(request, choices));
     this.#byToken.set(request.clientToken, { request, reply });
     return reply;
   }
 
   /** Every override that is tried and fails is reported, even when a later one succeeds. */
-  #fulfil(request: FleetRequest): FleetReply {
+  #fulfil(request: FleetRequest, choices: readonly Choice[]): FleetReply {
     const errors: FleetError[] = [];
-    for (const choice of this.#inOrderOfTrial(request)) {
+    for (const choice of choices) {
       const { instanceType, zone, subnetId, data } = choice;
       const reservationId = data.CapacityReservationSpecification?.CapacityReservationTarget?.CapacityReservationId;
       const refusal = this.supply.whyNot(choice, subnetId, reservationId);
@@ -176,7 +202,8 @@ export class FakeFleet implements Fleet {
 
   #launch(choice: Choice, reservationId: string | undefined, tags: Tags): Machine {
     const { instanceType, zone, subnetId, imageId, spot, price, data } = choice;
-    return this.machines.add({
+    const preference = data.CapacityReservationSpecification?.CapacityReservationPreference;
+    const machine = this.machines.add({
       instanceType,
       zone,
       subnetId,
@@ -184,6 +211,7 @@ export class FakeFleet implements Fleet {
       spot,
       price,
       reservationId,
+      reservationsOnly: preference === 'capacity-reservations-only',
       tags,
       state: 'pending',
       launchedAt: this.#clock.now(),
@@ -192,6 +220,15 @@ export class FakeFleet implements Fleet {
       partitionNumber: data.Placement?.GroupId ? (data.Placement.PartitionNumber ?? 1) : undefined,
       userData: Buffer.from(data.UserData ?? '', 'base64').toString(),
     });
+    const failure = this.failsToStart(machine);
+    if (failure) this.#failLater(machine.id, failure);
+    return machine;
+  }
+
+  #failLater(id: string, { afterMs = START_FAILURE_MS, stops, stateReason }: StartFailure): void {
+    this.#clock.after(afterMs, () =>
+      stops ? this.machines.stop(id, stateReason) : this.machines.terminate(id, 'ec2', stateReason),
+    );
   }
 
   #listed(id: string): Machine | undefined {

@@ -1,5 +1,5 @@
 import { HOUR_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import type { Instance, InstanceState, Tags } from '../../core/ports/fleet.ts';
+import type { Instance, InstanceState, StateReason, Tags } from '../../core/ports/fleet.ts';
 import type { Random } from '../../core/ports/runtime.ts';
 import type { VirtualClock } from '../clock.ts';
 import { frozen } from '../frozen.ts';
@@ -66,17 +66,18 @@ export class Machines {
     if (machine) this.#store({ ...machine, tags: { ...machine.tags, ...tags } });
   }
 
-  terminate(id: string, endedBy: 'tenon' | 'ec2'): void {
+  terminate(id: string, endedBy: 'tenon' | 'ec2', stateReason?: StateReason): void {
     const machine = this.get(id);
     if (!machine || machine.state === 'shutting-down' || machine.state === 'terminated') return;
-    this.#store({ ...machine, state: 'shutting-down', endedBy, endedAt: machine.endedAt ?? this.#clock.now() });
+    const endedAt = machine.endedAt ?? this.#clock.now();
+    this.#store({ ...machine, state: 'shutting-down', stateReason, endedBy, endedAt });
     this.#moveOn(id, 'shutting-down', 'terminated', this.shuttingDownMs);
   }
 
-  stop(id: string): void {
+  stop(id: string, stateReason?: StateReason): void {
     const machine = this.get(id);
     if (!machine || !isAlive(machine)) return;
-    this.#store({ ...machine, state: 'stopping', endedAt: this.#clock.now() });
+    this.#store({ ...machine, state: 'stopping', stateReason, endedAt: this.#clock.now() });
     this.#moveOn(id, 'stopping', 'stopped', this.shuttingDownMs);
   }
 

@@ -1,4 +1,5 @@
 import { formatTime, MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
+import type { StateReason } from '../../core/ports/fleet.ts';
 import type { VirtualClock } from '../clock.ts';
 import type { Machines } from './machines.ts';
 import type { FakeQueues } from './queues.ts';
@@ -6,6 +7,10 @@ import type { FakeQueues } from './queues.ts';
 const ACCOUNT_ID = '123456789012';
 const DELIVERY_MS = SECOND_MS / 2;
 const SPOT_NOTICE_MS = 2 * MINUTE_MS;
+export const SPOT_TERMINATION: StateReason = {
+  code: 'Server.SpotInstanceTermination',
+  message: 'Server.SpotInstanceTermination: Spot instance termination',
+};
 
 /** What EC2 and AWS Health send through EventBridge, as the stack's rules pass it to the interruption queue. */
 export class Notices {
@@ -31,7 +36,7 @@ export class Notices {
 
   /** Warns, and takes the instance two minutes later. */
   reclaimSpot(id: string): void {
-    this.#reclaim('EC2 Spot Instance Interruption Warning', id);
+    this.#reclaim('EC2 Spot Instance Interruption Warning', id, SPOT_TERMINATION);
   }
 
   reclaimReserved(id: string): void {
@@ -53,10 +58,10 @@ export class Notices {
     });
   }
 
-  #reclaim(detailType: string, id: string): void {
+  #reclaim(detailType: string, id: string, stateReason?: StateReason): void {
     this.onWarning(id);
     this.#sendFromEc2(detailType, id, { 'instance-action': 'terminate' });
-    this.#clock.after(SPOT_NOTICE_MS, () => this.#machines.terminate(id, 'ec2'));
+    this.#clock.after(SPOT_NOTICE_MS, () => this.#machines.terminate(id, 'ec2', stateReason));
   }
 
   #sendFromEc2(detailType: string, id: string, detail: object): void {

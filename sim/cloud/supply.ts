@@ -13,9 +13,20 @@ export interface Scarcity {
   readonly code?: string;
 }
 
+/** A policy that forbids whatever matches all of its fields. The code is `UnauthorizedOperation` unless it is given. */
+export interface Denial extends Scarcity {
+  readonly subnetId?: string;
+  readonly message?: string;
+  /** A call that has any such override is refused as a whole, and is not told which one it was. */
+  readonly wholeCall?: boolean;
+}
+
+const DENIED = 'You are not authorized to perform this operation, with an explicit deny in a service control policy.';
+
 /** What EC2 can deliver at the moment. */
 export class Supply {
   readonly shortages = new Set<Scarcity>();
+  readonly denials = new Set<Denial>();
   /** The most vCPUs, by quota: `spot Standard`, `on-demand G and VT` and so on. Others are unlimited. */
   readonly quotas = new Map<string, number>();
 
@@ -37,9 +48,19 @@ export class Supply {
     });
   }
 
+  denialOf(purchase: Purchase, subnetId: string, wholeCall: boolean): Refusal | undefined {
+    const denial = [...this.denials].find(
+      (each) =>
+        (each.wholeCall ?? false) === wholeCall && (each.subnetId ?? subnetId) === subnetId && rulesOut(each, purchase),
+    );
+    return denial && { code: denial.code ?? 'UnauthorizedOperation', message: denial.message ?? DENIED };
+  }
+
   /** Undefined if it can be had. */
   whyNot(purchase: Purchase, subnetId: string, reservationId: string | undefined): Refusal | undefined {
     const { instanceType, zone, spot } = purchase;
+    const denial = this.denialOf(purchase, subnetId, false);
+    if (denial) return denial;
     const subnet = this.#account.subnets.find(({ id }) => id === subnetId);
     if (!subnet) return { code: 'InvalidSubnetID.NotFound', message: `The subnet ID '${subnetId}' does not exist` };
     if (subnet.freeAddresses === 0) {
