@@ -38,6 +38,26 @@ export function instanceIdOf({ spec }: NodeObject): string | undefined {
   return /^aws:.*\/(i-\w+)$/.exec(spec?.providerID ?? '')?.[1];
 }
 
+/** How a kubelet shows a static pod in the API: bound, owned by the Node, and tolerating every `NoExecute` taint. */
+function mirrorPod({ metadata: { name, uid = '' } }: KubeObject, requests: ResourceList): KubeObject {
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      namespace: 'kube-system',
+      name: `static-${name}`,
+      annotations: { 'kubernetes.io/config.mirror': uid, 'kubernetes.io/config.source': 'file' },
+      ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name, uid, controller: true }],
+    },
+    spec: {
+      nodeName: name,
+      priorityClassName: 'system-node-critical',
+      tolerations: [{ operator: 'Exists', effect: 'NoExecute' }],
+      containers: [{ name: 'static', resources: { requests } }],
+    },
+  };
+}
+
 /** Turns running instances into Nodes, and Nodes whose instance is down into unready ones and then into none. */
 export class Kubelets {
   /** From the instance's running to its Node's appearing. */
@@ -49,6 +69,12 @@ export class Kubelets {
   joins: (machine: Machine) => boolean = () => true;
   /** Whether some agent removes a NodePool's startup taints once the node is Ready. */
   removesStartupTaints = true;
+  /** Whether that agent fails on one machine, whose node then never initializes. */
+  keepsStartupTaints: (machine: Machine) => boolean = () => false;
+  /** Taints that a node registers with though its NodePool does not declare them. Nothing removes them. */
+  undeclaredTaints: (machine: Machine) => readonly Taint[] = () => [];
+  /** The requests of a static pod that a node comes up with, such as `{ cpu: '600m' }`. No manifest foretells it. */
+  staticPodRequests: (machine: Machine) => ResourceList | undefined = () => undefined;
 
   readonly #parts: KubeletParts;
   readonly #setups = new Map<string, KubeletSetup | undefined>();
@@ -126,7 +152,7 @@ export class Kubelets {
       metadata: { name, labels: { ...this.#builtInLabels(name, machine, type), ...setup.labels } },
       spec: {
         providerID: `aws:///${machine.zone}/${machine.id}`,
-        taints: [...setup.taints, { key: NOT_READY, effect: 'NoSchedule' }],
+        taints: [...setup.taints, ...this.undeclaredTaints(machine), { key: NOT_READY, effect: 'NoSchedule' }],
       },
       status: {
         capacity: { ...formatResources(type.capacity), ...pods },
@@ -134,6 +160,8 @@ export class Kubelets {
         conditions: [this.#condition('False', 'KubeletNotReady')],
       },
     });
+    const requests = this.staticPodRequests(machine);
+    if (requests) api.apply(mirrorPod(node, requests));
     this.#later(this.readyMs, machine, () => this.#becomeReady(node, machine));
   }
 
@@ -160,7 +188,7 @@ export class Kubelets {
       });
     }
     const startupTaints = this.#startupTaints.get(machine.tags[TAG.nodePool] ?? '');
-    if (!startupTaints || !this.removesStartupTaints) return;
+    if (!startupTaints || !this.removesStartupTaints || this.keepsStartupTaints(machine)) return;
     api.clock.after(STARTUP_AGENT_MS, () => {
       const taints = api.get('Node', name)?.spec?.taints?.filter((taint: Taint) => !hasTaint(startupTaints, taint));
       api.merge(node, { spec: { taints } });
