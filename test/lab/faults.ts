@@ -2,9 +2,10 @@
 
 import { GetQueueAttributesCommand } from '@aws-sdk/client-sqs';
 import type { Lab } from './lab.ts';
+import { unexpectedWarnings } from './warnings.ts';
 
-export async function faultsOf(lab: Lab): Promise<string[]> {
-  const { gateway, runtime, kubelets, cluster } = lab.parts;
+export async function faultsOf(lab: Lab, expectedWarnings: readonly RegExp[] = []): Promise<string[]> {
+  const { gateway, runtime, kubelets, cluster, supervisor } = lab.parts;
   const forbidden = cluster
     .requests()
     .filter(({ responseStatus }) => responseStatus?.code === 403)
@@ -15,6 +16,7 @@ export async function faultsOf(lab: Lab): Promise<string[]> {
       ...forbidden,
       ...runtime.failures,
       ...kubelets.failures,
+      ...unexpectedWarnings(supervisor.folder, expectedWarnings),
       ...(await deadLetters(lab)),
     ]),
   ];

@@ -48,7 +48,7 @@ async function play(name: string, scenario: Scenario): Promise<'passed' | 'faile
   try {
     const lab = await startLab(supervisor, scenario);
     await scenario.run(lab).catch((error) => faults.push(error));
-    faults.push(...(await faultsOf(lab)));
+    faults.push(...(await faultsOf(lab, scenario.expectedWarnings)));
     if (flags.stay) await stay(lab, faults);
   } catch (error) {
     faults.push(supervisor.signal.reason ?? error);
