@@ -56,6 +56,10 @@ const OWN_ALARMS = {
     AlarmDescription: 'Too many instances have neither a claim nor a Node, so the sweep terminates none of them.',
     MetricName: 'sweep_spared_instances_count',
   },
+  Trouble: {
+    AlarmDescription: 'A lasting fault needs an operator. `tenon doctor` names it and the fix.',
+    MetricName: 'troubles_count',
+  },
 } satisfies Record<string, { MetricName: MetricName } & Resource['Properties']>;
 
 export function alarms({ clusterName, stackName, alarmTopicArn }: Parameters): Resources {

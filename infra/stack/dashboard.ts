@@ -20,6 +20,7 @@ const GRAPHS: readonly (readonly [title: string, stat: Statistic, ...metrics: Me
   ['Failed launches', 'Sum', 'cloudprovider_instance_launch_failures_total', 'nodeclaims_failed_total'],
   ['Age of the catalog', 'Maximum', 'catalog_age_seconds'],
   ['Leaks left running', 'Maximum', 'sweep_spared_instances_count'],
+  ['Faults that need an operator', 'Maximum', 'troubles_count'],
 ];
 
 export function dashboard({ clusterName, stackName }: Parameters, alarms: Resources): Resources {
