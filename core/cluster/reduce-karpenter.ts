@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { MINUTE_MS } from '../kubernetes/duration.ts';
 import { ANNOTATION } from '../kubernetes/names.ts';
 import type { KubeObject, ObjectMeta } from '../kubernetes/objects.ts';
+import { otherProviderOf } from '../manifests/provider.ts';
 import {
   isOwnAnnotation,
   metadata,
@@ -36,7 +37,9 @@ const claimSchema = z.object({
   status: z.object({ providerID: optionalText }).optional(),
 });
 
-export function reduceClaimObject(raw: KubeObject): ClaimObject {
+/** Another provider's is left out, as it is neither tenon's nor a sign of Karpenter. */
+export function reduceClaimObject(raw: KubeObject): ClaimObject | undefined {
+  if (otherProviderOf(raw)) return undefined;
   const { metadata: meta, status } = readFields(claimSchema, raw);
   return {
     name: meta.name,

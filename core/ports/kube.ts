@@ -53,7 +53,8 @@ export interface Kube {
   /** Ends with `closed` when the server or the signal closes it, `expired` on a 410, and `missing` on a 404. */
   watch(selection: Selection, options: WatchOptions): Promise<'closed' | 'expired' | 'missing'>;
   get(ref: ObjectRef): Promise<KubeObject | undefined>;
-  create(object: KubeObject & { readonly kind: Kind }): Promise<WriteResult>;
+  /** A dry run passes validation and admission, and stores nothing. */
+  create(object: KubeObject & { readonly kind: Kind }, options?: { readonly dryRun?: boolean }): Promise<WriteResult>;
   /** A JSON merge patch. Lists are replaced whole, so a patch that has one should carry `metadata.resourceVersion`. */
   patch(ref: ObjectRef, patch: object, subresource?: 'status' | 'scale'): Promise<WriteResult>;
   /** A failed `test` is a `conflict`. */

@@ -14,6 +14,7 @@ import type { Resolution } from '../launch/model.ts';
 import { type NodeClass, readNodeClass } from '../manifests/node-class.ts';
 import { type NodeOverlay, readNodeOverlay } from '../manifests/node-overlay.ts';
 import { type NodePool, readNodePool } from '../manifests/node-pool.ts';
+import { foreignPoolNames, OWN_CLASS, otherProviderOf } from '../manifests/provider.ts';
 import { describeProblems } from '../manifests/reading.ts';
 import { memo } from '../memo.ts';
 import type { PlanOptions, Pool, UnusablePool } from '../scheduling/model.ts';
@@ -21,6 +22,9 @@ import type { Settings } from '../settings.ts';
 
 /** Enough for every class and overlaid pool of a large cluster. Past it the oldest is worked out again. */
 const MAX_CACHED_TYPE_LISTS = 32;
+
+/** The reason why another provider's pool is unusable. It is no fault, and is only told to pods that wait. */
+export const FOREIGN_POOL = 'OtherProvider';
 
 export interface PoolFacts {
   readonly cluster: Pick<Cluster, 'nodePools' | 'nodeClasses' | 'nodeOverlays'>;
@@ -68,8 +72,15 @@ export function buildPools(facts: PoolFacts): PoolSet {
           ),
     headroom: headroomUnder(parseResources(manifest.spec.limits), usage.get(name) ?? {}),
   }));
-  const headroom = headroomUnder(settings.clusterLimits, [...usage.values()].reduce(addResources, {}));
+  const foreign = foreignPoolNames(cluster);
+  const ownUsage = [...usage].filter(([name]) => !foreign.has(name)).map(([, used]) => used);
+  const headroom = headroomUnder(settings.clusterLimits, ownUsage.reduce(addResources, {}));
   return { pools, unusablePools: readings.filter((reading) => 'cause' in reading), headroom, overlays, conflicts };
+}
+
+/** The unusable pools that an operator should mend. */
+export function brokenPools({ unusablePools }: Pick<PoolSet, 'unusablePools'>): PoolSet['unusablePools'] {
+  return unusablePools.filter(({ reason }) => reason !== FOREIGN_POOL);
 }
 
 export function planOptionsOf(settings: Settings): PlanOptions {
@@ -82,6 +93,11 @@ type PoolReading =
   | { readonly reason: string; readonly cause: string };
 
 function readPool(object: KubeObject, facts: PoolFacts): PoolReading {
+  const provider = otherProviderOf(object);
+  if (provider) {
+    const cause = `it belongs to ${provider}; tenon serves only pools of an ${OWN_CLASS.kind}.${OWN_CLASS.group}`;
+    return { reason: FOREIGN_POOL, cause };
+  }
   const pool = readNodePool(object);
   if (!pool.ok) return { reason: 'NodePoolValidationFailed', cause: describeProblems(pool.problems) };
   if (object.metadata.deletionTimestamp) return { reason: 'NodePoolTerminating', cause: 'it is being deleted' };

@@ -46,8 +46,9 @@ export function httpKube(getAccess: () => Promise<Access>, timeouts = TIMEOUTS):
       throw failure(reply);
     },
 
-    async create(object) {
-      const path = collectionPath(object.kind, object.metadata.namespace ?? 'default');
+    async create(object, { dryRun } = {}) {
+      const collection = collectionPath(object.kind, object.metadata.namespace ?? 'default');
+      const path = dryRun ? `${collection}?dryRun=All` : collection;
       return writeResultOf(await call({ method: 'POST', path, body: object }));
     },
 
