@@ -21,6 +21,8 @@ export interface ListPage {
   readonly items: readonly KubeObject[];
   readonly resourceVersion: string;
   readonly continueToken?: string;
+  /** The API server's estimate of the objects after this page. It gives none with a selector. */
+  readonly remaining?: number;
 }
 
 export type WatchEvent =

@@ -21,7 +21,11 @@ export interface Timeouts {
 const TIMEOUTS: Timeouts = { requestMs: 15 * SECOND_MS, pageMs: 30 * SECOND_MS };
 
 interface RawList {
-  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+  readonly metadata: {
+    readonly resourceVersion: string;
+    readonly continue?: string;
+    readonly remainingItemCount?: number;
+  };
   readonly items: readonly KubeObject[] | null;
 }
 
@@ -99,6 +103,7 @@ function pageOf({ kind }: Selection, reply: Reply<RawList>): ListPage | 'missing
     items: (items ?? []).map((item) => ({ ...item, apiVersion, kind })),
     resourceVersion: metadata.resourceVersion,
     continueToken: metadata.continue || undefined,
+    remaining: metadata.remainingItemCount,
   };
 }
 
