@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { parseDuration } from './kubernetes/duration.ts';
+import { MINUTE_MS, parseDuration } from './kubernetes/duration.ts';
 import { parseAmount, type Resources } from './kubernetes/resources.ts';
 import { MICRODOLLARS_PER_HOUR } from './scheduling/model.ts';
 
@@ -60,6 +60,8 @@ const settingsSchema = z.object({
   clusterCaBundle: z.base64({ error: 'must be base64' }).optional(),
   batchIdleDuration: duration('1s'),
   batchMaxDuration: duration('10s'),
+  /** How long a registered node may take to become usable before its pods get another. */
+  initializationTimeout: duration('15m').refine((ms) => ms >= MINUTE_MS, 'must be at least 1m'),
   preferencePolicy: z.enum(['Respect', 'Ignore']).default('Respect'),
   minValuesPolicy: z.enum(['Strict', 'BestEffort']).default('Strict'),
   vmMemoryOverheadPercent: number().min(0).lt(1, 'is a fraction despite its name, such as 0.075').default(0.075),
@@ -91,6 +93,10 @@ const settingsSchema = z.object({
 
 /** Durations are in milliseconds. */
 export type Settings = Readonly<z.output<typeof settingsSchema>>;
+
+export function defaultsFor({ clusterName, deploymentId, awsRegion }: Settings): Settings {
+  return settingsSchema.parse({ clusterName, deploymentId, awsRegion });
+}
 
 export const SETTING_NAMES: readonly string[] = Object.keys(settingsSchema.shape);
 

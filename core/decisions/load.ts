@@ -3,6 +3,8 @@
 import { decodeSnapshot } from '../cluster/snapshot.ts';
 import { digestOfText } from '../digest.ts';
 import type { Bucket } from '../ports/runtime.ts';
+import { defaultsFor } from '../settings.ts';
+import { NOTHING_REMEMBERED } from '../state/memory.ts';
 import type { Step } from './outcome.ts';
 import { DECISION_FORMAT, decisionKey, type Question, type StoredDecision, type StoredFile } from './stored.ts';
 
@@ -24,6 +26,9 @@ export async function loadDecision(bucket: Bucket, id: string): Promise<LoadedDe
   ]);
   const whole = {
     ...facts,
+    // A decision holds the settings and the kinds of memory that its release had.
+    settings: { ...defaultsFor(facts.settings), ...facts.settings },
+    memory: { ...NOTHING_REMEMBERED, ...facts.memory },
     snapshot: { ...snapshot, cluster: decodeSnapshot(snapshotText).cluster },
     catalog: JSON.parse(catalogText),
     usage: new Map(usage),

@@ -99,6 +99,8 @@ export const ANNOTATION = {
   disruptOnlyInWindows: 'tenon.sh/disrupt-only-in-windows',
   rebalance: 'tenon.sh/rebalance',
   surgeSingleReplicas: 'tenon.sh/surge-single-replicas',
+  /** On a NodePool. Any new value makes tenon forget the pool's failed launches. */
+  retryLaunches: 'tenon.sh/retry-launches',
   lintIgnore: 'tenon.sh/lint-ignore',
   /** On a NodeClaim object: the ID of the tenon deployment that mirrors it. */
   deployment: 'tenon.sh/deployment',

@@ -5,7 +5,22 @@ import { durationOrNever } from '../kubernetes/duration.ts';
 import { WAKE_PROVISION } from '../provisioning/wakes.ts';
 import type { Cause, Claim } from '../state/claim.ts';
 import { type ClaimChange, updateClaim, wakeClaim } from '../state/claims.ts';
+import { failedLaunchOf } from '../state/failed-launch.ts';
+import { failedLaunchWrite } from '../state/memory.ts';
 import { deleteParts } from '../state/orders.ts';
+
+/** A machine that is deleted for one of these before it is initialized was a failed launch. */
+const MACHINE_FAULTS: readonly string[] = [
+  'InstanceFailed',
+  'InstanceStopping',
+  'InstanceTerminating',
+  'InstanceUnhealthy',
+  'RegistrationTimeout',
+  'InitializationTimeout',
+  'NodeDeleted',
+  'Unhealthy',
+  'Expired',
+];
 
 export interface DeletionRequest extends Cause {
   /** The machine is going whatever tenon does. */
@@ -27,7 +42,11 @@ export function deletionChange(
   const next = { reason, message, at: now, ...deletion, deadline, forced: deletion?.forced || forced || immediate };
   const isNews = !deletion || (next.forced && !deletion.forced) || deadline !== deletion.deadline;
   if (!isNews || deletion?.terminatingAt !== undefined) return undefined;
-  return { set: { deletion: next }, audit: { event: 'Deleting', reason, message } };
+  const { instance, initializedAt } = claim;
+  const hasFailed = !deletion && instance && initializedAt === undefined && MACHINE_FAULTS.includes(reason);
+  const failure = hasFailed && failedLaunchOf(claim, instance, { reason, message, machineFault: true }, now);
+  const alongside = failure ? [failedLaunchWrite(failure)] : [];
+  return { set: { deletion: next }, audit: { event: 'Deleting', reason, message }, alongside };
 }
 
 /** Gives the claim if this call started or hastened its removal. */

@@ -1,14 +1,16 @@
 /** A registered claim: initializes it, lifts its reservation, and notices its Node's deletion and its own expiry. */
 
 import type { Node } from '../cluster/model.ts';
+import { isMovable } from '../cluster/pods.ts';
 import type { Context } from '../context.ts';
 import { isTrue } from '../kubernetes/conditions.ts';
 import { formatDuration, MINUTE_MS, parseDuration, SECOND_MS } from '../kubernetes/duration.ts';
 import { ANNOTATION, LABEL, TAINT } from '../kubernetes/names.ts';
 import { formatTaint, hasTaint, isEphemeralTaint } from '../kubernetes/taints.ts';
+import { recordEvents } from '../live/events.ts';
 import { editNode } from '../live/node-edits.ts';
-import { type LiveNode, readNode } from '../live/reads.ts';
-import { WAKE_DISRUPT } from '../provisioning/wakes.ts';
+import { type LiveNode, podsOnNode, readNode } from '../live/reads.ts';
+import { WAKE_DISRUPT, WAKE_PROVISION } from '../provisioning/wakes.ts';
 import { type Cause, type Claim, type ClaimInstance, expiryTime } from '../state/claim.ts';
 import { deleteParts } from '../state/orders.ts';
 import { nextPoll } from '../state/timers.ts';
@@ -44,7 +46,14 @@ export async function tend(
   if (!obstacle) await editNode(kube, node, { labels: { [LABEL.initialized]: 'true' } });
   if (!obstacle && claim.initializedAt === undefined) return initialize(context, claim);
   const waits = [expiresAt];
-  if (obstacle) waits.push(nextPoll(claim.registeredAt ?? 0, clock.now(), STARTING_POLL_MS, LONGEST_POLL_MS));
+  if (obstacle) {
+    const { registeredAt = 0 } = claim;
+    const deadline = registeredAt + context.settings.initializationTimeout;
+    const outcome = clock.now() >= deadline ? await giveUp(context, claim, node, obstacle) : undefined;
+    if (outcome) return outcome;
+    waits.push(nextPoll(registeredAt, clock.now(), STARTING_POLL_MS, LONGEST_POLL_MS));
+    if (clock.now() < deadline) waits.push(deadline);
+  }
   if (claim.reserved) {
     const endsAt = reservationEnd(claim);
     if (clock.now() >= endsAt || (await isReservationServed(context, claim, node))) return lift(context, claim, node);
@@ -72,12 +81,34 @@ function whyNotInitialized({ spec }: Claim, node: Node): Cause | undefined {
   return undefined;
 }
 
+/**
+ * Pods may run on a node that never initializes, as when they tolerate its startup taint. Evicting them would be
+ * outside any budget, so such a node only stops counting as room, and goes once they have left.
+ */
+async function giveUp(context: Context, claim: Claim, node: LiveNode, obstacle: Cause): Promise<Outcome | undefined> {
+  const { kube, clock, settings, queues } = context;
+  const isKept =
+    node.annotations[ANNOTATION.doNotDisrupt] === 'true' || (await podsOnNode(kube, node.name)).some(isMovable);
+  if (!isKept) {
+    const message = `Node ${node.name} was not initialized within ${formatDuration(settings.initializationTimeout)}: ${obstacle.message}.`;
+    const cause = { reason: 'InitializationTimeout', message };
+    const outcome = await moveToDeletion(context, claim, cause);
+    if (outcome.kind === 'moved')
+      await recordEvents(context, [{ about: { kind: 'NodeClaim', name: claim.name }, type: 'Warning', ...cause }]);
+    return outcome;
+  }
+  if (claim.stalledAt !== undefined) return undefined;
+  const outcome = await move(context, { claim, set: { stalledAt: clock.now() } });
+  await queues.send([WAKE_PROVISION]);
+  return outcome;
+}
+
 async function initialize(context: Context, claim: Claim): Promise<Outcome> {
   const now = context.clock.now();
   const message = `The node was usable ${formatDuration(now - claim.createdAt)} after it was planned.`;
   const outcome = await move(context, {
     claim,
-    set: { initializedAt: now, openedAt: claim.reserved ? undefined : now, waiting: undefined },
+    set: { initializedAt: now, stalledAt: undefined, openedAt: claim.reserved ? undefined : now, waiting: undefined },
     audit: { event: 'Initialized', reason: 'Initialized', message },
   });
   if (outcome.kind !== 'moved') return outcome;

@@ -15,7 +15,9 @@ const COUNTERS: Readonly<Partial<Record<AuditEvent, MetricName>>> = {
 const GIVING_UP: readonly string[] = [
   'InsufficientCapacityError',
   'LaunchTimeout',
+  'InstanceFailed',
   'RegistrationTimeout',
+  'InitializationTimeout',
   'NodeClassNotReady',
 ];
 

@@ -1,7 +1,7 @@
 /** The plans of a provisioning pass: the usual one, and the one that replaces it when kube-scheduler has refused pods. */
 
 import { checkPlan } from '../checking/check-plan.ts';
-import type { Plan, PlanInput } from '../scheduling/model.ts';
+import type { Plan, PlanInput, Unplaced } from '../scheduling/model.ts';
 import type { Refusal } from './doubts.ts';
 import { planSoundly, type SoundPlan } from './sound-plan.ts';
 
@@ -22,10 +22,12 @@ function checkLaunches(input: PlanInput, plan: Plan): string[] {
  * Nodes are closed to all pending pods, but only in a pass that buys the refused ones a node. A pod that is leaving its
  * node has not been refused, and may have its replacement among the closed nodes, so it waits for the next pass.
  */
-export function answerRefusal(usual: Answer, { pods, closed }: Refusal): Answer {
+export function answerRefusal(usual: Answer, { pods: refused, closed }: Refusal): Answer {
   const { input } = usual;
+  const asked = new Set(input.pods);
+  const pods = refused.filter((pod) => asked.has(pod));
   const alone = answerAmidDrains({ ...input, closed, pods });
-  if (alone.plan.newNodes.length === 0) return withReasons(usual, alone.plan);
+  if (alone.plan.newNodes.length === 0) return { ...usual, plan: withReasons(usual.plan, alone.plan.unplaced) };
   const pending = input.pods.filter(({ nodeName }) => nodeName === undefined);
   return pending.length === pods.length ? alone : answer({ ...alone.input, pods: pending });
 }
@@ -38,9 +40,8 @@ function answerAmidDrains(input: PlanInput): Answer {
 }
 
 /** A refused pod that can have no new node is told why. */
-function withReasons(usual: Answer, { unplaced }: Plan): Answer {
-  const { plan } = usual;
+export function withReasons(plan: Plan, unplaced: readonly Unplaced[]): Plan {
   const stuck = new Set(unplaced.map(({ pod }) => pod));
   const placements = plan.placements.filter(({ pod }) => !stuck.has(pod));
-  return { ...usual, plan: { ...plan, placements, unplaced: [...plan.unplaced, ...unplaced] } };
+  return { ...plan, placements, unplaced: [...plan.unplaced, ...unplaced] };
 }

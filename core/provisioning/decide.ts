@@ -3,13 +3,15 @@
 import type { Pod } from '../cluster/model.ts';
 import { countOf } from '../count.ts';
 import type { Plan, PlanInput, PlannedNode } from '../scheduling/model.ts';
-import { answer, answerRefusal } from './answers.ts';
+import type { FailedLaunch } from '../state/failed-launch.ts';
+import { type Answer, answer, answerRefusal, withReasons } from './answers.ts';
 import { planInputFor, podsToPlace } from './demand.ts';
 import { type Doubts, weighDoubts } from './doubts.ts';
 import type { Facts } from './facts.ts';
-import type { FleetView } from './fleet-view.ts';
-import { futilePods } from './futility.ts';
+import { type FleetView, viewFleet } from './fleet-view.ts';
+import { newFailures } from './launch-outcomes.ts';
 import type { ClaimRequest } from './new-claim.ts';
+import { heedFailures } from './retries.ts';
 import { NO_PLAN } from './sound-plan.ts';
 import { steeringFor } from './steering.ts';
 
@@ -19,23 +21,26 @@ export interface Provisioning {
   /** Most pressing first. */
   readonly requests: readonly ClaimRequest[];
   readonly doubts: Doubts;
+  /** The failed launches to keep on record. */
+  readonly failures: readonly FailedLaunch[];
   /** What was wrong with the first plan. This one then leaves out the pods or the pool that it was wrong about. */
   readonly faults: readonly string[];
 }
 
-export function decideProvisioning(facts: Facts, view: FleetView, doubtsBefore: Doubts): Provisioning {
-  const pods = podsToPlace(facts, view);
-  if (pods.length === 0) return { podCount: 0, plan: NO_PLAN, requests: [], doubts: {}, faults: [] };
-  const futile = futilePods(pods, facts, view);
-  const setAside = new Set(futile.map(({ pod }) => pod));
-  const open = planInputFor(
+export function decideProvisioning(stored: Facts, storedView: FleetView, doubtsBefore: Doubts): Provisioning {
+  const pods = podsToPlace(stored, storedView);
+  if (pods.length === 0) {
+    return { podCount: 0, plan: NO_PLAN, requests: [], doubts: {}, failures: storedView.failures, faults: [] };
+  }
+  const { facts, view, first } = withNewFailures(stored, storedView, pods);
+  const { doubts, refusal, spent } = weighDoubts(first.plan, first.input, doubtsBefore, facts, view);
+  const withRefusal = (usual: Answer): Answer => (refusal ? answerRefusal(usual, refusal) : usual);
+  const { input, plan, faults } = heedFailures(withRefusal(first), (asked) => withRefusal(answer(asked)), {
     facts,
     view,
-    pods.filter((pod) => !setAside.has(pod)),
-  );
-  const first = answer(open);
-  const { doubts, refusal } = weighDoubts(first.plan, open, doubtsBefore, facts, view);
-  const { input, plan, faults } = refusal ? answerRefusal(first, refusal) : first;
+    input: first.input,
+    extra: refusal?.zones ?? [],
+  });
 
   // A move has arranged its own capacity, and is called off if that no longer suffices.
   const claimOf = (pod: Pod) => view.claimOf.get(pod.nodeName ?? '');
@@ -44,8 +49,23 @@ export function decideProvisioning(facts: Facts, view: FleetView, doubtsBefore: 
   const requests = wanted
     .map((node) => requestFor(node, input, view, steer))
     .sort((a, b) => Number(b.urgent) - Number(a.urgent) || topPriority(b.node) - topPriority(a.node));
-  const unplaced = [...plan.unplaced, ...futile];
-  return { podCount: pods.length, plan: { ...plan, unplaced }, requests, doubts, faults };
+  const told = withReasons(plan, spent);
+  return { podCount: pods.length, plan: told, requests, doubts, failures: view.failures, faults };
+}
+
+/** The plan shows which launches have failed, and what they teach about node sizes may change it. */
+function withNewFailures(
+  facts: Facts,
+  view: FleetView,
+  pods: readonly Pod[],
+): { readonly facts: Facts; readonly view: FleetView; readonly first: Answer } {
+  const first = answer(planInputFor(facts, view, pods));
+  const found = newFailures(facts, view, pods, first.plan);
+  if (found.length === 0) return { facts, view, first };
+  const known = { ...facts, memory: { ...facts.memory, failedLaunches: [...facts.memory.failedLaunches, ...found] } };
+  const next = viewFleet(known);
+  const hasTaught = found.some(({ overhead }) => overhead);
+  return { facts: known, view: next, first: hasTaught ? answer(planInputFor(known, next, pods)) : first };
 }
 
 function requestFor(node: PlannedNode, input: PlanInput, { claimOf, pools }: FleetView, steer: boolean): ClaimRequest {

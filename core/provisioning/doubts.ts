@@ -1,25 +1,31 @@
 /**
  * kube-scheduler may refuse a pod on a node where it fits on paper, by a plugin or a rule that tenon cannot see.
- * The scheduler is right: a pod that stays pending beside such room gets a new node. It gets no other for as long as
- * that one has room for it, since the fault is then not with the nodes.
+ * The scheduler is right: a pod that stays pending beside such room gets a new node. If it is refused that one too,
+ * the fault is not with the nodes, and it gets no other for hours.
  */
 
 import type { Pod } from '../cluster/model.ts';
 import { canonicalJson } from '../digest.ts';
-import { SECOND_MS } from '../kubernetes/duration.ts';
+import { formatTime, HOUR_MS, SECOND_MS } from '../kubernetes/duration.ts';
+import { LABEL } from '../kubernetes/names.ts';
 import type { Tables } from '../ports/tables.ts';
-import type { Plan, PlanInput } from '../scheduling/model.ts';
+import type { Plan, PlanInput, Unplaced } from '../scheduling/model.ts';
 import type { Claim } from '../state/claim.ts';
+import { type FailedLaunch, podKeyOf } from '../state/failed-launch.ts';
 import { encodeItem, readItem } from '../state/items.ts';
 import type { Facts } from './facts.ts';
 import type { FleetView } from './fleet-view.ts';
 import { isStarting } from './in-flight.ts';
+import type { Avoidance } from './launch-backoff.ts';
+import { describeFailure } from './launch-troubles.ts';
 
 const KEY = { pk: 'PLAN', sk: 'DOUBTS' };
 /** Well past the scheduler's longest backoff and the age of a healthy snapshot. */
 const PATIENCE_MS = 45 * SECOND_MS;
 /** Keeps the item small. One doubted pod is enough to close the nodes for all. */
 const MAX_DOUBTS = 200;
+const FIRST_RETRY_MS = 6 * HOUR_MS;
+const LONGEST_RETRY_MS = 24 * HOUR_MS;
 
 /** By pod UID, the time of the snapshot in which it first had room on a settled node. */
 export type Doubts = Readonly<Record<string, number>>;
@@ -29,6 +35,8 @@ export interface Refusal {
   readonly pods: readonly Pod[];
   /** The settled nodes, but for those that were launched for these pods. */
   readonly closed: ReadonlySet<string>;
+  /** Where they were refused. Their new node goes elsewhere if it can. */
+  readonly zones: readonly Avoidance[];
 }
 
 export async function readDoubts(tables: Tables): Promise<Doubts> {
@@ -40,14 +48,14 @@ export async function saveDoubts(tables: Tables, doubts: Doubts, before: Doubts)
   await tables.write([{ table: 'state', kind: 'put', item: encodeItem(KEY, { doubts }) }]);
 }
 
-/** The doubts to keep after this plan, and those of them that have lasted too long. */
+/** The doubts to keep after this plan, those that have lasted too long, and the pods that have `spent` their node. */
 export function weighDoubts(
   plan: Plan,
   input: PlanInput,
   before: Doubts,
-  { snapshot, claims }: Facts,
-  { claimOf }: FleetView,
-): { readonly doubts: Doubts; readonly refusal?: Refusal } {
+  { snapshot, claims, now }: Facts,
+  { claimOf, failures, pools }: FleetView,
+): { readonly doubts: Doubts; readonly refusal?: Refusal; readonly spent: readonly Unplaced[] } {
   // A replacement is in flight for as long as the old node drains, which may be for ever.
   const inFlight = new Set(input.inFlight.map(({ claimName }) => claimName));
   const starting = new Set(
@@ -59,11 +67,34 @@ export function weighDoubts(
   const lasting = input.pods.filter(({ uid }) => before[uid] !== undefined);
   const doubted = [...new Set([...lasting, ...waiting.map(({ pod }) => pod)])].slice(0, MAX_DOUBTS);
   const doubts = Object.fromEntries(doubted.map(({ uid }) => [uid, since(uid)]));
-  const pods = waiting.map(({ pod }) => pod).filter(({ uid }) => snapshot.currentAt - since(uid) >= PATIENCE_MS);
-  if (pods.length === 0) return { doubts };
+  const overdue = waiting.filter(({ pod }) => snapshot.currentAt - since(pod.uid) >= PATIENCE_MS);
+  const refusals = failures.filter(({ refusedEverywhere }) => refusedEverywhere);
+  const spent = overdue.flatMap(({ pod }) => whySpent(pod, refusals, now) ?? []);
+  const isSpent = new Set(spent.map(({ pod }) => pod));
+  const refused = overdue.filter(({ pod }) => !isSpent.has(pod));
+  if (refused.length === 0) return { doubts, spent };
+
+  const pods = refused.map(({ pod }) => pod);
   const lastDoubtAt = Math.max(...pods.map(({ uid }) => since(uid)));
+  const isFailed = ({ name }: Claim) => refusals.some(({ claimName }) => claimName === name);
   const staysOpen = (claim?: Claim) =>
-    claim !== undefined && (starting.has(claim.name) || (claim.forRefused && claim.createdAt >= lastDoubtAt));
-  const closed = input.cluster.nodes.map(({ name }) => name).filter((name) => !staysOpen(claimOf.get(name)));
-  return { doubts, refusal: { pods, closed: new Set(closed) } };
+    claim !== undefined &&
+    (starting.has(claim.name) || (claim.forRefused && claim.createdAt >= lastDoubtAt && !isFailed(claim)));
+  const { nodes } = input.cluster;
+  const closed = new Set(nodes.map(({ name }) => name).filter((name) => !staysOpen(claimOf.get(name))));
+  const targets = new Set(refused.map(({ target }) => target));
+  const refusedIn = new Set(nodes.flatMap(({ name, labels }) => (targets.has(name) ? (labels[LABEL.zone] ?? []) : [])));
+  const zones = pools.flatMap(({ manifest }) =>
+    [...refusedIn].map((zone) => ({ nodePool: manifest.metadata.name, zone })),
+  );
+  return { doubts, refusal: { pods, closed, zones }, spent };
+}
+
+function whySpent(pod: Pod, refusals: readonly FailedLaunch[], now: number): Unplaced | undefined {
+  const own = refusals.filter(({ pods }) => pods.includes(podKeyOf(pod)));
+  const last = own.at(-1);
+  if (!last) return undefined;
+  const rounds = new Set(own.map(({ plannedAt }) => plannedAt)).size;
+  const until = last.failedAt + Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (rounds - 1));
+  return now < until ? { pod, reason: describeFailure(last, `The next try is at ${formatTime(until)}.`) } : undefined;
 }

@@ -9,8 +9,11 @@ import type { NodeClass } from '../manifests/node-class.ts';
 import { compareText } from '../order.ts';
 import { NODE_COUNT } from '../scheduling/model.ts';
 import { type Claim, isLeaving } from '../state/claim.ts';
+import type { FailedLaunch } from '../state/failed-launch.ts';
 import { type RememberedSize, sizesUnder } from '../state/memory.ts';
 import type { Facts } from './facts.ts';
+import { withOverhead } from './launch-backoff.ts';
+import { overheadsOf, reviewFailures } from './launch-history.ts';
 import { buildPools, type PoolSet } from './pools.ts';
 import { withSlotsTaken } from './reserved-capacity.ts';
 
@@ -23,6 +26,8 @@ export interface FleetView extends PoolSet {
   readonly leaving: ReadonlySet<string>;
   /** What counts against each pool's limits. */
   readonly usage: ReadonlyMap<string, Resources>;
+  /** The stored failed launches, as they should be stored now. */
+  readonly failures: readonly FailedLaunch[];
 }
 
 export function viewFleet(facts: Facts): FleetView {
@@ -58,8 +63,11 @@ export function viewFleet(facts: Facts): FleetView {
     return resolved && withSlotsTaken(resolved, claims);
   };
   const { shortages } = memory;
-  const pools = buildPools({ cluster, catalog, settings, resolutionOf, shortages, learnedOf, usage });
-  return { ...pools, nodeOf, claimOf, leaving, usage };
+  const built = buildPools({ cluster, catalog, settings, resolutionOf, shortages, learnedOf, usage });
+  const failures = reviewFailures(facts, built.pools, nodeOf);
+  const overheads = overheadsOf(failures);
+  const pools = built.pools.map((pool) => withOverhead(pool, overheads.get(pool.manifest.metadata.name)));
+  return { ...built, pools, nodeOf, claimOf, leaving, usage, failures };
 }
 
 /** What a Node reports, if that is not what its claim was planned with. */

@@ -9,6 +9,7 @@ import { SECOND_MS } from '../kubernetes/duration.ts';
 import { type KubeEvent, recordEvents } from '../live/events.ts';
 import { recordWouldLaunch } from '../ownership/shadow.ts';
 import type { Claim } from '../state/claim.ts';
+import { saveFailedLaunches } from '../state/memory.ts';
 import { commitInChunks } from './commit.ts';
 import { decideProvisioning, type Provisioning } from './decide.ts';
 import { readDoubts, saveDoubts } from './doubts.ts';
@@ -57,6 +58,7 @@ async function provisionOnce(context: Context, acted: DecisionRecord[]): Promise
     log.info('computed new nodeclaim(s) to fit pod(s)', { nodeclaims: requests.length, pods });
   }
   await saveDoubts(tables, decision.doubts, doubts);
+  await saveFailedLaunches(tables, decision.failures, facts.memory.failedLaunches);
   const record = recordOf(context, { kind: 'provision', facts, doubts }, () => provisioningSteps(decision));
   const named = requests.map((request) => ({ ...request, decision: record.id }));
   const created = await commitInChunks(context, facts, view, named).catch((error: unknown) => {

@@ -116,6 +116,8 @@ export interface Claim {
   readonly nodeName?: string;
   readonly registeredAt?: number;
   readonly initializedAt?: number;
+  /** When it passed `initializationTimeout` with pods that keep it. No pod is planned onto it from then on. */
+  readonly stalledAt?: number;
   /** While its Node has the reservation taint. */
   readonly reserved?: boolean;
   /** When its Node became open to any pod: initialized, and no longer reserved. */

@@ -1,16 +1,21 @@
 /** What was learned from EC2 and from real nodes. Any invocation may be a cold one, so it is stored, with an expiry. */
 
+import pMap from 'p-map';
 import type { LearnedSize, Shortage } from '../capacity/model.ts';
 import type { Context } from '../context.ts';
-import { digest } from '../digest.ts';
+import { canonicalJson, digest } from '../digest.ts';
 import { DAY_MS, HOUR_MS } from '../kubernetes/duration.ts';
 import type { ResolvedClass } from '../launch/class-store.ts';
-import type { Tables } from '../ports/tables.ts';
+import type { Tables, Write } from '../ports/tables.ts';
+import type { FailedLaunch } from './failed-launch.ts';
 import { decodeItem, encodeItem, expiry, readPartition } from './items.ts';
 
 const PARTITION = 'MEMORY';
 const SIZE_MEMORY_MS = 30 * DAY_MS;
 const INTERRUPTION_MEMORY_MS = HOUR_MS;
+/** Longer than the longest wait between two tries, so that the count of them is not lost. */
+const FAILED_LAUNCH_MEMORY_MS = 2 * DAY_MS;
+const WRITE_CONCURRENCY = 10;
 
 /** A real node's size holds for the class settings and image that it booted with. */
 export interface RememberedSize extends LearnedSize {
@@ -28,7 +33,10 @@ export interface Memory {
   readonly sizes: readonly RememberedSize[];
   /** Lately interrupted, so launches go elsewhere if they can. */
   readonly interrupted: readonly SpotPool[];
+  readonly failedLaunches: readonly FailedLaunch[];
 }
+
+export const NOTHING_REMEMBERED: Memory = { shortages: [], sizes: [], interrupted: [], failedLaunches: [] };
 
 type Entry = Partial<Memory> & { readonly until: number };
 
@@ -38,6 +46,7 @@ export async function readMemory(tables: Tables, now: number): Promise<Memory> {
     shortages: entries.flatMap(({ shortages = [] }) => shortages).filter(({ until }) => until > now),
     sizes: entries.flatMap(({ sizes = [] }) => sizes),
     interrupted: entries.flatMap(({ interrupted = [] }) => interrupted),
+    failedLaunches: entries.flatMap(({ failedLaunches = [] }) => failedLaunches),
   };
 }
 
@@ -68,6 +77,28 @@ export function rememberInterruption({ tables, clock }: Context, { instanceType,
   return remember(tables, `INTERRUPTION#${instanceType}#${zone}`, entry);
 }
 
+export function failedLaunchWrite(failure: FailedLaunch): Write {
+  const entry = { failedLaunches: [failure], until: failure.failedAt + FAILED_LAUNCH_MEMORY_MS };
+  return entryWrite(`LAUNCH#${failure.claimName}`, entry);
+}
+
+/** Writes only the differences. Two writers may cross, and the next review then comes to the same result again. */
+export async function saveFailedLaunches(
+  tables: Tables,
+  after: readonly FailedLaunch[],
+  before: readonly FailedLaunch[],
+): Promise<void> {
+  const stored = new Set(before.map(canonicalJson));
+  const kept = new Set(after.map(({ claimName }) => claimName));
+  const removals = before
+    .filter(({ claimName }) => !kept.has(claimName))
+    .map(
+      ({ claimName }): Write => ({ table: 'state', kind: 'delete', key: { pk: PARTITION, sk: `LAUNCH#${claimName}` } }),
+    );
+  const changes = after.filter((failure) => !stored.has(canonicalJson(failure))).map(failedLaunchWrite);
+  await pMap([...changes, ...removals], (write) => tables.write([write]), { concurrency: WRITE_CONCURRENCY });
+}
+
 /** Every pass reads this partition, and DynamoDB's own expiry comes days late. */
 export async function forgetExpired(tables: Tables, now: number): Promise<void> {
   for (const item of await readPartition(tables, PARTITION)) {
@@ -77,8 +108,12 @@ export async function forgetExpired(tables: Tables, now: number): Promise<void> 
   }
 }
 
-/** `until` doubles as the revision, so that forgetting an entry cannot remove its renewal. */
 async function remember(tables: Tables, name: string, entry: Entry): Promise<void> {
+  await tables.write([entryWrite(name, entry)]);
+}
+
+/** `until` doubles as the revision, so that forgetting an entry cannot remove its renewal. */
+function entryWrite(name: string, entry: Entry): Write {
   const fields = { ...entry, revision: entry.until, expiresAt: expiry(entry.until) };
-  await tables.write([{ table: 'state', kind: 'put', item: encodeItem({ pk: PARTITION, sk: name }, fields) }]);
+  return { table: 'state', kind: 'put', item: encodeItem({ pk: PARTITION, sk: name }, fields) };
 }

@@ -1,0 +1,88 @@
+/**
+ * Plans while launches are failing. Pods that a launch has let down wait ever longer, and then one of them tries a
+ * node that differs from the failed ones as far as it can. The others follow once that one runs.
+ */
+
+import type { Pod } from '../cluster/model.ts';
+import { formatTime } from '../kubernetes/duration.ts';
+import { memo } from '../memo.ts';
+import { groupBy } from '../order.ts';
+import type { PlanInput, Unplaced } from '../scheduling/model.ts';
+import { isLeaving } from '../state/claim.ts';
+import { type FailedLaunch, podKeyOf, podKeysOf } from '../state/failed-launch.ts';
+import type { Answer } from './answers.ts';
+import type { Facts } from './facts.ts';
+import type { FleetView } from './fleet-view.ts';
+import { isStarting } from './in-flight.ts';
+import { type Avoidance, avoidanceLevels, avoiding, isFresh, retryTime } from './launch-backoff.ts';
+import { describeFailure } from './launch-troubles.ts';
+
+/** The pods of one key that need a new node, and the launches that have failed them. */
+interface Group {
+  readonly pods: readonly Pod[];
+  readonly failures: readonly FailedLaunch[];
+  /** Some launch has worked for such pods since, so only some offerings are broken. */
+  readonly partlyServed: boolean;
+  /** Why no launch may be tried for them now. */
+  readonly wait?: string;
+}
+
+/**
+ * `usual` is what `solve` gives when no failure is heeded. `extra` is avoided for as long as anything else is. The pass
+ * takes the first level of avoidance at which there is something to launch, and a later pass sees to the pods left.
+ */
+export function heedFailures(
+  usual: Answer,
+  solve: (input: PlanInput) => Answer,
+  { facts, view, input, extra }: { facts: Facts; view: FleetView; input: PlanInput; extra: readonly Avoidance[] },
+): Answer {
+  const open = view.failures.filter(({ cleared }) => !cleared);
+  if (usual.plan.newNodes.length === 0 || open.length + extra.length === 0) return usual;
+  const needy = usual.plan.newNodes.flatMap(({ pods }) => pods);
+  const groups = groupsOf(needy, open, facts);
+  const own = new Set(
+    groups.flatMap(({ failures, partlyServed, wait }) =>
+      partlyServed ? failures.filter((failure) => isFresh(failure, facts.now)) : wait ? [] : failures,
+    ),
+  );
+  const others = open.filter((failure) => failure.machineFault && isFresh(failure, facts.now) && !own.has(failure));
+  const levels = avoidanceLevels([...own], others, extra);
+
+  let answer = usual;
+  let held: Unplaced[] = [];
+  for (const { avoidances, isSafe } of levels) {
+    held = groups.flatMap((group) => (isSafe && group.partlyServed ? [] : heldOf(group)));
+    const setAside = new Set(held.map(({ pod }) => pod));
+    const pods = input.pods.filter((pod) => !setAside.has(pod));
+    answer = solve({ ...input, pods, pools: avoiding(input.pools, avoidances) });
+    if (answer.plan.newNodes.length > 0) break;
+  }
+  // A pod that only the avoidances left out has no reason to be told of.
+  return { ...answer, plan: { ...answer.plan, unplaced: [...usual.plan.unplaced, ...held] } };
+}
+
+function groupsOf(needy: readonly Pod[], open: readonly FailedLaunch[], { claims, snapshot, now }: Facts): Group[] {
+  const byKey = new Map<string, FailedLaunch[]>();
+  for (const failure of open) for (const key of failure.pods) memo(byKey, key, () => []).push(failure);
+  const failed = new Set(open.map(({ claimName }) => claimName));
+  const starting = claims.filter(
+    (claim) => isStarting(claim, snapshot) && !isLeaving(claim) && !failed.has(claim.name),
+  );
+  return [...groupBy(needy, podKeyOf)].flatMap(([key, pods]) => {
+    const failures = byKey.get(key);
+    if (!failures) return [];
+    const last = failures.reduce((a, b) => (retryTime(b) > retryTime(a) ? b : a));
+    const firstAt = Math.min(...failures.map(({ failedAt }) => failedAt));
+    const trial = starting.find((claim) => claim.createdAt >= firstAt && podKeysOf(claim).includes(key));
+    const next = now < retryTime(last) ? `The next try is at ${formatTime(retryTime(last))}.` : undefined;
+    const wait = trial ? `NodeClaim ${trial.name} is being tried first.` : next;
+    const partlyServed = failures.some(({ works }) => works?.pods);
+    return [{ pods, failures, partlyServed, wait: wait && describeFailure(last, wait) }];
+  });
+}
+
+function heldOf({ pods, failures: [failure], wait }: Group): Unplaced[] {
+  if (wait) return pods.map((pod) => ({ pod, reason: wait }));
+  const reason = failure ? describeFailure(failure, 'One such pod is being tried first.') : '';
+  return pods.slice(1).map((pod) => ({ pod, reason }));
+}
