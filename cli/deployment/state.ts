@@ -8,6 +8,8 @@ import { readStays, type Stay } from '../../core/disruption/stays.ts';
 import { type Survey, surveyFleet } from '../../core/disruption/survey.ts';
 import type { Ownership } from '../../core/ownership/ownership.ts';
 import { MAX_SNAPSHOT_AGE_MS, readStoredFacts } from '../../core/provisioning/facts.ts';
+import { readAllTroubles } from '../../core/provisioning/launch-troubles.ts';
+import type { Trouble } from '../../core/state/troubles.ts';
 import { formatAge } from './times.ts';
 
 export interface State {
@@ -16,6 +18,7 @@ export interface State {
   readonly ownership?: Ownership;
   /** By node name. */
   readonly stays: ReadonlyMap<string, Stay>;
+  readonly troubles: readonly Trouble[];
   /** Whatever makes the rest less than the whole truth. */
   readonly warnings: readonly string[];
 }
@@ -39,7 +42,8 @@ export async function readState(context: Context): Promise<State> {
     ...snapshotWarnings(snapshot && stored.now - snapshot.currentAt),
     ...(ownership?.mode === 'shadow' ? [`tenon is in shadow mode, and changes nothing. ${ownership.cause}`] : []),
   ];
-  return { survey, ownership, stays: new Map(stays.map((stay) => [stay.nodeName, stay])), warnings };
+  const troubles = await readAllTroubles(tables, survey.view.failures, stored.now);
+  return { survey, ownership, troubles, stays: new Map(stays.map((stay) => [stay.nodeName, stay])), warnings };
 }
 
 function snapshotWarnings(ageMs: number | undefined): string[] {

@@ -9,6 +9,7 @@ import { printJson, printLines } from '../terminal.ts';
 import { type Outcome, runChecks } from './check.ts';
 import { clusterChecks } from './cluster-checks.ts';
 import { logsCommand, stackChecks } from './stack-checks.ts';
+import { troubleCheck } from './troubles.ts';
 
 const MARKS = { ok: 'ok  ', warning: 'warn', failed: 'FAIL' } as const;
 
@@ -20,6 +21,7 @@ export async function runDoctor(flags: DeploymentOptions & OutputOptions): Promi
       runChecks([
         ...stackChecks(deployment),
         ...clusterChecks(deployment.context, (name) => logsCommand(deployment, name)),
+        troubleCheck(deployment.context),
       ]),
     (error: unknown) => [unreachable(error)],
   );

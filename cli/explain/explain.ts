@@ -5,12 +5,14 @@ import type { Context } from '../../core/context.ts';
 import type { Survey } from '../../core/disruption/survey.ts';
 import { formatTime } from '../../core/kubernetes/duration.ts';
 import { closestWord } from '../../core/manifests/spelling.ts';
+import { describeTrouble } from '../../core/state/troubles.ts';
 import { MACHINE_KIND } from '../deployment/names.ts';
 import { readState, type State } from '../deployment/state.ts';
 import { RefusedInput } from '../errors.ts';
 import type { Explanation } from './explanation.ts';
 import { explainMachine } from './machine.ts';
 import { explainPod, GONE_POD_DAYS } from './pod.ts';
+import { findingOf } from './standing.ts';
 
 export interface Subject {
   /** Undefined if the name may be of either kind. */
@@ -50,7 +52,15 @@ export async function explain(context: Context, subject: Subject): Promise<Expla
   const found = machine ?? (kind === 'machine' ? undefined : await explainPod(context, state, idOf(subject, state)));
   if (!found) throw notFound(subject, state);
   const { currentAt } = state.survey.facts.snapshot;
-  return { ...found, asOf: currentAt > 0 ? formatTime(currentAt) : undefined, warnings: state.warnings };
+  const troubles = state.troubles.map((trouble) =>
+    findingOf('trouble', { reason: trouble.reason, message: describeTrouble(trouble) }),
+  );
+  return {
+    ...found,
+    findings: [...found.findings, ...troubles],
+    asOf: currentAt > 0 ? formatTime(currentAt) : undefined,
+    warnings: state.warnings,
+  };
 }
 
 function idOf({ namespace, name }: Subject, { survey }: State): string {

@@ -18,6 +18,7 @@ const TITLES = {
   stay: 'Why the node is still here',
   removal: 'Why the node is going',
   gone: 'Why the node went',
+  trouble: 'What is wrong in the cluster now',
 } as const;
 
 export interface Finding extends Cause {

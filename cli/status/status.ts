@@ -11,6 +11,7 @@ import { toMicrodollar } from '../../core/money.ts';
 import { compareText, groupBy } from '../../core/order.ts';
 import { MAX_SNAPSHOT_AGE_MS } from '../../core/provisioning/facts.ts';
 import { isLive, type Lease, readLease } from '../../core/relay/lease.ts';
+import { describeTrouble, type TroubleReport } from '../../core/state/troubles.ts';
 import { stepOf } from '../deployment/progress.ts';
 import { readState } from '../deployment/state.ts';
 import { type NodeStatus, nodeStatuses, type Use } from './nodes.ts';
@@ -66,6 +67,8 @@ export interface Status {
   readonly moves: readonly MoveStatus[];
   readonly relay: RelayStatus;
   readonly catalog: CatalogStatus;
+  /** Each is also among the warnings, as a sentence. */
+  readonly troubles: readonly (TroubleReport & { readonly since: string })[];
   readonly warnings: readonly string[];
 }
 
@@ -94,8 +97,16 @@ export async function readStatus(context: Context): Promise<Status> {
     moves: moveStatuses(survey),
     relay,
     catalog,
+    troubles: state.troubles.map(({ nodePool, reason, message, fix, since }) => ({
+      nodePool,
+      reason,
+      message,
+      fix,
+      since: formatTime(since),
+    })),
     warnings: [
       ...state.warnings,
+      ...state.troubles.map(describeTrouble),
       ...(pause ? [`Voluntary disruption is paused. ${pause.message}`] : []),
       ...catalog.problems.map((problem) => `The catalog cannot be refreshed: ${problem}`),
     ],

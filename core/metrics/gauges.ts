@@ -7,15 +7,18 @@ import type { Context } from '../context.ts';
 import { SECOND_MS } from '../kubernetes/duration.ts';
 import type { MetricValues } from '../ports/metrics.ts';
 import { type Facts, readStoredFacts } from '../provisioning/facts.ts';
+import { readAllTroubles } from '../provisioning/launch-troubles.ts';
 import type { Snapshot } from '../relay/current.ts';
 
 /** Without fresh facts, reports the cluster as it was last seen. */
 export async function reportGauges(context: Context, fresh: Facts | undefined): Promise<void> {
-  const [{ snapshot, claims }, catalog] = await Promise.all([
+  const [{ snapshot, claims, memory, now }, catalog] = await Promise.all([
     fresh ?? readStoredFacts(context),
     catalogStatus(context),
   ]);
+  const troubles = await readAllTroubles(context.tables, memory.failedLaunches, now);
   context.metrics.emit({
+    troubles_count: troubles.length,
     cluster_state_synced: fresh ? 1 : 0,
     catalog_age_seconds: Math.round(catalog.ageMs / SECOND_MS),
     nodepools_cost_total: sum(claims.map(({ instance }) => instance?.price ?? 0)),

@@ -81,6 +81,15 @@ function withoutRepeats(avoidances: readonly Avoidance[]): Avoidance[] {
   return [...new Map(avoidances.map((avoidance) => [canonicalJson(avoidance), avoidance])).values()];
 }
 
+/** For launches that no pod is waiting for, which can do without whatever is in doubt. */
+export function withoutFailing(
+  { pools, failures }: { readonly pools: readonly Pool[]; readonly failures: readonly FailedLaunch[] },
+  now: number,
+): readonly Pool[] {
+  const fresh = failures.filter((failure) => failure.machineFault && isFresh(failure, now));
+  return fresh.length === 0 ? pools : avoiding(pools, avoidanceLevels(fresh, [])[0]?.avoidances ?? []);
+}
+
 /** The offerings stay, as they price the nodes that are running. */
 export function avoiding(pools: readonly Pool[], avoidances: readonly Avoidance[]): Pool[] {
   return pools.map((pool) => {

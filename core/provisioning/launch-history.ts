@@ -3,6 +3,7 @@
 import type { Node } from '../cluster/model.ts';
 import { isActive, isProvisionable } from '../cluster/pods.ts';
 import { digest } from '../digest.ts';
+import { HOUR_MS } from '../kubernetes/duration.ts';
 import { ANNOTATION } from '../kubernetes/names.ts';
 import { maxResources, type Resources } from '../kubernetes/resources.ts';
 import { memo } from '../memo.ts';
@@ -13,6 +14,9 @@ import { type FailedLaunch, podKeyOf, podKeysOf } from '../state/failed-launch.t
 import type { Facts } from './facts.ts';
 import { hasServed } from './launch-outcomes.ts';
 
+/** Pods that are gone may be back in a moment, as a Job's are. A failure this old no longer waits for them. */
+const ABSENCE_MS = HOUR_MS;
+
 /** When the latest launch that served its pods was planned, by what it says works. */
 type Successes = ReadonlyMap<string, number>;
 
@@ -22,7 +26,7 @@ export function reviewFailures(
   pools: readonly Pool[],
   nodeOf: ReadonlyMap<string, Node>,
 ): FailedLaunch[] {
-  const { memory, claims, snapshot } = facts;
+  const { memory, claims, snapshot, now } = facts;
   if (memory.failedLaunches.length === 0) return [];
   const { cluster } = snapshot;
   const bases = new Map(pools.map((pool) => [pool.manifest.metadata.name, basisOf(pool, facts)]));
@@ -43,12 +47,12 @@ export function reviewFailures(
   // The pods of a node that is being drained are bound, and yet want a place.
   const draining = new Set(claims.filter(isLeaving).flatMap(({ name }) => nodeOf.get(name)?.name ?? []));
   for (const pod of cluster.pods) if (draining.has(pod.nodeName ?? '')) waiting.add(podKeyOf(pod));
-  const allRun = ({ pods }: FailedLaunch): boolean =>
-    pods.some((key) => bound.has(key)) && !pods.some((key) => waiting.has(key));
+  const noneWaits = ({ pods, failedAt }: FailedLaunch): boolean =>
+    !pods.some((key) => waiting.has(key)) && (pods.some((key) => bound.has(key)) || now >= failedAt + ABSENCE_MS);
 
   return numbered(applying.filter(({ claimName }) => !servedNames.has(claimName))).flatMap((stored) => {
     const failure = withSuccesses(stored, successes);
-    const isOver = !failure.machineFault && allRun(failure);
+    const isOver = !failure.machineFault && noneWaits(failure);
     if (isOver) return failure.overhead ? [{ ...failure, cleared: true }] : [];
     return failure.cleared && !failure.overhead && !failure.refusedEverywhere ? [] : [failure];
   });

@@ -1,13 +1,17 @@
 /** Failed launches in an operator's words. */
 
+import { MINUTE_MS } from '../kubernetes/duration.ts';
 import { ANNOTATION } from '../kubernetes/names.ts';
 import { groupBy } from '../order.ts';
+import type { Tables } from '../ports/tables.ts';
 import type { FailedLaunch } from '../state/failed-launch.ts';
-import type { Trouble } from '../state/troubles.ts';
-import { isFresh, retryTime } from './launch-backoff.ts';
+import { readTroubles, type Trouble } from '../state/troubles.ts';
+import { retryTime } from './launch-backoff.ts';
 
 /** One failure is routine, as hardware does fail. */
 const TROUBLE_TRIES = 2;
+/** Long enough for the next try to reach its registration and initialization timeouts. */
+const TRY_MS = 35 * MINUTE_MS;
 
 const FIXES: Readonly<Record<string, string>> = {
   UndeclaredTaint:
@@ -35,16 +39,34 @@ function fixOf({ reason, nodePool }: FailedLaunch): string {
   return `${FIXES[reason] ?? GENERAL_FIX}. To try again at once, change the pool or its class, or ${retry}`;
 }
 
+/** Those that workflows have reported, and those of failing launches. */
+export async function readAllTroubles(
+  tables: Tables,
+  failures: readonly FailedLaunch[],
+  now: number,
+): Promise<Trouble[]> {
+  return [...launchTroubles(failures, now), ...(await readTroubles(tables, now))];
+}
+
 /** For each pool, its latest failure, if that is still shaping launches and was no single mishap. */
-export function launchTroubles(failures: readonly FailedLaunch[], now: number): Trouble[] {
-  const lasting = failures.filter((failure) => failure.refusedEverywhere || isFresh(failure, now));
+function launchTroubles(failures: readonly FailedLaunch[], now: number): Trouble[] {
+  const lasting = failures.filter(
+    (failure) => failure.refusedEverywhere || (!failure.cleared && now < retryTime(failure) + TRY_MS),
+  );
   return [...groupBy(lasting, ({ nodePool }) => nodePool)].flatMap(([nodePool, own]) => {
     const repeated = own.filter(({ tries = 1, refusedEverywhere }) => tries >= TROUBLE_TRIES || refusedEverywhere);
     if (repeated.length === 0) return [];
     const last = repeated.reduce((a, b) => (b.failedAt > a.failedAt ? b : a));
     const since = Math.min(...own.map(({ failedAt }) => failedAt));
     return [
-      { nodePool, reason: last.reason, message: summaryOf(last), fix: fixOf(last), since, until: retryTime(last) },
+      {
+        nodePool,
+        reason: last.reason,
+        message: summaryOf(last),
+        fix: fixOf(last),
+        since,
+        until: retryTime(last) + TRY_MS,
+      },
     ];
   });
 }

@@ -1,25 +1,21 @@
 /** The `provision` workflow: plans nodes for the pods that need them, and commits their claims. */
 
-import type { Pod } from '../cluster/model.ts';
-import { podId } from '../cluster/pods.ts';
 import type { Context } from '../context.ts';
 import { provisioningSteps } from '../decisions/outcome.ts';
 import { type DecisionRecord, recordOf } from '../decisions/record.ts';
 import { SECOND_MS } from '../kubernetes/duration.ts';
-import { type KubeEvent, recordEvents } from '../live/events.ts';
 import { recordWouldLaunch } from '../ownership/shadow.ts';
-import type { Claim } from '../state/claim.ts';
 import { saveFailedLaunches } from '../state/memory.ts';
 import { commitInChunks } from './commit.ts';
-import { decideProvisioning, type Provisioning } from './decide.ts';
+import { decideProvisioning } from './decide.ts';
 import { readDoubts, saveDoubts } from './doubts.ts';
 import { readFacts } from './facts.ts';
 import { viewFleet } from './fleet-view.ts';
+import { tellPods } from './pod-events.ts';
 import { WAKE_PROVISION } from './wakes.ts';
 
 /** After this many lost races the work goes back on the queue. Each race was won by someone who made progress. */
 const MAX_PASSES = 3;
-const UNPLACED_IN_LOG = 10;
 const FAULTS_IN_LOG = 3;
 
 export async function provision(context: Context): Promise<void> {
@@ -70,25 +66,4 @@ async function provisionOnce(context: Context, acted: DecisionRecord[]): Promise
   if (created.length < requests.length) return 'conflict';
   await tellPods(context, decision, created);
   return 'done';
-}
-
-async function tellPods(context: Context, { plan, requests }: Provisioning, created: readonly Claim[]): Promise<void> {
-  const unplaced = plan.unplaced.filter(({ optedOut }) => !optedOut);
-  for (const { pod, reason } of unplaced.slice(0, UNPLACED_IN_LOG)) {
-    context.log.warn('could not schedule pod', { Pod: podId(pod), error: reason, unplacedPods: unplaced.length });
-  }
-  const about = ({ namespace, name, uid }: Pod) => ({ kind: 'Pod', namespace, name, uid }) as const;
-  const refusals = unplaced.map(
-    ({ pod, reason }): KubeEvent => ({
-      about: about(pod),
-      type: 'Warning',
-      reason: 'FailedScheduling',
-      message: reason,
-    }),
-  );
-  const nominations = requests.flatMap(({ node }, index) => {
-    const message = `Pod should schedule on: nodeclaim/${created[index]?.name}`;
-    return node.pods.map((pod): KubeEvent => ({ about: about(pod), type: 'Normal', reason: 'Nominated', message }));
-  });
-  await recordEvents(context, [...refusals, ...nominations]);
 }

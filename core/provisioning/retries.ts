@@ -17,14 +17,19 @@ import { isStarting } from './in-flight.ts';
 import { type Avoidance, avoidanceLevels, avoiding, isFresh, retryTime } from './launch-backoff.ts';
 import { describeFailure } from './launch-troubles.ts';
 
-/** The pods of one key that need a new node, and the launches that have failed them. */
-interface Group {
-  readonly pods: readonly Pod[];
-  readonly failures: readonly FailedLaunch[];
+export interface Retry {
   /** Some launch has worked for such pods since, so only some offerings are broken. */
   readonly partlyServed: boolean;
   /** Why no launch may be tried for them now. */
   readonly wait?: string;
+  /** The failure that sets the wait. */
+  readonly last: FailedLaunch;
+}
+
+/** The pods of one key that need a new node, and the launches that have failed them. */
+interface Group extends Retry {
+  readonly pods: readonly Pod[];
+  readonly failures: readonly FailedLaunch[];
 }
 
 /**
@@ -61,28 +66,40 @@ export function heedFailures(
   return { ...answer, plan: { ...answer.plan, unplaced: [...usual.plan.unplaced, ...held] } };
 }
 
-function groupsOf(needy: readonly Pod[], open: readonly FailedLaunch[], { claims, snapshot, now }: Facts): Group[] {
+function groupsOf(needy: readonly Pod[], open: readonly FailedLaunch[], facts: Facts): Group[] {
   const byKey = new Map<string, FailedLaunch[]>();
   for (const failure of open) for (const key of failure.pods) memo(byKey, key, () => []).push(failure);
-  const failed = new Set(open.map(({ claimName }) => claimName));
-  const starting = claims.filter(
-    (claim) => isStarting(claim, snapshot) && !isLeaving(claim) && !failed.has(claim.name),
-  );
   return [...groupBy(needy, podKeyOf)].flatMap(([key, pods]) => {
-    const failures = byKey.get(key);
-    if (!failures) return [];
-    const last = failures.reduce((a, b) => (retryTime(b) > retryTime(a) ? b : a));
-    const firstAt = Math.min(...failures.map(({ failedAt }) => failedAt));
-    const trial = starting.find((claim) => claim.createdAt >= firstAt && podKeysOf(claim).includes(key));
-    const next = now < retryTime(last) ? `The next try is at ${formatTime(retryTime(last))}.` : undefined;
-    const wait = trial ? `NodeClaim ${trial.name} is being tried first.` : next;
-    const partlyServed = failures.some(({ works }) => works?.pods);
-    return [{ pods, failures, partlyServed, wait: wait && describeFailure(last, wait) }];
+    const failures = byKey.get(key) ?? [];
+    const retry = retryOf(key, failures, facts);
+    return retry ? [{ ...retry, pods, failures }] : [];
   });
 }
 
-function heldOf({ pods, failures: [failure], wait }: Group): Unplaced[] {
-  if (wait) return pods.map((pod) => ({ pod, reason: wait }));
-  const reason = failure ? describeFailure(failure, 'One such pod is being tried first.') : '';
-  return pods.slice(1).map((pod) => ({ pod, reason }));
+/** `failures` are those of the pods with this key. Undefined if there are none. */
+export function retryOf(
+  key: string,
+  failures: readonly FailedLaunch[],
+  { claims, snapshot, now }: Facts,
+): Retry | undefined {
+  if (failures.length === 0) return undefined;
+  const last = failures.reduce((a, b) => (retryTime(b) > retryTime(a) ? b : a));
+  const firstAt = Math.min(...failures.map(({ failedAt }) => failedAt));
+  const failed = new Set(failures.map(({ claimName }) => claimName));
+  const trial = claims.find(
+    (claim) =>
+      claim.createdAt >= firstAt &&
+      isStarting(claim, snapshot) &&
+      !isLeaving(claim) &&
+      !failed.has(claim.name) &&
+      podKeysOf(claim).includes(key),
+  );
+  const next = now < retryTime(last) ? `The next try is at ${formatTime(retryTime(last))}.` : undefined;
+  const wait = trial ? `NodeClaim ${trial.name} is being tried first.` : next;
+  return { last, partlyServed: failures.some(({ works }) => works?.pods), wait: wait && describeFailure(last, wait) };
+}
+
+function heldOf({ pods, last, wait }: Group): Unplaced[] {
+  const reason = wait ?? describeFailure(last, 'One such pod is being tried first.');
+  return pods.slice(wait ? 0 : 1).map((pod) => ({ pod, reason }));
 }

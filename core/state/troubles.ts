@@ -28,6 +28,10 @@ export interface Trouble extends TroubleReport {
 
 const keyOf = ({ reason, nodePool = '' }: TroubleId): Key => ({ pk: PARTITION, sk: `${nodePool}#${reason}` });
 
+export function describeTrouble({ nodePool, message, fix }: TroubleReport): string {
+  return `${nodePool ? `NodePool ${nodePool}: ` : ''}${message} Fix: ${fix}.`;
+}
+
 export async function readTroubles(tables: Tables, now: number): Promise<Trouble[]> {
   return (await readPartition(tables, PARTITION)).map(decodeItem<Trouble>).filter(({ until }) => until > now);
 }

@@ -10,8 +10,10 @@ import { describeProblems } from '../manifests/reading.ts';
 import { describeError } from '../ports/runtime.ts';
 import type { Facts } from '../provisioning/facts.ts';
 import type { FleetView } from '../provisioning/fleet-view.ts';
+import { readAllTroubles } from '../provisioning/launch-troubles.ts';
 import { NODE_COUNT } from '../scheduling/model.ts';
 import { readPoolConditions } from '../state/pool-conditions.ts';
+import { describeTrouble, type Trouble } from '../state/troubles.ts';
 
 const ALWAYS_SHOWN: Resources = { cpu: 0, memory: 0, pods: 0, 'ephemeral-storage': 0 };
 const VALID = 'ValidationSucceeded';
@@ -30,10 +32,12 @@ const written = new WeakMap<Context, Map<string, string>>();
 export async function reportStatuses(context: Context, facts: Facts, view: FleetView): Promise<void> {
   const { nodePools, nodeOverlays } = facts.snapshot.cluster;
   const reported = nodePools.length > 0 ? await readPoolConditions(context.tables) : [];
+  const troubles = nodePools.length > 0 ? await readAllTroubles(context.tables, view.failures, facts.now) : [];
   const ofPools = nodePools.map((object) => {
     const { name } = object.metadata;
     const extra = reported.filter(({ nodePool }) => nodePool === name).map(({ condition }) => condition);
-    const report = { ...poolTotals(name, facts), conditions: [...poolConditions(name, view), ...extra] };
+    const conditions = [...poolConditions(name, view), ...extra, ...troubleCondition(name, troubles)];
+    const report = { ...poolTotals(name, facts), conditions };
     return { kind: 'NodePool', object, report } as const;
   });
   const ofOverlays = (facts.settings.featureGates.NodeOverlay ? nodeOverlays : []).map(
@@ -71,6 +75,13 @@ function poolConditions(name: string, { unusablePools }: FleetView): Condition[]
     ? { type: 'NodeClassReady', status, reason, message }
     : trueCondition('NodeClassReady');
   return [valid, classReady, readyCondition([valid, classReady])];
+}
+
+/** It is there only while something is wrong. As in Karpenter, failing launches leave `Ready` alone. */
+function troubleCondition(name: string, troubles: readonly Trouble[]): Condition[] {
+  const own = troubles.filter(({ nodePool = name }) => nodePool === name);
+  const message = own.map((trouble) => describeTrouble({ ...trouble, nodePool: undefined })).join(' ');
+  return own.slice(0, 1).map(({ reason }) => ({ type: 'Healthy', status: 'False', reason, message }));
 }
 
 function overlayConditions(object: KubeObject, { conflicts }: FleetView): Condition[] {

@@ -10,9 +10,13 @@ import { parseResources } from '../../kubernetes/resources.ts';
 import { isStatic } from '../../manifests/node-pool.ts';
 import { compareText } from '../../order.ts';
 import { MAX_CLAIMS_PER_COMMIT } from '../../provisioning/commit.ts';
+import { avoidanceLevels, avoiding, isFresh } from '../../provisioning/launch-backoff.ts';
+import { retryOf } from '../../provisioning/retries.ts';
+import { NO_PLAN } from '../../provisioning/sound-plan.ts';
 import { NODE_COUNT, type Plan, type PlanInput, type PlannedNode, type Pool } from '../../scheduling/model.ts';
 import { planNodes } from '../../scheduling/plan.ts';
 import type { Cause, Claim } from '../../state/claim.ts';
+import { podKeysOf } from '../../state/failed-launch.ts';
 import { podsOn } from '../blockers.ts';
 import { isOpen } from '../moves/move.ts';
 import type { Member, Survey } from '../survey.ts';
@@ -37,13 +41,35 @@ export function decideScaling(survey: Survey): Scaling[] {
       const message = `NodePool ${pool.manifest.metadata.name} has ${countOf(count, 'node')}, and its replicas is ${replicas}.`;
       const change = Math.min(Math.abs(replicas - count), MAX_CLAIMS_PER_COMMIT);
       if (replicas > count) {
-        const { newNodes, unplaced } = planEmptyNodes(survey.base, pool.manifest.metadata.name, change);
-        return [{ pool, add: newNodes, remove: [], message, shortfall: unplaced[0]?.reason }];
+        const { newNodes, shortfall } = planReplicas(survey, pool.manifest.metadata.name, change);
+        return [{ pool, add: newNodes, remove: [], message, shortfall }];
       }
       // Which nodes to give up can be judged only among all of them, so any that await adoption are waited for.
       const remove = claims.length < count ? [] : claimsToGiveUp(survey, claims).slice(0, change);
       return remove.length > 0 ? [{ pool, add: [], remove, message }] : [];
     });
+}
+
+/** While its launches fail, a pool tries one node at a time, ever more rarely, and elsewhere if it can. */
+function planReplicas(
+  { base, facts, view, now }: Survey,
+  nodePool: string,
+  count: number,
+): { readonly newNodes: readonly PlannedNode[]; readonly shortfall?: string } {
+  const [key = ''] = podKeysOf({ planned: [], nodePool });
+  const failures = view.failures.filter(({ pods, cleared }) => !cleared && pods.includes(key));
+  const retry = retryOf(key, failures, facts);
+  let plan = NO_PLAN;
+  for (const { avoidances, isSafe } of avoidanceLevels(
+    failures.filter((failure) => !retry?.partlyServed || isFresh(failure, now)),
+    [],
+  )) {
+    const isFree = !retry || (isSafe && retry.partlyServed);
+    if (!isFree && retry.wait) return { newNodes: [], shortfall: retry.wait };
+    plan = planEmptyNodes({ ...base, pools: avoiding(base.pools, avoidances) }, nodePool, isFree ? count : 1);
+    if (plan.newNodes.length > 0) break;
+  }
+  return { newNodes: plan.newNodes, shortfall: plan.unplaced[0]?.reason };
 }
 
 /** One for one, with no regard to the pods. Old and new together stay within `limits.nodes`. */

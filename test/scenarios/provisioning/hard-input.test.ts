@@ -24,7 +24,7 @@ test('nodes that come up with an undeclared taint are launched ever more rarely,
   const stopTainting = taintNewNodes(world);
   await world.runFor('1h');
   expect(world.history.launches.length).toBeLessThanOrEqual(6);
-  expect(eventMessages(world, 'FailedScheduling').join()).toContain('stand empty');
+  expect(eventMessages(world, 'FailedScheduling').join()).toContain('example.com/unready');
   stopTainting();
   changeTemplate(world);
   await world.runUntil(() => world.history.pods.running === 1, '4m');

@@ -1,0 +1,16 @@
+/** The check for the lasting faults that the functions have met. */
+
+import type { Context } from '../../core/context.ts';
+import { readState } from '../deployment/state.ts';
+import type { Check } from './check.ts';
+
+export function troubleCheck(context: Context): Check {
+  return {
+    name: 'Troubles',
+    run: async () =>
+      (await readState(context)).troubles.map(({ nodePool, message, fix }) => ({
+        problem: nodePool ? `NodePool ${nodePool}: ${message}` : message,
+        fix,
+      })),
+  };
+}
