@@ -5,7 +5,7 @@ import { matchesSelector } from '../../core/kubernetes/selectors.ts';
 import { groupBy } from '../../core/order.ts';
 import { type Checked, ofKind } from './kinds.ts';
 
-/** Works out `disruptionsAllowed` for the budgets that no controller has seen. */
+/** Works out the status of the budgets that no controller has seen. */
 export function withBudgetStatus(
   budgets: readonly DisruptionBudget[],
   pods: readonly Pod[],
@@ -26,8 +26,10 @@ export function withBudgetStatus(
     const covered = (byLabels.get(budget.namespace) ?? []).flatMap(([labels, members]) =>
       matchesSelector(budget.selector, labels) ? members : [],
     );
-    const healthy = covered.filter(({ ready }) => ready).length;
-    return { ...budget, disruptionsAllowed: Math.max(0, healthy - neededHealthy(budget, covered.length)) };
+    const currentHealthy = covered.filter(({ ready }) => ready).length;
+    const desiredHealthy = neededHealthy(budget, covered.length);
+    const disruptionsAllowed = Math.max(0, currentHealthy - desiredHealthy);
+    return { ...budget, disruptionsAllowed, currentHealthy, desiredHealthy, expectedPods: covered.length };
   });
 }
 

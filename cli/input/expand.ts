@@ -73,7 +73,8 @@ function admitDaemonSet(set: Checked<'DaemonSet'>, { admit }: Admission): KubeOb
 function admitPod(pod: Checked<'Pod'>, { admit }: Admission): KubeObject {
   const { metadata, spec, status } = pod;
   const waits = !spec.nodeName && !spec.schedulingGates?.length && !isFinished(pod);
-  const conditions = waits ? [UNSCHEDULABLE] : (status?.conditions ?? (spec.nodeName ? [READY] : []));
+  const runs = spec.nodeName && status?.phase !== 'Pending';
+  const conditions = waits ? [UNSCHEDULABLE] : (status?.conditions ?? (runs ? [READY] : []));
   return { ...pod, spec: metadata.resourceVersion ? spec : admit(spec), status: { ...status, conditions } };
 }
 

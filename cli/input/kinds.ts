@@ -78,7 +78,15 @@ export const SCHEMAS = {
       maxUnavailable: countOrPercent,
       unhealthyPodEvictionPolicy: z.enum(['IfHealthyBudget', 'AlwaysAllow']).optional(),
     }),
-    status: z.looseObject({ disruptionsAllowed: count.optional(), observedGeneration: count.optional() }).optional(),
+    status: z
+      .looseObject({
+        disruptionsAllowed: count.optional(),
+        currentHealthy: count.optional(),
+        desiredHealthy: count.optional(),
+        expectedPods: count.optional(),
+        observedGeneration: count.optional(),
+      })
+      .optional(),
   }),
   PersistentVolumeClaim: kind({ spec: claimSpec, status: z.looseObject({ phase: text }).optional() }),
   PersistentVolume: kind({

@@ -40,6 +40,8 @@ export const instanceRecordSchema = z.object({
   }),
   EbsInfo: z
     .object({
+      MaximumEbsAttachments: count.optional(),
+      AttachmentLimitType: z.string().optional(),
       EbsOptimizedSupport: z.string().optional(),
       EbsOptimizedInfo: z.object({ MaximumBandwidthInMbps: count.optional() }).optional(),
     })

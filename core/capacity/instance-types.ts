@@ -2,6 +2,7 @@ import type { Resources } from '../kubernetes/resources.ts';
 import type { Resolution } from '../launch/model.ts';
 import type { NodeClass } from '../manifests/node-class.ts';
 import type { Settings } from '../settings.ts';
+import { attachmentsUnder } from './attachments.ts';
 import type { Catalog } from './catalog.ts';
 import { traitsOf } from './image-family.ts';
 import { architectureOf } from './instance-record.ts';
@@ -31,6 +32,7 @@ export function instanceTypesFor(input: InstanceTypesInput): InstanceType[] {
   const traits = traitsOf(nodeClass);
   const capacityOf = capacityUnder(nodeClass, settings);
   const allocatableOf = allocatableUnder(nodeClass);
+  const attachmentsOf = attachmentsUnder(nodeClass);
   const reservations = settings.featureGates.ReservedCapacity ? resolution.reservations : [];
   const offeringsOf = offeringsUnder(catalog, { ...resolution, reservations }, shortages);
   const learned = new Map(input.learned.map((size) => [size.instanceType, size]));
@@ -45,6 +47,7 @@ export function instanceTypesFor(input: InstanceTypesInput): InstanceType[] {
       labels,
       capacity: corrected(capacity, learned.get(name)?.capacity),
       allocatable: corrected(allocatableOf(record, capacity), learned.get(name)?.allocatable),
+      ebsAttachments: attachmentsOf(record),
       ...offeringsOf(record, unsuitable === undefined),
       ...(unsuitable && { unsuitable }),
     };

@@ -26,6 +26,8 @@ export interface InstanceType {
   readonly labels: Labels;
   readonly capacity: Resources;
   readonly allocatable: Resources;
+  /** How many EBS volumes its pods can have between them. */
+  readonly ebsAttachments?: number;
   /** Only those in zones where the class has a subnet. */
   readonly offerings: readonly Offering[];
   readonly unpriced?: readonly UnpricedOffering[];

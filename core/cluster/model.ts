@@ -43,6 +43,12 @@ export interface Owner {
   readonly name: string;
 }
 
+export interface EphemeralClaim {
+  readonly name: string;
+  /** As in the pod's template. Without one, each new claim gets the default class of its day. */
+  readonly storageClassName?: string;
+}
+
 export interface Pod {
   readonly namespace: string;
   readonly name: string;
@@ -53,10 +59,14 @@ export interface Pod {
   readonly owner?: Owner;
   /** Names of its PersistentVolumeClaims, generic ephemeral volumes included. */
   readonly volumeClaims: readonly string[];
+  /** Those of them that are generic ephemeral volumes, if it has any. They go with it, and its successor gets new ones. */
+  readonly ephemeralClaims?: readonly EphemeralClaim[];
   readonly nodeName?: string;
   readonly nominatedNodeName?: string;
   /** kube-scheduler tried it and gave the reason `Unschedulable`. */
   readonly unschedulable: boolean;
+  /** It has a node and is still in phase Pending, as when its image cannot be pulled. */
+  readonly starting?: true;
   /** Succeeded or Failed. */
   readonly finished: boolean;
   readonly ready: boolean;
@@ -113,7 +123,11 @@ export interface DisruptionBudget {
   readonly minAvailable?: string | number;
   readonly maxUnavailable?: string | number;
   readonly alwaysAllowUnhealthy: boolean;
+  /** 0 while its controller has not seen its latest spec. */
   readonly disruptionsAllowed: number;
+  readonly currentHealthy?: number;
+  readonly desiredHealthy?: number;
+  readonly expectedPods?: number;
 }
 
 export interface VolumeClaim {

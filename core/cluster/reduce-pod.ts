@@ -5,15 +5,17 @@ import { parseAmount, type ResourceList } from '../kubernetes/resources.ts';
 import { parseInteger } from '../kubernetes/selectors.ts';
 import { anyOwnAnnotations, metadata, namespaceOf, optionalText, readFields, timeOf, timestamp } from './fields.ts';
 import { Interner } from './interner.ts';
-import type { Owner, Pod } from './model.ts';
+import type { EphemeralClaim, Owner, Pod } from './model.ts';
 import { type Container, containerStatus, type PodSpec, podSpec, toleration } from './pod-spec.ts';
 
 const ownerReference = z.object({ kind: z.string(), name: z.string(), controller: z.boolean().optional() });
 
+const claimTemplate = z.object({ spec: z.object({ storageClassName: optionalText }).optional() });
+
 const volume = z.object({
   name: optionalText,
   persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
-  ephemeral: z.object({}).optional(),
+  ephemeral: z.object({ volumeClaimTemplate: claimTemplate.optional() }).optional(),
 });
 
 const podSchema = z.object({
@@ -71,6 +73,7 @@ export function reduceSharedPod(raw: KubeObject, interner: Interner, defaultRequ
   const condition = (wanted: string) => status.conditions?.find(({ type }) => type === wanted);
   const reservedFor = spec.tolerations?.filter(isReservation).map(({ value = '' }) => value);
   const volumeClaims = volumes.flatMap((volume) => claimNamesOf(volume, meta.name));
+  const ephemeralClaims = volumes.flatMap((volume) => ephemeralClaimsOf(volume, meta.name));
   const annotations = anyOwnAnnotations(raw.metadata.annotations ?? {});
   const bursting = spec.containers?.findIndex(mayExceedMemoryRequest) ?? -1;
   const deletionCost = parseInteger(meta.annotations?.[ANNOTATION.deletionCost]);
@@ -91,9 +94,11 @@ export function reduceSharedPod(raw: KubeObject, interner: Interner, defaultRequ
     shape,
     owner: owner && interner.value(owner),
     volumeClaims: volumeClaims.length > 0 ? volumeClaims : NO_CLAIMS,
+    ephemeralClaims: ephemeralClaims.length > 0 ? ephemeralClaims : undefined,
     nodeName: nodeName ? interner.text(nodeName) : undefined,
     nominatedNodeName: status.nominatedNodeName || undefined,
     unschedulable: condition('PodScheduled')?.reason === 'Unschedulable',
+    starting: nodeName && status.phase === 'Pending' ? true : undefined,
     finished: status.phase === 'Succeeded' || status.phase === 'Failed',
     ready: condition('Ready')?.status === 'True',
     createdAt: timeOf(meta.creationTimestamp) ?? 0,
@@ -123,6 +128,11 @@ function ownerOf(references: readonly z.output<typeof ownerReference>[]): Owner 
 function claimNamesOf({ name, persistentVolumeClaim, ephemeral }: z.output<typeof volume>, podName: string): string[] {
   if (persistentVolumeClaim) return [persistentVolumeClaim.claimName];
   return ephemeral ? [`${podName}-${name}`] : [];
+}
+
+function ephemeralClaimsOf({ name, ephemeral }: z.output<typeof volume>, podName: string): EphemeralClaim[] {
+  const storageClassName = ephemeral?.volumeClaimTemplate?.spec?.storageClassName;
+  return ephemeral ? [{ name: `${podName}-${name}`, storageClassName }] : [];
 }
 
 /** tenon's toleration names one claim. One that takes every reservation is the user's, and is part of the shape. */

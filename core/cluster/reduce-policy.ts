@@ -7,8 +7,10 @@ import type { DisruptionBudget, Namespace } from './model.ts';
 
 const countOrPercent = z.union([z.number(), z.string()]).optional();
 
+const count = z.number().optional();
+
 const budgetSchema = z.object({
-  metadata,
+  metadata: metadata.extend({ generation: count }),
   spec: z
     .object({
       selector: labelSelector.optional(),
@@ -17,12 +19,21 @@ const budgetSchema = z.object({
       unhealthyPodEvictionPolicy: optionalText,
     })
     .optional(),
-  status: z.object({ disruptionsAllowed: z.number().optional() }).optional(),
+  status: z
+    .object({
+      disruptionsAllowed: count,
+      currentHealthy: count,
+      desiredHealthy: count,
+      expectedPods: count,
+      observedGeneration: count,
+    })
+    .optional(),
 });
 
-/** A budget that its controller has not counted yet allows nothing, as in the Eviction API. */
+/** A budget that its controller has not counted since its last change allows nothing, as in the Eviction API. */
 export function reduceDisruptionBudget(raw: KubeObject): DisruptionBudget {
-  const { metadata: meta, spec = {}, status } = readFields(budgetSchema, raw);
+  const { metadata: meta, spec = {}, status = {} } = readFields(budgetSchema, raw);
+  const isStale = status.observedGeneration !== undefined && status.observedGeneration < (meta.generation ?? 0);
   return {
     namespace: namespaceOf(meta),
     name: meta.name,
@@ -31,7 +42,10 @@ export function reduceDisruptionBudget(raw: KubeObject): DisruptionBudget {
     minAvailable: spec.minAvailable,
     maxUnavailable: spec.maxUnavailable,
     alwaysAllowUnhealthy: spec.unhealthyPodEvictionPolicy === 'AlwaysAllow',
-    disruptionsAllowed: status?.disruptionsAllowed ?? 0,
+    disruptionsAllowed: isStale ? 0 : (status.disruptionsAllowed ?? 0),
+    currentHealthy: status.currentHealthy,
+    desiredHealthy: status.desiredHealthy,
+    expectedPods: status.expectedPods,
   };
 }
 

@@ -1,7 +1,8 @@
 /** What in the cluster forbids removing a node voluntarily. */
 
+import { evictionVerdict } from '../cluster/eviction.ts';
 import type { Cluster, DisruptionBudget, Node, Pod, UnreadableObject } from '../cluster/model.ts';
-import { budgetsCovering, isActive, isEvictedByDrain, podId, protectedUntil } from '../cluster/pods.ts';
+import { isActive, isEvictedByDrain, podId, protectedUntil } from '../cluster/pods.ts';
 import { formatTime } from '../kubernetes/duration.ts';
 import { ANNOTATION } from '../kubernetes/names.ts';
 import { memo } from '../memo.ts';
@@ -68,15 +69,13 @@ function protectionOf(pod: Pod, now: number): Blocker | undefined {
 }
 
 function budgetBlocker(pod: Pod, all: readonly DisruptionBudget[], waivers: Waivers): Blocker | undefined {
-  const budgets = isEvictedByDrain(pod) ? budgetsCovering(pod, all) : [];
-  const [budget] = budgets;
-  if (!budget) return undefined;
+  if (!isEvictedByDrain(pod)) return undefined;
+  const verdict = evictionVerdict(pod, all);
   const reason = 'PodDisruptionBudget';
-  if (budgets.length > 1) {
-    const names = budgets.map(podId).join(', ');
+  if (verdict.kind === 'several') {
+    const names = verdict.budgets.map(podId).join(', ');
     return { reason, message: `Pod ${podId(pod)} cannot be evicted, as several PDBs select it: ${names}.` };
   }
-  const allows = budget.disruptionsAllowed > 0 || (budget.alwaysAllowUnhealthy && !pod.ready);
-  if (allows || waivers.budget?.(pod, budget)) return undefined;
-  return { reason, message: `PDB ${podId(budget)} allows no eviction of pod ${podId(pod)}.` };
+  if (verdict.kind !== 'refused' || waivers.budget?.(pod, verdict.budget)) return undefined;
+  return { reason, message: `PDB ${podId(verdict.budget)} allows no eviction of pod ${podId(pod)}.` };
 }

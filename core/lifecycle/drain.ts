@@ -5,7 +5,7 @@ import type { Pod } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
 import type { Context } from '../context.ts';
 import { countOf } from '../count.ts';
-import { SECOND_MS } from '../kubernetes/duration.ts';
+import { MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
 import { type KubeEvent, recordEvents } from '../live/events.ts';
 import { type LiveNode, listObjects } from '../live/reads.ts';
 import type { EvictionResult, Kube } from '../ports/kube.ts';
@@ -17,6 +17,13 @@ import { type DrainRound, isDrainable } from './drain-order.ts';
 const ROUND_MS = 20 * SECOND_MS;
 /** Order matters less than time when the machine is about to go. */
 const FORCED_CONCURRENCY = 10;
+/**
+ * A drained node is terminated after this even with volumes attached, which frees them. Kubernetes forces a detach after
+ * 6 minutes, so an attachment that lasts this long is stuck.
+ */
+export const DETACH_WAIT_MS = 15 * MINUTE_MS;
+/** The attacher cannot detach a PersistentVolume that has been deleted, so such an attachment gets only this long. */
+const ORPHAN_WAIT_MS = MINUTE_MS;
 
 /** Carries out one round, and says what the drain is now waiting for. */
 export async function runDrainRound(
@@ -73,6 +80,7 @@ export async function attachedVolumes(
   { kube, clock }: Context,
   node: LiveNode,
   pods: readonly Pod[],
+  drainedAt: number,
 ): Promise<string[]> {
   const attached = new Set<string>();
   for await (const { spec } of listObjects(kube, { kind: 'VolumeAttachment' })) {
@@ -84,6 +92,9 @@ export async function attachedVolumes(
       const volumeClaim = await kube.get({ kind: 'PersistentVolumeClaim', namespace, name });
       attached.delete((volumeClaim?.spec as { volumeName?: string } | undefined)?.volumeName ?? '');
     }
+  }
+  for (const name of clock.now() >= drainedAt + ORPHAN_WAIT_MS ? [...attached] : []) {
+    if (!(await kube.get({ kind: 'PersistentVolume', name }))) attached.delete(name);
   }
   return [...attached].sort();
 }

@@ -14,7 +14,7 @@ import type { Claim, ClaimInstance, Deletion } from '../state/claim.ts';
 import { saveClaim } from '../state/claims.ts';
 import { nextPoll } from '../state/timers.ts';
 import { removalChange } from './deletion.ts';
-import { attachedVolumes, runDrainRound } from './drain.ts';
+import { attachedVolumes, DETACH_WAIT_MS, runDrainRound } from './drain.ts';
 import { planDrain } from './drain-order.ts';
 import { findInstanceOf, LISTING_LAG_MS, recordLaunch } from './launched.ts';
 import { machineOf } from './machine.ts';
@@ -64,9 +64,10 @@ async function drain(context: Context, claim: Claim, deletion: Deletion, untaint
     const audit = { event: 'Drained', reason: deletion.reason, message: 'No pod is left to wait for.' } as const;
     return move(context, { claim, set: { deletion: { ...deletion, drainedAt: clock.now() } }, audit });
   }
-  const volumes = await attachedVolumes(context, node, pods);
+  const volumes = await attachedVolumes(context, node, pods, deletion.drainedAt);
   if (volumes.length === 0) return markTerminating(context, claim, deletion);
-  if (clock.now() >= deadline) return markTerminating(context, claim, { ...deletion, volumesLeft: true });
+  if (clock.now() >= Math.min(deadline, deletion.drainedAt + DETACH_WAIT_MS))
+    return markTerminating(context, claim, { ...deletion, volumesLeft: true });
   return waitUntil(poll(), { reason: 'AwaitingVolumeDetachment', message: `Still attached: ${volumes.join(', ')}` });
 }
 

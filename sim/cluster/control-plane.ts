@@ -10,6 +10,7 @@ import { runNodeTaints } from './controllers/node-taints.ts';
 import { runReplicaSets } from './controllers/replica-sets.ts';
 import { runStatefulSets } from './controllers/stateful-sets.ts';
 import { runAttacher, runProvisioner } from './controllers/storage.ts';
+import { DiskHolders } from './disk-holders.ts';
 import { PodRunner } from './pod-runner.ts';
 import { Scheduler } from './scheduler/scheduler.ts';
 
@@ -31,10 +32,11 @@ export function startControlPlane(api: ApiServer, seed: number, defaultZone: str
   runGarbageCollectors(api);
   runNodeTaints(api);
   runProvisioner(api, defaultZone);
-  runAttacher(api);
+  const disks = new DiskHolders(api);
+  runAttacher(api, disks);
   return {
     scheduler: new Scheduler(api, seededRandom(seed, 'scheduler')),
-    podRunner: new PodRunner(api, seededRandom(seed, 'pods')),
+    podRunner: new PodRunner(api, seededRandom(seed, 'pods'), disks),
     podMaker,
   };
 }

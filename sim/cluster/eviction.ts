@@ -19,7 +19,8 @@ export function evictPod(api: ApiServer, pod: PodObject): EvictionResult {
   }
   if (budget && (isReady(pod) || !letsUnhealthyPodsGo(budget))) {
     const allowed = budget.status?.disruptionsAllowed ?? 0;
-    if (allowed <= 0) {
+    const isStale = (budget.status?.observedGeneration ?? Number.POSITIVE_INFINITY) < (budget.metadata.generation ?? 0);
+    if (isStale || allowed <= 0) {
       return { kind: 'blocked', message: "Cannot evict pod as it would violate the pod's disruption budget." };
     }
     api.merge(budget, { status: { disruptionsAllowed: allowed - 1 } });

@@ -1,4 +1,5 @@
 import { assumedResolution } from '../../core/capacity/assumed.ts';
+import { attachmentLimitOf } from '../../core/capacity/attachments.ts';
 import { instanceTypesFor } from '../../core/capacity/instance-types.ts';
 import type { InstanceType } from '../../core/capacity/model.ts';
 import { applyOverlays } from '../../core/capacity/overlays.ts';
@@ -49,6 +50,13 @@ export class Hardware {
     return memo(this.#known, `${instanceType} ${className} ${poolName}`, () =>
       this.#workOut(instanceType, className, poolName),
     );
+  }
+
+  /** What the EBS CSI driver reports in a CSINode, on a machine with a root volume and two network interfaces. */
+  ebsAttachments(instanceType: string): number {
+    const record = this.#market.recordOf(instanceType);
+    const { attachments, shared } = record ? attachmentLimitOf(record) : { attachments: 27, shared: true };
+    return Math.max(1, attachments - (shared ? 2 : 1));
   }
 
   #workOut(instanceType: string, className: string, poolName: string): InstanceType | undefined {

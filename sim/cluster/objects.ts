@@ -29,6 +29,10 @@ export interface Container {
 export interface VolumeClaimSpec {
   readonly volumeName?: string;
   readonly storageClassName?: string;
+  readonly accessModes?: readonly string[];
+  readonly volumeMode?: string;
+  readonly selector?: LabelSelector;
+  readonly resources?: { readonly requests?: ResourceList };
 }
 
 export interface PodVolume {
@@ -120,6 +124,7 @@ export interface BudgetObject extends KubeObject {
     readonly disruptionsAllowed?: number;
     readonly currentHealthy?: number;
     readonly desiredHealthy?: number;
+    readonly observedGeneration?: number;
   };
 }
 
@@ -127,7 +132,15 @@ export interface VolumeObject extends KubeObject {
   readonly spec?: {
     readonly csi?: { readonly driver: string };
     readonly nodeAffinity?: { readonly required?: { readonly nodeSelectorTerms: readonly NodeSelectorTerm[] } };
+    readonly nfs?: object;
+    readonly awsElasticBlockStore?: object;
+    readonly storageClassName?: string;
+    readonly accessModes?: readonly string[];
+    readonly volumeMode?: string;
+    readonly capacity?: ResourceList;
+    readonly claimRef?: { readonly namespace?: string; readonly name: string; readonly uid?: string };
   };
+  readonly status?: { readonly phase?: string };
 }
 
 export interface StorageClassObject extends KubeObject {

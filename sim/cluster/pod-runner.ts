@@ -2,6 +2,7 @@ import { parseDuration, SECOND_MS } from '../../core/kubernetes/duration.ts';
 import type { Random } from '../../core/ports/runtime.ts';
 import { between, type Range } from '../random.ts';
 import type { ApiServer } from './api-server.ts';
+import type { DiskHolders } from './disk-holders.ts';
 import { isActive, isReady, type PodObject } from './objects.ts';
 
 /** On a pod: how long it runs before it succeeds. Without it, the pod runs until it is stopped. */
@@ -20,10 +21,12 @@ export class PodRunner {
 
   readonly #api: ApiServer;
   readonly #random: Random;
+  readonly #disks: DiskHolders;
 
-  constructor(api: ApiServer, random: Random) {
+  constructor(api: ApiServer, random: Random, disks: DiskHolders) {
     this.#api = api;
     this.#random = random;
+    this.#disks = disks;
     api.onChange('Pod', ({ before, after }) => {
       if (!after?.spec.nodeName) return;
       if (!before?.spec.nodeName || before.metadata.deletionTimestamp !== after.metadata.deletionTimestamp)
@@ -50,6 +53,12 @@ export class PodRunner {
 
   #start(pod: PodObject): void {
     if (!isActive(pod) || isReady(pod)) return;
+    if (this.#disks.keepWaiting(pod)) {
+      this.#disks.onRelease(() =>
+        this.#later(between(this.#random, this.startMs), pod, (latest) => this.#start(latest)),
+      );
+      return;
+    }
     const startTime = pod.status?.startTime ?? this.#api.timestamp;
     this.#api.merge(pod, {
       status: { phase: 'Running', startTime, conditions: this.#conditions(this.isHealthy(pod)) },

@@ -1,16 +1,15 @@
 /** What a pod's volumes are, and where they let it run. */
 
 import type { NodeSelectorTerm } from '../../core/kubernetes/objects.ts';
+import { parseQuantity } from '../../core/kubernetes/quantity.ts';
+import { matchesSelector } from '../../core/kubernetes/selectors.ts';
+import { compareText } from '../../core/order.ts';
 import type { ApiServer } from './api-server.ts';
-import { keyOf, type ObjectOf, type PodObject, type StorageClassObject } from './objects.ts';
+import { keyOf, type ObjectOf, type PodObject, type StorageClassObject, type VolumeObject } from './objects.ts';
 
 export const EBS_DRIVER = 'ebs.csi.aws.com';
 
-export interface VolumeNeed {
-  readonly driver: string | undefined;
-  /** Alternatives. With none, any node will do. */
-  readonly nodeTerms: readonly NodeSelectorTerm[];
-}
+export type ClaimObject = ObjectOf<'PersistentVolumeClaim'>;
 
 export function claimKeysOf({ metadata: { namespace, name }, spec }: PodObject): string[] {
   return (spec.volumes ?? []).flatMap((volume) => {
@@ -19,14 +18,16 @@ export function claimKeysOf({ metadata: { namespace, name }, spec }: PodObject):
   });
 }
 
-export function storageClassOf(
-  api: ApiServer,
-  claim: ObjectOf<'PersistentVolumeClaim'>,
-): StorageClassObject | undefined {
+/** Of several default classes, the newest applies. */
+export function storageClassOf(api: ApiServer, claim: ClaimObject): StorageClassObject | undefined {
   const name = claim.spec?.storageClassName;
   if (name !== undefined) return api.get('StorageClass', name);
   const annotation = 'storageclass.kubernetes.io/is-default-class';
-  return api.all('StorageClass').find(({ metadata }) => metadata.annotations?.[annotation] === 'true');
+  const createdAt = ({ metadata }: StorageClassObject): number => Date.parse(metadata.creationTimestamp ?? '');
+  return api
+    .all('StorageClass')
+    .filter(({ metadata }) => metadata.annotations?.[annotation] === 'true')
+    .sort((a, b) => createdAt(b) - createdAt(a) || compareText(a.metadata.name, b.metadata.name))[0];
 }
 
 export function driverOf({ provisioner }: StorageClassObject): string | undefined {
@@ -43,15 +44,48 @@ export function allowedTermsOf({ allowedTopologies = [] }: StorageClassObject): 
   }));
 }
 
-/** Undefined if the claim is missing, or has no volume and will get none by the pod being scheduled. */
-export function needOf(api: ApiServer, claimKey: string): VolumeNeed | undefined {
+/** A provisioner refuses a claim that has a selector. */
+export function canProvision({ provisioner }: StorageClassObject, claim: ClaimObject): boolean {
+  return provisioner !== 'kubernetes.io/no-provisioner' && !claim.spec?.selector;
+}
+
+export function volumeOf(api: ApiServer, claim: ClaimObject | undefined): VolumeObject | undefined {
+  return api.get('PersistentVolume', claim?.spec?.volumeName ?? '');
+}
+
+/** The CSI driver of the claim's volume or, until it has one, of its class. */
+export function driverOfClaim(api: ApiServer, claimKey: string): string | undefined {
   const claim = api.get('PersistentVolumeClaim', claimKey);
-  if (claim?.spec?.volumeName) {
-    const volume = api.get('PersistentVolume', claim.spec.volumeName);
-    const nodeTerms = volume?.spec?.nodeAffinity?.required?.nodeSelectorTerms ?? [];
-    return volume && { driver: volume.spec?.csi?.driver, nodeTerms };
-  }
+  const volume = volumeOf(api, claim);
+  if (volume) return volume.spec?.awsElasticBlockStore ? EBS_DRIVER : volume.spec?.csi?.driver;
   const storageClass = claim && storageClassOf(api, claim);
-  if (!storageClass || !waitsForConsumer(storageClass)) return undefined;
-  return { driver: driverOf(storageClass), nodeTerms: allowedTermsOf(storageClass) };
+  return storageClass && driverOf(storageClass);
+}
+
+/** The volumes made beforehand that the claim could bind, smallest first. One that is reserved for it is the only one. */
+export function volumesMatching(api: ApiServer, { metadata, spec = {} }: ClaimObject): VolumeObject[] {
+  const sizeOf = (volume: VolumeObject): number => parseQuantity(volume.spec?.capacity?.storage ?? 0) ?? 0;
+  const wanted = parseQuantity(spec.resources?.requests?.storage ?? 0) ?? 0;
+  const isUsable = (volume: VolumeObject): boolean =>
+    !volume.metadata.deletionTimestamp &&
+    sizeOf(volume) >= wanted &&
+    (volume.spec?.volumeMode ?? 'Filesystem') === (spec.volumeMode ?? 'Filesystem') &&
+    (spec.accessModes ?? []).every((mode) => volume.spec?.accessModes?.includes(mode));
+  const all = api.all('PersistentVolume');
+  const reserved = all.find((volume) => {
+    const ref = volume.spec?.claimRef;
+    return ref && keyOf(ref) === keyOf(metadata) && (ref.uid ?? metadata.uid) === metadata.uid && isUsable(volume);
+  });
+  if (reserved) return [reserved];
+  const free = all.filter(
+    (volume) =>
+      !volume.spec?.claimRef &&
+      (volume.status?.phase ?? 'Available') === 'Available' &&
+      (volume.spec?.storageClassName ?? '') === (spec.storageClassName ?? '') &&
+      (!spec.selector || matchesSelector(spec.selector, volume.metadata.labels ?? {})) &&
+      isUsable(volume),
+  );
+  if (free.length === 0) return free;
+  const named = new Set(api.all('PersistentVolumeClaim').map((other) => other.spec?.volumeName));
+  return free.filter((volume) => !named.has(volume.metadata.name)).sort((a, b) => sizeOf(a) - sizeOf(b));
 }

@@ -2,11 +2,10 @@
 
 import type { TopologySpreadConstraint } from '../../../core/kubernetes/objects.ts';
 import type { ApiServer } from '../api-server.ts';
-import { needOf } from '../volumes.ts';
 import { byDomain, type Census, type Counts } from './census.ts';
 import type { NodeInfo } from './node-info.ts';
-import { matchesTerm } from './node-matching.ts';
 import type { PodInfo } from './pod-info.ts';
+import { volumeFilters } from './volume-filters.ts';
 
 type Filter = (node: NodeInfo) => boolean;
 
@@ -22,7 +21,7 @@ export function filtersFor(view: ClusterView, info: PodInfo): Filter[] {
     ...antiAffinityFilters(view, info),
     ...affinityFilters(view, info),
     ...hard.map((constraint) => spreadFilter(view, info, constraint, hard)),
-    ...info.claimKeys.map((key) => volumeFilter(view.api, info, key)),
+    ...volumeFilters(view.api, info.claimKeys),
   ];
 }
 
@@ -78,18 +77,5 @@ function spreadFilter(
   return (node) => {
     const domain = node.domain(topologyKey);
     return domain !== undefined && (counts.get(domain) ?? 0) + self - least <= maxSkew;
-  };
-}
-
-function volumeFilter(api: ApiServer, info: PodInfo, claimKey: string): Filter {
-  const need = needOf(api, claimKey);
-  if (!need) return () => false;
-  return ({ name, node, pods }) => {
-    if (need.nodeTerms.length > 0 && !need.nodeTerms.some((term) => matchesTerm(term, node))) return false;
-    const limit = api.get('CSINode', name)?.spec?.drivers?.find((driver) => driver.name === need.driver)
-      ?.allocatable?.count;
-    if (limit === undefined) return true;
-    const claimKeys = new Set([...info.claimKeys, ...[...pods.values()].flatMap((placed) => placed.info.claimKeys)]);
-    return [...claimKeys].filter((key) => needOf(api, key)?.driver === need.driver).length <= limit;
   };
 }

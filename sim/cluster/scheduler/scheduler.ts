@@ -1,9 +1,7 @@
 import TinyQueue from 'tinyqueue';
-import { LABEL } from '../../../core/kubernetes/names.ts';
 import { memo } from '../../../core/memo.ts';
 import type { Random } from '../../../core/ports/runtime.ts';
 import type { ApiServer, Change } from '../api-server.ts';
-import { provisionFor } from '../controllers/storage.ts';
 import { workQueue } from '../controllers/work-queue.ts';
 import { isActive, keyOf, type NodeObject, type PodObject } from '../objects.ts';
 import { SchedulerCache } from './cache.ts';
@@ -12,6 +10,7 @@ import type { NodeInfo } from './node-info.ts';
 import type { PodInfo } from './pod-info.ts';
 import { findPreemption } from './preemption.ts';
 import { bestNode } from './scores.ts';
+import { bindVolumes } from './volume-filters.ts';
 
 const PASS_DELAY_MS = 100;
 const MIN_NODES_TO_SCORE = 100;
@@ -134,7 +133,7 @@ export class Scheduler {
     const node =
       allowed.find((each) => each === waiting.nominated) ?? bestNode(info, allowed, this.#cache.census, this.#random);
     if (node) {
-      provisionFor(this.#api, pod, node.domain(LABEL.zone) ?? '');
+      bindVolumes(this.#api, info.claimKeys, node.node);
       const conditions = [{ type: 'PodScheduled', status: 'True', lastTransitionTime: this.#api.timestamp }];
       this.#api.merge(pod, { spec: { nodeName: node.name }, status: { conditions, nominatedNodeName: null } });
       return true;
