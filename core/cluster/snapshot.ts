@@ -10,6 +10,8 @@ import type { DaemonTemplate, LimitRange } from './reduce-daemon-set.ts';
 import type { WatchedKind } from './watched.ts';
 
 const FORMAT = 1;
+/** Raise it when a reducer starts to keep a field, or objects that never change would go on without that field. */
+const FIELDS = 2;
 const ITEMS_PER_LINE = 500;
 const END = '"end"\n';
 
@@ -24,6 +26,11 @@ export interface Checkpoint {
 export interface SnapshotContents {
   readonly cluster: Cluster;
   readonly checkpoint?: Checkpoint;
+}
+
+export interface DecodedSnapshot extends SnapshotContents {
+  /** An earlier release wrote it, and kept less of each object. A relay that takes it up must list every kind again. */
+  readonly lacksFields?: true;
 }
 
 type OwnField = 'name' | 'uid' | 'nodeName' | 'createdAt' | 'startedAt';
@@ -45,7 +52,7 @@ type Sections = Omit<Cluster, 'pods'> & {
 
 export function* encodeSnapshot({ cluster, checkpoint }: SnapshotContents): Generator<string> {
   const { pods, ...lists } = cluster;
-  yield `${JSON.stringify({ format: FORMAT, checkpoint })}\n`;
+  yield `${JSON.stringify({ format: FORMAT, fields: FIELDS, checkpoint })}\n`;
   for (const [name, items] of Object.entries(lists)) yield* linesOf<unknown>(name, items);
 
   const shapes = new Dictionary<PodShape>();
@@ -82,10 +89,10 @@ class Dictionary<T> {
 }
 
 /** Throws unless the text is a whole snapshot in this format. */
-export function decodeSnapshot(text: string): SnapshotContents {
+export function decodeSnapshot(text: string): DecodedSnapshot {
   if (!text.endsWith(END)) throw new Error('this is not a whole snapshot: its end mark is missing');
   const [headerLine = '', ...lines] = text.slice(0, -END.length).trimEnd().split('\n');
-  const header: { format: unknown; checkpoint?: Checkpoint } = JSON.parse(headerLine);
+  const header: { format: unknown; fields?: number; checkpoint?: Checkpoint } = JSON.parse(headerLine);
   if (header.format !== FORMAT) {
     throw new Error(`the snapshot has format ${header.format}, and this version of tenon reads format ${FORMAT}`);
   }
@@ -95,7 +102,8 @@ export function decodeSnapshot(text: string): SnapshotContents {
     sections[name] ??= [];
     sections[name].push(...items);
   }
-  return { cluster: clusterOf(sections as unknown as Sections), checkpoint: header.checkpoint };
+  const contents = { cluster: clusterOf(sections as unknown as Sections), checkpoint: header.checkpoint };
+  return (header.fields ?? 1) < FIELDS ? { ...contents, lacksFields: true } : contents;
 }
 
 function clusterOf({ shapes, labelSets, podTemplates, podRows, ...lists }: Sections): Cluster {

@@ -1,5 +1,5 @@
 import type { SnapshotContents } from '../cluster/snapshot.ts';
-import { decodeSnapshot } from '../cluster/snapshot.ts';
+import { type DecodedSnapshot, decodeSnapshot } from '../cluster/snapshot.ts';
 import type { Change } from '../cluster/store.ts';
 import { WATCHED_KINDS } from '../cluster/watched.ts';
 import type { Context } from '../context.ts';
@@ -43,11 +43,11 @@ export class Observer {
   /** Takes up a predecessor's snapshot. After a crash every kind is still listed over it. Gives false if none will do. */
   async resumeFrom({ snapshotKey, currentAt = 0, handedOver }: Partial<Lease>): Promise<boolean> {
     if (snapshotKey === undefined || this.#context.clock.now() - currentAt > MAX_CHECKPOINT_AGE_MS) return false;
-    const { cluster, checkpoint } = (await this.#fetch(snapshotKey)) ?? {};
+    const { cluster, checkpoint, lacksFields } = (await this.#fetch(snapshotKey)) ?? {};
     if (!cluster || !checkpoint) return false;
     this.replica.restore({ cluster, checkpoint });
     // A watch never says when it has caught up. Relays that kept crashing would each call the same old copy current.
-    if (!handedOver) return true;
+    if (!handedOver || lacksFields) return true;
     for (const follower of this.#followers) follower.resourceVersion = checkpoint.resourceVersions[follower.kind];
     return true;
   }
@@ -64,7 +64,7 @@ export class Observer {
     return this.replica.contents(Object.fromEntries(versions), this.#context.clock.now());
   }
 
-  async #fetch(key: string): Promise<SnapshotContents | undefined> {
+  async #fetch(key: string): Promise<DecodedSnapshot | undefined> {
     try {
       const text = await this.#context.bucket.get(key);
       return text === undefined ? undefined : decodeSnapshot(text);

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { evictionVerdict } from '../../../core/cluster/eviction.ts';
 import { clusterFrom } from '../../../core/cluster/from-objects.ts';
-import { evictPod } from '../../../sim/cluster/eviction.ts';
 import { VirtualClock } from '../../../sim/clock.ts';
 import { ApiServer } from '../../../sim/cluster/api-server.ts';
+import { evictPod } from '../../../sim/cluster/eviction.ts';
 import { object, pod } from './objects.ts';
 
 const READY = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
@@ -30,9 +30,19 @@ test.each([
   ['an unready pod of a healthy budget', UNREADY, [budget(counted(2, 2))], 'free'],
   ['an unready pod of an unhealthy budget', UNREADY, [budget(counted(1, 2))], 'refused'],
   ['an unready pod of a budget that wants none', UNREADY, [budget(counted(0, 0))], 'refused'],
-  ['an unready pod under AlwaysAllow', UNREADY, [budget(counted(0, 2), { unhealthyPodEvictionPolicy: 'AlwaysAllow' })], 'free'],
+  [
+    'an unready pod under AlwaysAllow',
+    UNREADY,
+    [budget(counted(0, 2), { unhealthyPodEvictionPolicy: 'AlwaysAllow' })],
+    'free',
+  ],
   ['a budget with no selector', READY, [budget(counted(3, 3), { selector: undefined })], 'free'],
-  ['a budget that changed since it was counted', READY, [budget({ ...counted(3, 1), observedGeneration: 0 })], 'refused'],
+  [
+    'a budget that changed since it was counted',
+    READY,
+    [budget({ ...counted(3, 1), observedGeneration: 0 })],
+    'refused',
+  ],
 ])('%s', (_, status, budgets, want) => {
   const objects = [pod('web', { spec: { nodeName: 'a' }, status }), ...budgets];
   const { pods, disruptionBudgets } = clusterFrom(objects);

@@ -10,7 +10,11 @@ const waiting = (options) => [BY_HAND, claim('data', { storageClassName: 'by-han
 
 test.each([
   ['a zone label', [...disk('data', { labels: { [ZONE]: 'c' } }), web()], 'n3'],
-  ['a beta label with a list', [...disk('data', { labels: { 'failure-domain.beta.kubernetes.io/zone': 'x__b' } }), web()], 'n2'],
+  [
+    'a beta label with a list',
+    [...disk('data', { labels: { 'failure-domain.beta.kubernetes.io/zone': 'x__b' } }), web()],
+    'n2',
+  ],
   ['ReadWriteOncePod', [...disk('data', { zone: 'a', accessModes: ['ReadWriteOncePod'] }), web(2)], '- n1'],
   ['a local volume', [byHand('v', { node: 'n2' }), ...waiting()], 'n2'],
   ['a volume that is too small', [byHand('v', { node: 'n2', size: '1Gi' }), ...waiting()], '-'],
@@ -18,17 +22,30 @@ test.each([
   ['a volume without the mode', [byHand('v', { node: 'n2' }), ...waiting({ accessModes: ['ReadWriteMany'] })], '-'],
   [
     "a claim's selector",
-    [byHand('v', { node: 'n1' }), byHand('w', { node: 'n3', labels: { a: 'b' } }), ...waiting({ selector: { matchLabels: { a: 'b' } } })],
+    [
+      byHand('v', { node: 'n1' }),
+      byHand('w', { node: 'n3', labels: { a: 'b' } }),
+      ...waiting({ selector: { matchLabels: { a: 'b' } } }),
+    ],
     'n3',
   ],
   [
     'a volume that is reserved for the claim',
-    [byHand('v', { node: 'n1' }), byHand('w', { node: 'n3', claimRef: { namespace: 'default', name: 'data' } }), ...waiting()],
+    [
+      byHand('v', { node: 'n1' }),
+      byHand('w', { node: 'n3', claimRef: { namespace: 'default', name: 'data' } }),
+      ...waiting(),
+    ],
     'n3',
   ],
   [
     'each volume binds once',
-    [BY_HAND, byHand('v', { node: 'n1' }), byHand('w', { node: 'n3' }), statefulSet('web', { replicas: 3, storageClass: 'by-hand' })],
+    [
+      BY_HAND,
+      byHand('v', { node: 'n1' }),
+      byHand('w', { node: 'n3' }),
+      statefulSet('web', { replicas: 3, storageClass: 'by-hand' }),
+    ],
     '- n1 n3',
   ],
 ])('the scheduler heeds %s', async (_, given, want) => {
