@@ -3,7 +3,7 @@
 import type { Node } from '../../core/cluster/model.ts';
 import type { Context } from '../../core/context.ts';
 import { HOUR_MS } from '../../core/kubernetes/duration.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
+import { ownPoolOf } from '../../core/manifests/provider.ts';
 import { formatMoney } from '../../core/money.ts';
 import type { Claim } from '../../core/state/claim.ts';
 import type { AuditRecord } from '../../events/audit.ts';
@@ -46,7 +46,7 @@ function summaryOf(claim: Claim, now: number): string {
 }
 
 function explainUnclaimed(state: State, node: Node): Explanation {
-  const pool = node.labels[LABEL.nodePool];
+  const pool = ownPoolOf(state.survey.cluster, node);
   const summary = pool ? `In NodePool ${pool}, without a claim of tenon's.` : 'Not managed by tenon.';
   return { kind: 'Node', name: node.name, summary, findings: standingOf(state, undefined, node) };
 }

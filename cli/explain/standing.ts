@@ -6,6 +6,7 @@ import { decideDisruption } from '../../core/disruption/decide.ts';
 import type { Survey } from '../../core/disruption/survey.ts';
 import { formatTime } from '../../core/kubernetes/duration.ts';
 import { LABEL } from '../../core/kubernetes/names.ts';
+import { ownPoolOf } from '../../core/manifests/provider.ts';
 import { type Claim, type Deletion, expiryTime } from '../../core/state/claim.ts';
 import { stepOf } from '../deployment/progress.ts';
 import type { State } from '../deployment/state.ts';
@@ -37,8 +38,11 @@ export function standingOf(state: State, claim: Claim | undefined, node: Node | 
     return [claim.move, ...progress].map((cause) => findingOf('removal', cause));
   }
   if (claim && claim.initializedAt === undefined) return [findingOf('start', startCause(claim, survey.now))];
-  if (!claim && !node?.labels[LABEL.nodePool]) {
-    const message = `It has no ${LABEL.nodePool} label, so tenon never removes it.`;
+  if (!claim && !(node && ownPoolOf(survey.cluster, node))) {
+    const why = node?.labels[LABEL.nodePool]
+      ? "Its NodePool is another provider's"
+      : `It has no ${LABEL.nodePool} label`;
+    const message = `${why}, so tenon never removes it.`;
     return [{ topic: 'stay', reason: 'NotManaged', message }];
   }
   const causes = [...(node ? holdsOn(state, node) : [NO_NODE]), ...(claim ? outlookOf(claim) : [])];

@@ -5,6 +5,7 @@ import { podsOn } from '../../core/disruption/blockers.ts';
 import { isTrue } from '../../core/kubernetes/conditions.ts';
 import { formatTime } from '../../core/kubernetes/duration.ts';
 import { LABEL } from '../../core/kubernetes/names.ts';
+import { ownPoolOf } from '../../core/manifests/provider.ts';
 import { compareText } from '../../core/order.ts';
 import type { Claim } from '../../core/state/claim.ts';
 import { type Purchase, pricesIn } from '../deployment/prices.ts';
@@ -63,7 +64,7 @@ function claimStatus(state: State, claim: Claim, priceOf: PriceOf): NodeStatus {
 
 function unclaimedStatus(state: State, node: Node, priceOf: PriceOf): NodeStatus | [] {
   const { name, instanceId, labels, createdAt } = node;
-  const nodePool = labels[LABEL.nodePool];
+  const nodePool = ownPoolOf(state.survey.cluster, node);
   if (!nodePool) return [];
   const { [LABEL.instanceType]: instanceType, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType } = labels;
   const purchase = { instanceType, zone, capacityType };

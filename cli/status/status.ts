@@ -7,6 +7,7 @@ import { pauseOf } from '../../core/disruption/pause.ts';
 import type { Survey } from '../../core/disruption/survey.ts';
 import { formatTime } from '../../core/kubernetes/duration.ts';
 import { addResources, parseResources, type Resources } from '../../core/kubernetes/resources.ts';
+import { isOwnPool } from '../../core/manifests/provider.ts';
 import { toMicrodollar } from '../../core/money.ts';
 import { compareText, groupBy } from '../../core/order.ts';
 import { MAX_SNAPSHOT_AGE_MS } from '../../core/provisioning/facts.ts';
@@ -132,7 +133,10 @@ function totalsOf(nodes: readonly NodeStatus[]): Totals {
 
 function poolStatuses({ view, cluster }: Survey, nodes: readonly NodeStatus[]): PoolStatus[] {
   const members = groupBy(nodes, ({ nodePool }) => nodePool);
-  const names = new Set([...cluster.nodePools.map(({ metadata }) => metadata.name), ...members.keys()]);
+  const names = new Set([
+    ...cluster.nodePools.filter(isOwnPool).map(({ metadata }) => metadata.name),
+    ...members.keys(),
+  ]);
   return [...names].sort(compareText).map((name) => {
     const manifest = view.pools.find((pool) => pool.manifest.metadata.name === name)?.manifest;
     const unusable = view.unusablePools.find((pool) => pool.name === name);

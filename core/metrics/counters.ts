@@ -14,6 +14,7 @@ const COUNTERS: Readonly<Partial<Record<AuditEvent, MetricName>>> = {
 /** A claim deleted for one of these was given up on. One failed attempt is routine, as when spot falls back. */
 const GIVING_UP: readonly string[] = [
   'InsufficientCapacityError',
+  'LaunchRefused',
   'LaunchTimeout',
   'InstanceFailed',
   'RegistrationTimeout',

@@ -6,6 +6,7 @@ import { ANNOTATION, LABEL, TAINT } from '../kubernetes/names.ts';
 import { addResources, type Resources } from '../kubernetes/resources.ts';
 import { hasTaint } from '../kubernetes/taints.ts';
 import type { NodeClass } from '../manifests/node-class.ts';
+import { ownPoolOf } from '../manifests/provider.ts';
 import { compareText } from '../order.ts';
 import { NODE_COUNT } from '../scheduling/model.ts';
 import { type Claim, isLeaving } from '../state/claim.ts';
@@ -45,7 +46,9 @@ export function viewFleet(facts: Facts): FleetView {
     return node.deletedAt !== undefined || (claim ? isLeaving(claim) : hasTaint(node.taints, TAINT.disrupted));
   };
   const leaving = new Set(cluster.nodes.filter(isGoing).map(({ name }) => name));
-  const claimless = cluster.nodes.filter(({ name }) => !claimOf.has(name) && !leaving.has(name));
+  const claimless = cluster.nodes.filter(
+    (node) => !claimOf.has(node.name) && !leaving.has(node.name) && ownPoolOf(cluster, node),
+  );
   const usage = withNodes(facts.usage, claimless);
 
   // A node's size is stored a moment after the snapshot shows it, and a pod that it disappointed is planned at once.

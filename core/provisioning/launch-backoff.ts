@@ -61,7 +61,7 @@ export function avoidanceLevels(
     if (!works?.zone) zones.set(zoneKey, { nodePool, zone });
     if (!works?.instanceType) types.set(typeKey, { nodePool, instanceType });
   }
-  const exact = all.map(({ nodePool, instanceType, zone }) => ({ nodePool, instanceType, zone }));
+  const exact = all.map(offeringOf);
   const pools = own
     .filter(({ tries = 1, works }) => tries >= POOL_FAILURES && !works?.zone && !works?.instanceType)
     .filter(({ nodePool }) => new Set(own.filter((it) => it.nodePool === nodePool).map((it) => it.tries)).size > 1)
@@ -77,6 +77,10 @@ export function avoidanceLevels(
   return [...levels.values()];
 }
 
+function offeringOf({ nodePool, instanceType, zone }: FailedLaunch): Avoidance {
+  return { nodePool, instanceType, zone };
+}
+
 function withoutRepeats(avoidances: readonly Avoidance[]): Avoidance[] {
   return [...new Map(avoidances.map((avoidance) => [canonicalJson(avoidance), avoidance])).values()];
 }
@@ -86,8 +90,11 @@ export function withoutFailing(
   { pools, failures }: { readonly pools: readonly Pool[]; readonly failures: readonly FailedLaunch[] },
   now: number,
 ): readonly Pool[] {
-  const fresh = failures.filter((failure) => failure.machineFault && isFresh(failure, now));
-  return fresh.length === 0 ? pools : avoiding(pools, avoidanceLevels(fresh, [])[0]?.avoidances ?? []);
+  const broken = failures.filter(({ machineFault, cleared }) => machineFault && !cleared);
+  const fresh = broken.filter((failure) => isFresh(failure, now));
+  // The exact offerings stay out for longer, so that the next try is of another.
+  const exact = broken.filter(({ failedAt }) => now < failedAt + LONGEST_WAIT_MS).map(offeringOf);
+  return avoiding(pools, avoidanceLevels(fresh, [], exact)[0]?.avoidances ?? []);
 }
 
 /** The offerings stay, as they price the nodes that are running. */

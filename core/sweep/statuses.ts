@@ -6,6 +6,7 @@ import { readyCondition, stampConditions, trueCondition } from '../kubernetes/co
 import type { Condition, KubeObject } from '../kubernetes/objects.ts';
 import { addResources, formatResources, type Resources } from '../kubernetes/resources.ts';
 import { readNodeOverlay } from '../manifests/node-overlay.ts';
+import { isOwnPool } from '../manifests/provider.ts';
 import { describeProblems } from '../manifests/reading.ts';
 import { describeError } from '../ports/runtime.ts';
 import type { Facts } from '../provisioning/facts.ts';
@@ -30,7 +31,8 @@ type Report = Status & { readonly conditions: readonly Condition[] };
 const written = new WeakMap<Context, Map<string, string>>();
 
 export async function reportStatuses(context: Context, facts: Facts, view: FleetView): Promise<void> {
-  const { nodePools, nodeOverlays } = facts.snapshot.cluster;
+  const { nodeOverlays } = facts.snapshot.cluster;
+  const nodePools = facts.snapshot.cluster.nodePools.filter(isOwnPool);
   const reported = nodePools.length > 0 ? await readPoolConditions(context.tables) : [];
   const troubles = nodePools.length > 0 ? await readAllTroubles(context.tables, view.failures, facts.now) : [];
   const ofPools = nodePools.map((object) => {

@@ -138,7 +138,7 @@ test('a static pool whose instances die at birth tries ever more rarely', async 
   world.fleet.failsToStart = () => UNUSABLE_KMS_KEY;
   expect(await launchesDuring(world, '1h')).toBeLessThanOrEqual(3 + 4);
   world.fleet.failsToStart = () => undefined;
-  await world.runFor('15m');
+  await world.runFor('30m');
   expect(world.machines.alive()).toHaveLength(3);
 });
 
