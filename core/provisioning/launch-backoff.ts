@@ -31,14 +31,19 @@ export interface AvoidanceLevel {
   readonly isSafe: boolean;
 }
 
-export function retryTime({ failedAt, tries = 1 }: FailedLaunch): number {
-  return failedAt + (WAITS_MS[tries - 1] ?? LONGEST_WAIT_MS);
+/** The time that a launch took to fail counts as waiting. */
+export function retryTime(failure: FailedLaunch): number {
+  return Math.max(failure.failedAt, failure.plannedAt + waitAfter(failure));
+}
+
+function waitAfter({ tries = 1 }: FailedLaunch): number {
+  return WAITS_MS[tries - 1] ?? LONGEST_WAIT_MS;
 }
 
 /** Whether launches should still keep off it, unless nothing else will do. */
 export function isFresh(failure: FailedLaunch, now: number): boolean {
   const { failedAt, cleared } = failure;
-  return !cleared && now < failedAt + Math.max(SHORTEST_AVOIDANCE_MS, 2 * (retryTime(failure) - failedAt));
+  return !cleared && now < failedAt + Math.max(SHORTEST_AVOIDANCE_MS, 2 * waitAfter(failure));
 }
 
 /**

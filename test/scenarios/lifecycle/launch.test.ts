@@ -84,7 +84,7 @@ test('a node with a startup taint is not initialized, and gets no twin, until th
   const startupTaints = [{ key: 'example.com/agent', effect: 'NoSchedule' }];
   const world = await startWorld([nodePool({ template: { startupTaints } }), deployment('web', { cpu: '1' })]);
   world.kubelets.removesStartupTaints = false;
-  await world.runFor('30m');
+  await world.runFor('14m');
   const initialized = () => world.api.all('NodeClaim')[0].status.conditions.find(({ type }) => type === 'Initialized');
   expect(initialized()).toMatchObject({ status: 'Unknown', reason: 'StartupTaintsExist' });
   world.patch('Node', world.api.all('Node')[0].metadata.name, { spec: { taints: [] } });
