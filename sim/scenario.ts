@@ -1,9 +1,11 @@
 /** Timed steps to play on a world. */
 
+import { MINUTE_MS } from '../core/kubernetes/duration.ts';
 import type { KubeObject } from '../core/kubernetes/objects.ts';
 import { isAlive } from './cloud/machines.ts';
 import { keyOf } from './cluster/objects.ts';
 import { seededRandom } from './random.ts';
+import { SETTLE_LIMIT_MS } from './world/controls.ts';
 import type { World } from './world.ts';
 
 export interface Target {
@@ -44,8 +46,18 @@ export async function playScenario(world: World, { steps, durationMs }: Scenario
     const description = step.action === 'interrupt' ? interrupt(step.count) : change(world, step);
     played.push({ at: clock.now(), action: step.action, description });
   }
-  await (durationMs === undefined ? world.settle() : world.runFor(start + durationMs - clock.now()));
+  await (durationMs === undefined ? settleAndJudge(world) : world.runFor(start + durationMs - clock.now()));
   return played;
+}
+
+/** A pod that waits changes nothing, so a cluster can look settled before the pod's deadline has come. */
+async function settleAndJudge(world: World): Promise<void> {
+  const end = world.clock.now() + SETTLE_LIMIT_MS;
+  while (await world.settle()) {
+    const { lastChangeAt } = world.history;
+    while (world.clock.now() < end && world.liveness.isUndecided()) await world.runFor(MINUTE_MS);
+    if (world.history.lastChangeAt === lastChangeAt || world.clock.now() >= end) return;
+  }
 }
 
 function change(world: World, step: Exclude<Step, { action: 'interrupt' }>): string {

@@ -13,6 +13,7 @@ import { fieldAt } from './cluster/patches.ts';
 import { leaveCheckpoint } from './world/checkpoint.ts';
 import { type Controls, controlsOf, longestConsolidateAfter } from './world/controls.ts';
 import { completeNode } from './world/given-nodes.ts';
+import { Liveness } from './world/liveness/liveness.ts';
 import { assembleParts, type Parts } from './world/parts.ts';
 
 export interface WorldOptions {
@@ -28,7 +29,7 @@ export interface WorldOptions {
   readonly start?: number;
 }
 
-export type World = Parts & Controls;
+export type World = Parts & Controls & { readonly liveness: Liveness };
 
 /** How long before the start the given nodes and pods came, beyond the longest `consolidateAfter`. */
 const GIVEN_AGE_MS = 30 * MINUTE_MS;
@@ -52,12 +53,13 @@ export async function createWorld(options: WorldOptions = {}): Promise<World> {
   const { seed = 1, catalog = bundledCatalog(), start } = options;
   const objects = options.objects?.flat() ?? [];
   const parts = assembleParts(seed, catalog, options.parsedSettings ?? settingsFor(catalog, options.settings), start);
+  const liveness = new Liveness(parts);
   parts.account.cluster = { ...parts.account.cluster, version: kubernetesVersionFor(objects) };
   // As in a stack that has been up for a minute. Otherwise the first plan might be made from the bundled table.
   await refreshCatalog(parts.context);
   await populate(parts, objects);
   parts.lambda.startTicking();
-  return { ...parts, ...controlsOf(parts) };
+  return { ...parts, ...controlsOf(parts), liveness };
 }
 
 function settingsFor({ region }: Catalog, given: WorldOptions['settings']): Settings {

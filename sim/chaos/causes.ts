@@ -9,6 +9,8 @@ import type { World } from '../world.ts';
 export class Causes {
   /** When the state table was replaced by an older copy. */
   readonly restores: number[] = [];
+  /** The run has a fault that never ends, so some pods may have no node to go to. */
+  hasLastingFault = false;
   readonly #world: World;
   readonly #condemned = new Set<string | undefined>();
   readonly #broken = new Set<string | undefined>();

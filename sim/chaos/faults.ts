@@ -7,11 +7,17 @@ import type { World } from '../world.ts';
 import type { Causes } from './causes.ts';
 import { CALL_FAULTS } from './faults/calls.ts';
 import { EC2_FAULTS } from './faults/ec2.ts';
+import { KARPENTER_FAULTS } from './faults/karpenter.ts';
 import { KUBERNETES_FAULTS } from './faults/kubernetes.ts';
+import { LASTING_FAULTS } from './faults/lasting.ts';
 import { MESSAGE_FAULTS } from './faults/messages.ts';
 import { restoreTable } from './faults/restore.ts';
 import { USER_FAULTS } from './faults/users.ts';
 import type { Episode } from './stage.ts';
+
+/** These begin at most once in a run, and in few runs, as one of them changes all that follows. */
+const RARE: Readonly<Record<string, Episode>> = { ...LASTING_FAULTS, ...KARPENTER_FAULTS };
+const RARE_SHARE = 0.07;
 
 const EPISODES: Readonly<Record<string, Episode>> = {
   ...CALL_FAULTS,
@@ -20,6 +26,7 @@ const EPISODES: Readonly<Record<string, Episode>> = {
   ...KUBERNETES_FAULTS,
   ...USER_FAULTS,
   'table-restored': restoreTable,
+  ...RARE,
 };
 export const FAULT_KINDS = Object.keys(EPISODES);
 
@@ -46,16 +53,19 @@ export class Faults {
     const share = 0.08 + 0.3 * seededRandom(world.seed, 'faults')();
     for (const [kind, episode] of Object.entries(EPISODES)) {
       const random = seededRandom(world.seed, kind);
-      const isDrawn = random() < share;
+      const isRare = kind in RARE;
+      const isDrawn = random() < (isRare ? RARE_SHARE : share);
       if (only ? !only.includes(kind) : !isDrawn) continue;
       const struck = (what: string): void => void this.strikes.push({ at: world.clock.now(), kind, what });
       const lasts = (range: Range, undo: () => void): void => this.#after(between(random, range), undo);
-      for (let count = between(random, EPISODES_OF_A_KIND); count > 0; count--) {
+      if (kind in LASTING_FAULTS) causes.hasLastingFault = true;
+      for (let count = isRare ? 1 : between(random, EPISODES_OF_A_KIND); count > 0; count--) {
         lasts([0, periodMs], () => episode({ world, random, causes, struck, lasts }));
       }
     }
   }
 
+  /** A lasting fault has begun by then, and goes on. */
   async awaitEnd(): Promise<void> {
     await this.#world.clock.runUntil(() => this.#unfinished === 0, DAY_MS);
   }

@@ -8,7 +8,6 @@ import { BudgetJudge } from './invariants/budgets.ts';
 import type { Court } from './invariants/court.ts';
 import { watchHarm } from './invariants/harm.ts';
 import { watchLaunches } from './invariants/launches.ts';
-import { Ledger } from './invariants/ledger.ts';
 import { type Finding, findLeftovers } from './invariants/leftovers.ts';
 import { Past } from './invariants/past.ts';
 import { watchPlans } from './invariants/plans.ts';
@@ -23,6 +22,8 @@ const RECOVERY_MS = 3 * HOUR_MS;
 const QUIET_MS = 5 * MINUTE_MS;
 /** In a minute at rest. A node adds to it only while its drain is held. */
 const MESSAGES_AT_REST = { base: 6, perNode: 3 };
+/** While a fault lasts, each request to EC2 has its claim's steps and another plan. */
+const MESSAGES_PER_TRY = 8;
 /** A service's failure starts with its code. Contention that outlasts a bounded retry is thrown on purpose. */
 const EXPECTED_ERROR = /^(threw )?\w[\w.]*: |in a row$|^timed out/;
 
@@ -37,7 +38,7 @@ export class Judge {
       world,
       report,
       causes: new Causes(world),
-      ledger: new Ledger(world),
+      ledger: world.ledger,
       past: new Past(world),
       sizes: new Sizes(world),
     };
@@ -81,13 +82,14 @@ export class Judge {
   }
 
   #unrest(messageCount: number): Finding[] {
-    const { world } = this.court;
+    const { world, causes } = this.court;
     if (world.clock.now() - world.history.lastChangeAt < QUIET_MS) return [['unsettled', 'the cluster keeps changing']];
     const failure = world.lambda.failures.at(-1);
     if (failure && world.clock.now() - failure.at < QUIET_MS)
       return [['unsettled', `${failure.functionName} still fails`]];
     const perMinute = MESSAGES_AT_REST.base + MESSAGES_AT_REST.perNode * ourMachines(world).length;
-    const isBusy = messageCount > (perMinute * QUIET_MS) / MINUTE_MS;
+    const tries = world.fleet.requests.filter(({ at }) => causes.hasLastingFault && world.clock.now() - at <= QUIET_MS);
+    const isBusy = messageCount > (perMinute * QUIET_MS) / MINUTE_MS + MESSAGES_PER_TRY * tries.length;
     return isBusy ? [['unsettled', `${messageCount} messages were sent in 5m, while nothing changed`]] : [];
   }
 }

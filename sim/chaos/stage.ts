@@ -31,6 +31,10 @@ export function drawRate(random: Random): number {
   return 0.02 * 25 ** random();
 }
 
+export function anyZone({ world, random }: Stage): string | undefined {
+  return pick(random, world.account.subnets)?.zone;
+}
+
 export function isOurs({ settings }: World, machine: Machine | undefined): boolean {
   return machine?.tags[TAG.deployment] === settings.deploymentId;
 }

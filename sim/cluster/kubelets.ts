@@ -5,6 +5,7 @@ import type { KubeObject, Labels, Taint } from '../../core/kubernetes/objects.ts
 import { formatResources, type ResourceList } from '../../core/kubernetes/resources.ts';
 import { hasTaint } from '../../core/kubernetes/taints.ts';
 import { memo } from '../../core/memo.ts';
+import type { TypeInZone } from '../../core/ports/market.ts';
 import type { Random } from '../../core/ports/runtime.ts';
 import type { FakeAccount } from '../cloud/account.ts';
 import { isAlive, type Machine, type Machines } from '../cloud/machines.ts';
@@ -23,7 +24,6 @@ const NOTICED_AFTER_MS = 50 * SECOND_MS;
 /** The cloud controller checks the instances of unready nodes this often. */
 const CLOUD_CHECK_MS = 5 * SECOND_MS;
 const STARTUP_AGENT_MS = 5 * SECOND_MS;
-const EBS_ATTACHMENTS = 25;
 
 export interface KubeletParts {
   readonly api: ApiServer;
@@ -149,7 +149,7 @@ export class Kubelets {
     const node = api.apply({
       apiVersion: 'v1',
       kind: 'Node',
-      metadata: { name, labels: { ...this.#builtInLabels(name, machine, type), ...setup.labels } },
+      metadata: { name, labels: { ...this.builtInLabels(name, machine, type), ...setup.labels } },
       spec: {
         providerID: `aws:///${machine.zone}/${machine.id}`,
         taints: [...setup.taints, ...this.undeclaredTaints(machine), { key: NOT_READY, effect: 'NoSchedule' }],
@@ -175,7 +175,7 @@ export class Kubelets {
   }
 
   #becomeReady(node: KubeObject, machine: Machine): void {
-    const { api } = this.#parts;
+    const { api, hardware } = this.#parts;
     const { name, uid = '' } = node.metadata;
     if (!api.latest(node)) return;
     this.#report(name, 'True', 'KubeletReady');
@@ -184,7 +184,9 @@ export class Kubelets {
         apiVersion: 'storage.k8s.io/v1',
         kind: 'CSINode',
         metadata: { name, ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name, uid }] },
-        spec: { drivers: [{ name: EBS_DRIVER, allocatable: { count: EBS_ATTACHMENTS } }] },
+        spec: {
+          drivers: [{ name: EBS_DRIVER, allocatable: { count: hardware.ebsAttachments(machine.instanceType) } }],
+        },
       });
     }
     const startupTaints = this.#startupTaints.get(machine.tags[TAG.nodePool] ?? '');
@@ -196,7 +198,7 @@ export class Kubelets {
   }
 
   /** From the kubelet, the cloud controller and the EBS driver. */
-  #builtInLabels(name: string, { instanceType, zone }: Machine, { labels }: InstanceType): Labels {
+  builtInLabels(name: string, { instanceType, zone }: TypeInZone, { labels }: InstanceType): Labels {
     const fromType = [LABEL.arch, LABEL.os, LABEL.region, LABEL.windowsBuild].filter((key) => key in labels);
     const zoneId = this.#parts.account.subnets.find((subnet) => subnet.zone === zone)?.zoneId;
     return {

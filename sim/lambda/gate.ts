@@ -54,6 +54,8 @@ export class Gate {
   ]);
   /** Calls that were struck on purpose, or that a service failed through no fault of the caller. */
   faultCount = 0;
+  /** Tells the services' listeners that what is happening is a handler's doing, and not an operator's. */
+  isPerforming = false;
 
   readonly #clock: VirtualClock;
   readonly #random: Random;
@@ -99,7 +101,10 @@ export class Gate {
       const latency = this.latencyMs.get(operation) ?? this.latencyMs.get(port) ?? [0, 0];
       this.#clock.after(between(this.#random, latency) + delayMs('before'), () => {
         if (isStopped('before')) return;
-        perform().then(
+        this.isPerforming = true;
+        const performed = perform();
+        this.isPerforming = false;
+        performed.then(
           (result) => reply(result, () => resolve(result)),
           (error: unknown) => {
             if (error instanceof ServiceError && !CALLER_FAULTS.has(error.code)) this.faultCount++;

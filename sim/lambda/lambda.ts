@@ -91,6 +91,10 @@ export class Lambda {
     this.#paused.add(functionName);
   }
 
+  get isAnyPaused(): boolean {
+    return this.#paused.size > 0;
+  }
+
   resume(functionName: FunctionName): void {
     this.#paused.delete(functionName);
     if (functionName !== 'relay') this.#pollSoon(functionName);

@@ -1,4 +1,4 @@
-import { durationOrNever, HOUR_MS, MINUTE_MS, parseDuration } from '../../core/kubernetes/duration.ts';
+import { durationOrNever, formatDuration, HOUR_MS, MINUTE_MS, parseDuration } from '../../core/kubernetes/duration.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { toMicrodollar } from '../../core/money.ts';
 import { isAlive } from '../cloud/machines.ts';
@@ -17,6 +17,7 @@ export type Span = number | string;
 /** Longer than tenon remembers a shortage, so that a launch that is to be tried again has been. */
 const QUIET_MS = 5 * MINUTE_MS;
 const MAX_AWAITED_CONSOLIDATION_MS = HOUR_MS;
+export const SETTLE_LIMIT_MS = 12 * HOUR_MS;
 export const SCALABLE_KINDS = ['Deployment', 'StatefulSet', 'ReplicaSet'];
 
 function millisecondsOf(span: Span): number {
@@ -114,7 +115,7 @@ export function controlsOf(parts: Parts): Controls {
       if (await clock.runUntil(() => Boolean(hasHappened()), millisecondsOf(limit))) return clock.now() - start;
       throw new Error(`not within ${limit} of simulated time: ${hasHappened}`);
     },
-    async settle(limit: Span = '12h'): Promise<boolean> {
+    async settle(limit: Span = SETTLE_LIMIT_MS): Promise<boolean> {
       const start = clock.now();
       const quietMs = QUIET_MS + Math.min(MAX_AWAITED_CONSOLIDATION_MS, longestConsolidateAfter(api.all('NodePool')));
       while (clock.now() - start < millisecondsOf(limit)) {
@@ -122,7 +123,10 @@ export function controlsOf(parts: Parts): Controls {
         if (leftMs <= 0 && !isInTransit()) return true;
         await clock.runFor(leftMs > 0 ? leftMs : MINUTE_MS);
       }
-      parts.referee.report('unsettled', `the cluster was still changing after ${limit}`);
+      parts.referee.report(
+        'unsettled',
+        `the cluster was still changing after ${formatDuration(millisecondsOf(limit))}`,
+      );
       return false;
     },
 

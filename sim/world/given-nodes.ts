@@ -7,6 +7,7 @@ import { formatResources } from '../../core/kubernetes/resources.ts';
 import type { ResolvedClass } from '../../core/launch/class-store.ts';
 import { imageFor } from '../../core/launch/images.ts';
 import { deploymentTags } from '../../core/launch/tags.ts';
+import { ownPoolOf } from '../../core/manifests/provider.ts';
 import type { Settings } from '../../core/settings.ts';
 import type { Machines } from '../cloud/machines.ts';
 import type { FakeMarket } from '../cloud/market.ts';
@@ -40,7 +41,8 @@ export function completeNode(given: NodeObject, site: NodeSite): NodeObject {
       conditions: conditions.some(({ type }) => type === 'Ready') ? conditions : [...conditions, ready],
     },
   };
-  return withOlderLabels(labels?.[LABEL.nodePool] ? withInstance(node, site) : node);
+  const isManaged = ownPoolOf({ nodePools: site.api.all('NodePool') }, { labels: labels ?? {} });
+  return withOlderLabels(isManaged ? withInstance(node, site) : node);
 }
 
 /** A real node has its labels under their older names too, and volumes often select by those. */
@@ -91,6 +93,7 @@ function withInstance(
     securityGroupIds: resolution?.securityGroups.map((group) => group.id) ?? [],
     instanceProfile: resolution?.instanceProfile,
     reservationId: given[LABEL.reservationId],
+    reservationsOnly: capacityType === 'reserved',
   });
   const { capacity = type && formatResources(type.capacity), allocatable = type && formatResources(type.allocatable) } =
     node.status ?? {};

@@ -23,6 +23,7 @@ import { Lambda } from '../lambda/lambda.ts';
 import { seededRandom } from '../random.ts';
 import { GivenObjects } from './given-objects.ts';
 import { History } from './history.ts';
+import { Ledger } from './ledger.ts';
 import { Referee } from './referee.ts';
 
 export interface Parts extends Ports {
@@ -51,6 +52,7 @@ export interface Parts extends Ports {
   readonly given: GivenObjects;
 
   readonly history: History;
+  readonly ledger: Ledger;
   readonly referee: Referee;
   /** For reading and changing tenon's state from outside: its calls take no time, and are not counted. */
   readonly context: Context;
@@ -112,6 +114,7 @@ export function assembleParts(seed: number, catalog: Catalog, settings: Settings
     hardware,
     kubelets,
     history,
+    ledger: new Ledger(ports.tables, clock),
     gate,
     lambda,
     ...ports,

@@ -7,6 +7,7 @@ import { Faults } from '../../sim/chaos/faults.ts';
 import { Judge } from '../../sim/chaos/judge.ts';
 import { ourMachines } from '../../sim/chaos/stage.ts';
 import { fieldAt } from '../../sim/cluster/patches.ts';
+import { seededRandom } from '../../sim/random.ts';
 import { createWorld, type World } from '../../sim/world.ts';
 import { M5_TYPES } from '../scenarios/support/manifests.ts';
 import { addNeighbours } from './neighbours.ts';
@@ -21,6 +22,9 @@ function catalogOf(names: readonly string[]): Catalog {
     offerings: offerings.filter(({ instanceType }) => names.includes(instanceType)),
   };
 }
+
+const LONG_WATCH_SHARE = 0.2;
+const LONG_WATCH_MS = 4 * HOUR_MS;
 
 export const SMALL_CATALOG = catalogOf([...M5_TYPES, 'c5.xlarge']);
 
@@ -39,6 +43,7 @@ export async function runSeed(seed: number, only?: readonly string[]): Promise<O
   await faults.awaitEnd();
   stopExpiry(world);
   await judge.awaitRecovery(impossiblePods);
+  if (judge.violations().length === 0) await watchRetries(world, start);
   if (judge.violations().length === 0) await windDown(world, judge);
   if (judge.violations().length === 0) await world.runFor(Math.max(0, start + HOUR_MS - clock.now()));
   checkNeighbours();
@@ -52,6 +57,15 @@ function stopExpiry(world: World): void {
     if (fieldAt(pool, 'spec.template.spec.expireAfter') === SHORT_EXPIRY)
       world.api.merge(pool, { spec: { template: { spec: { expireAfter: 'Never' } } } });
   }
+}
+
+/** While a fault keeps a pod waiting, launches must go on getting rarer. Hours are costly, so few runs look far. */
+async function watchRetries(world: World, start: number): Promise<void> {
+  const { clock, history, liveness, referee } = world;
+  if (liveness.offerings.defects.size === 0) return;
+  const lengthMs = seededRandom(world.seed, 'patience')() < LONG_WATCH_SHARE ? LONG_WATCH_MS : HOUR_MS;
+  const isOver = (): boolean => history.pods.pending === 0 || referee.found.length > 0;
+  while (!isOver() && clock.now() < start + lengthMs) await world.runFor('5m');
 }
 
 /** With no pods, no node may stay: this finds what was waiting behind a PDB, and any node that tenon has forgotten. */

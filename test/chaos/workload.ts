@@ -7,9 +7,12 @@ import { pick } from '../../sim/chaos/stage.ts';
 import { between, seededRandom } from '../../sim/random.ts';
 import type { World, WorldOptions } from '../../sim/world.ts';
 import * as make from '../scenarios/support/manifests.ts';
+import { drawAwkwardApps } from './awkward-apps.ts';
 
 export const SHORT_EXPIRY = '35m';
 export const CHANGES_MS = 30 * MINUTE_MS;
+/** Before most faults, so that they find the application running. */
+const EARLY_MS = 5 * MINUTE_MS;
 
 export interface Workload {
   readonly objects: readonly KubeObject[];
@@ -118,6 +121,8 @@ export function drawWorkload(seed: number): Workload {
     atMs: between(random, [0, CHANGES_MS]),
     apply: random() < 0.25 ? drawJob(random, `job${index}`) : oneOf(random, ...apps).drawChange(),
   }));
+  const awkward = seededRandom(seed, 'awkward');
+  for (const apply of drawAwkwardApps(awkward)) changes.push({ atMs: between(awkward, [0, EARLY_MS]), apply });
   const objects = [
     ...[make.nodeClass(), make.storageClass('gp3'), ...pools],
     ...apps.flatMap((app) => app.objects),

@@ -3,7 +3,7 @@ import type { FleetReply } from '../../../core/ports/fleet.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import type { Scarcity } from '../../cloud/supply.ts';
 import { between } from '../../random.ts';
-import { drawRate, type Episode, LONG, ourMachines, pick, type Stage } from '../stage.ts';
+import { anyZone, drawRate, type Episode, LONG, ourMachines, pick, type Stage } from '../stage.ts';
 
 type Answer = Extract<FleetReply, { kind: 'answered' }>;
 
@@ -36,10 +36,6 @@ function strikeOne(act: (stage: Stage, machine: Machine) => void): Episode {
     act(stage, machine);
     stage.struck(machine.id);
   };
-}
-
-function anyZone({ world, random }: Stage): string | undefined {
-  return pick(random, world.account.subnets)?.zone;
 }
 
 export const EC2_FAULTS = {

@@ -24,6 +24,7 @@ export const restoreTable: Episode = ({ world, random, causes, struck, lasts }) 
     world.tables.restore('state', backup);
     // A restored table is a new table, and pointing the stack at it starts every function afresh.
     world.restart();
+    world.liveness.launches.forget();
     causes.restores.push(world.clock.now());
     struck(isLost ? 'as an empty table' : 'from an older copy');
   };

@@ -7,8 +7,8 @@ import type { KubeObject } from '../../../core/kubernetes/objects.ts';
 import { isAlive, type Machine } from '../../cloud/machines.ts';
 import { scaledAmount } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';
+import type { Entry } from '../../world/ledger.ts';
 import type { Court } from './court.ts';
-import type { Entry } from './ledger.ts';
 import { STALE_MS } from './past.ts';
 
 /** The reasons for a voluntary removal, each with the budget reason that it counts under. */

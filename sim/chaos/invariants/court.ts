@@ -1,6 +1,6 @@
+import type { Ledger } from '../../world/ledger.ts';
 import type { World } from '../../world.ts';
 import type { Causes } from '../causes.ts';
-import type { Ledger } from './ledger.ts';
 import type { Past } from './past.ts';
 import type { Sizes } from './sizes.ts';
 

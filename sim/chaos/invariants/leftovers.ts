@@ -1,16 +1,21 @@
 /** What must be so once the faults have stopped and the cluster has had time. */
 
+import { KARPENTER_LABEL } from '../../../core/cluster/reduce-karpenter.ts';
 import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
 import { TAG, TAINT } from '../../../core/kubernetes/names.ts';
 import { hasTaint } from '../../../core/kubernetes/taints.ts';
 import { MIN_TEMPLATE_AGE_MS } from '../../../core/launch/templates.ts';
+import { otherProviderOf } from '../../../core/manifests/provider.ts';
 import { groupBy } from '../../../core/order.ts';
 import { NODE_COUNT } from '../../../core/scheduling/model.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import { covers } from '../../cluster/eviction.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import { isActive, isDaemonPod, keyOf, type PodObject } from '../../cluster/objects.ts';
+import { claimKeysOf } from '../../cluster/volumes.ts';
 import type { MachineEvent } from '../../world/history.ts';
+import type { Entry } from '../../world/ledger.ts';
+import type { World } from '../../world.ts';
 import { isOurs } from '../stage.ts';
 import type { Court } from './court.ts';
 import { limitsOf } from './launches.ts';
@@ -21,6 +26,8 @@ import { isProtected, workloadOn } from './protection.ts';
 const TEMPLATE_SWEEP_MS = 11 * MINUTE_MS;
 /** A request that was sent before a restore may reach EC2 after it. */
 const LONGEST_CALL_MS = 2 * MINUTE_MS;
+/** A claim that gets no instance is given up after five minutes. */
+const LONGEST_TRY_MS = 7 * MINUTE_MS;
 
 /** Counters are judged for these, and for whatever else their pool limits. */
 const ALWAYS_COUNTED = [NODE_COUNT, 'cpu', 'memory'];
@@ -33,16 +40,27 @@ export function findLeftovers(court: Court, pendingAllowed: number): Finding[] {
     .filter((each) => isOurs(court.world, each) && each.state !== 'terminated');
   const held = new Set(machines.filter((machine) => isDrainHeld(court, machine)));
   const staying = machines.filter((machine) => !held.has(machine));
+  const tries = triesUnderWay(court);
   return [
     ...waitingPods(court, pendingAllowed),
     ...[
       ...staying.flatMap((machine) => flawsOf(court, machine)),
-      ...strays(court, machines),
-      ...oldTemplates(court),
+      ...strays(court, machines, tries),
+      ...(tries.length > 0 ? [] : oldTemplates(court)),
     ].map((message): Finding => ['left-behind', message]),
-    ...wrongCounters(court, staying),
+    ...wrongCounters(court, staying, tries),
     ...unrecordedLaunches(court),
   ];
+}
+
+/** While a fault lasts, tenon goes on asking EC2 for what it wants, so there may always be a young claim. */
+function triesUnderWay({ world, ledger, causes }: Court): Entry[] {
+  if (!causes.hasLastingFault) return [];
+  const launched = new Set(world.history.launches.map(({ claimName }) => claimName));
+  return ledger.entries.filter(
+    ({ event, writtenAt, claimName }) =>
+      event === 'Created' && world.clock.now() - writtenAt < LONGEST_TRY_MS && !launched.has(claimName),
+  );
 }
 
 /** A drain may wait for ever on a PDB or an annotation. */
@@ -59,10 +77,35 @@ function isDrainHeld(court: Court, { id, state }: Machine): boolean {
   return isDraining && workloadOn(court, node?.metadata.name).some(isHeld);
 }
 
-function waitingPods({ world }: Court, allowed: number): Finding[] {
-  const waiting = world.api
+/** Only a lasting fault or a volume excuses a pod, and only if no launch would do it any good. */
+function isBeyondHelp({ world, causes }: Court, pod: PodObject): boolean {
+  if (pod.metadata.labels?.[KARPENTER_LABEL.key] === KARPENTER_LABEL.value) return true;
+  const claimKeys = claimKeysOf(pod);
+  if (claimKeys.some((key) => isInUseElsewhere(world, key, pod.spec.nodeName))) return true;
+  const mayBe = causes.hasLastingFault || claimKeys.some((key) => isLocal(world, key));
+  return mayBe && !pod.spec.nodeName && !world.liveness.offerings.findWorking(pod);
+}
+
+/** kube-scheduler may part pods that share a disk. If an eviction led to that, it is a `stranded-pod`. */
+function isInUseElsewhere({ api }: World, claimKey: string, nodeName: string | undefined): boolean {
+  return api
     .all('Pod')
-    .filter((pod) => isActive(pod) && !isDaemonPod(pod) && pod.status?.phase !== 'Running');
+    .some(
+      (pod) => pod.status?.phase === 'Running' && pod.spec.nodeName !== nodeName && claimKeysOf(pod).includes(claimKey),
+    );
+}
+
+/** Its class makes no volumes, so it can only have one that is on some node already. */
+function isLocal({ api }: World, claimKey: string): boolean {
+  const className = api.get('PersistentVolumeClaim', claimKey)?.spec?.storageClassName;
+  return api.get('StorageClass', className ?? '')?.provisioner === 'kubernetes.io/no-provisioner';
+}
+
+function waitingPods(court: Court, allowed: number): Finding[] {
+  const waiting = court.world.api
+    .all('Pod')
+    .filter((pod) => isActive(pod) && !isDaemonPod(pod) && pod.status?.phase !== 'Running')
+    .filter((pod) => !isBeyondHelp(court, pod));
   const names = waiting.slice(0, allowed + 3).map(({ metadata }) => keyOf(metadata));
   return waiting.length > allowed
     ? [['pod-pending', `${waiting.length} pods are not running: ${names.join(', ')}`]]
@@ -79,18 +122,24 @@ function flawsOf({ world, ledger }: Court, machine: Machine): string[] {
   return [
     ...taints.map(({ key }) => `${name} has the taint ${key}`),
     ...(isInitialized(node) ? [] : [`${name} is not initialized`]),
+    ...(node.spec?.unschedulable ? [`${name} is cordoned`] : []),
     ...(deletionTimestamp ? [`${name} is held by a finalizer`] : []),
     ...(claim && !claim.metadata.deletionTimestamp ? [] : [`${name} has no NodeClaim, or a deleted one`]),
   ];
 }
 
-function strays({ world, ledger }: Court, machines: readonly Machine[]): string[] {
-  const subjects = new Set(machines.flatMap((machine) => [machine.id, ledger.claimOf(machine)]));
+function strays({ world, ledger }: Court, machines: readonly Machine[], tries: readonly Entry[]): string[] {
+  const subjects = new Set([
+    ...machines.flatMap((machine) => [machine.id, ledger.claimOf(machine)]),
+    ...tries.map(({ claimName }) => claimName),
+  ]);
   const nodes = world.api.all('Node').filter((node) => {
     const machine = world.machines.get(instanceIdOf(node) ?? '');
     return isOurs(world, machine) && !subjects.has(machine?.id);
   });
-  const objects = world.api.all('NodeClaim').filter(({ metadata }) => !subjects.has(metadata.name));
+  const objects = world.api
+    .all('NodeClaim')
+    .filter((claim) => !subjects.has(claim.metadata.name) && !otherProviderOf(claim));
   const items = world.tables.items('state').filter(({ pk, sk }) => {
     const subject = pk === 'CLAIM' ? sk : /^(?:CLAIM|INSTANCE)#(.*)/.exec(pk)?.[1];
     return subject !== undefined && !subjects.has(subject);
@@ -108,11 +157,12 @@ function oldTemplates({ world: { fleet, clock, settings } }: Court): string[] {
     .map(({ name }) => `the launch template ${name} is still there`);
 }
 
-function wrongCounters({ world, sizes }: Court, staying: readonly Machine[]): Finding[] {
+function wrongCounters({ world, sizes }: Court, staying: readonly Machine[], tries: readonly Entry[]): Finding[] {
   const machinesOf = groupBy(staying, ({ tags }) => tags[TAG.nodePool] ?? '');
   const counters = world.tables.items('state').filter(({ pk }) => pk === 'USAGE');
   const findings: Finding[] = [];
   for (const pool of new Set([...machinesOf.keys(), ...counters.map(({ sk }) => sk)])) {
+    if (tries.some(({ nodePool }) => nodePool === pool)) continue;
     const limited = Object.keys(limitsOf(world.api.get('NodePool', pool)));
     for (const resource of new Set([...ALWAYS_COUNTED, ...limited])) {
       const counted = Number(counters.find(({ sk }) => sk === pool)?.[resource] ?? 0);

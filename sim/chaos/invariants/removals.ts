@@ -5,9 +5,9 @@ import { ANNOTATION, TAG } from '../../../core/kubernetes/names.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';
+import type { Entry } from '../../world/ledger.ts';
 import { BUDGET_REASONS, type BudgetJudge } from './budgets.ts';
 import type { Court } from './court.ts';
-import type { Entry } from './ledger.ts';
 import { isInitialized } from './past.ts';
 import { HEALTH_REASONS, isProtected, SKEW_MS, shortestOf, workloadOn } from './protection.ts';
 

@@ -58,6 +58,11 @@ export class Scheduler {
     }
   }
 
+  /** The cluster as the scheduler sees it, for asking where a pod could go. */
+  get cache(): SchedulerCache {
+    return this.#cache;
+  }
+
   #wake(openedUp?: NodeInfo): void {
     if (this.#waiting.size === 0) return;
     if (openedUp) this.#openedUp.add(openedUp);

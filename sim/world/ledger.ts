@@ -1,8 +1,9 @@
-import { TAG } from '../../../core/kubernetes/names.ts';
-import { memo } from '../../../core/memo.ts';
-import type { AuditEvent, AuditRecord } from '../../../events/audit.ts';
-import type { Machine } from '../../cloud/machines.ts';
-import type { World } from '../../world.ts';
+import { TAG } from '../../core/kubernetes/names.ts';
+import { memo } from '../../core/memo.ts';
+import type { AuditEvent, AuditRecord } from '../../events/audit.ts';
+import type { VirtualClock } from '../clock.ts';
+import type { Machine } from '../cloud/machines.ts';
+import type { FakeTables } from '../cloud/tables.ts';
 
 export type Entry = AuditRecord & { readonly writtenAt: number };
 
@@ -12,7 +13,7 @@ export class Ledger {
   readonly #bySubject = new Map<string | undefined, Entry[]>();
   readonly #listeners: ((entry: Entry) => void)[] = [];
 
-  constructor({ tables, clock }: World) {
+  constructor(tables: FakeTables, clock: VirtualClock) {
     tables.onAudit = (item) => {
       const entry = { ...(item as unknown as AuditRecord), writtenAt: clock.now() };
       this.entries.push(entry);

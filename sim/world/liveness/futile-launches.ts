@@ -1,0 +1,151 @@
+/** Launches that serve no pod die away. */
+
+import { formatDuration, HOUR_MS, MINUTE_MS } from '../../../core/kubernetes/duration.ts';
+import { LABEL, TAG, TAINT } from '../../../core/kubernetes/names.ts';
+import { hasTaint } from '../../../core/kubernetes/taints.ts';
+import { memo } from '../../../core/memo.ts';
+import { isAlive, type Machine } from '../../cloud/machines.ts';
+import { instanceIdOf } from '../../cluster/kubelets.ts';
+import { controllerOf, type NodeObject } from '../../cluster/objects.ts';
+import { fieldAt } from '../../cluster/patches.ts';
+import type { Parts } from '../parts.ts';
+import type { Offerings } from './offerings.ts';
+import type { PendingPod, PendingPods } from './pending-pods.ts';
+
+const IN_FIRST_HOUR = 6;
+const FOR_EACH_DOUBLING = 3;
+/** tenon never gives up, so its waits stop growing somewhere. */
+const ONE_MORE_EVERY_MS = 3 * HOUR_MS;
+/** An instance that lives on is judged at this age. */
+const JUDGED_AFTER_MS = 20 * MINUTE_MS;
+/** A pod that stopped waiting this shortly before a launch may still have been its cause. */
+const PLANNED_WITHIN_MS = 2 * MINUTE_MS;
+
+/** How many futile launches one pod, or one node that is to be replaced, may have caused after this long. */
+export function allowanceAfter(ms: number): number {
+  const doublings = Math.max(0, Math.ceil(Math.log2(Math.max(1, ms) / HOUR_MS)));
+  return IN_FIRST_HOUR + FOR_EACH_DOUBLING * doublings + Math.floor(ms / ONE_MORE_EVERY_MS);
+}
+
+/** A pool's launches since one last served a pod, or since its manifests changed. */
+interface Streak {
+  futileCount: number;
+  lastAt: number;
+  isReported: boolean;
+  /** What the launches may have been for, each with the time of the first. */
+  readonly causes: Map<string | undefined, number>;
+}
+
+interface Launch {
+  readonly machine: Machine;
+  readonly pool: string;
+  readonly streak: Streak;
+  readonly wasAnyPodWaiting: boolean;
+  /** To begin with, the nodes that were being replaced and the replicas of a static pool. */
+  readonly causes: Set<string | undefined>;
+}
+
+export class FutileLaunches {
+  readonly #parts: Parts;
+  readonly #pending: PendingPods;
+  readonly #offerings: Offerings;
+  readonly #streaks = new Map<string, Streak>();
+  /** Those that have served no pod yet, by instance ID. */
+  readonly #unproven = new Map<string | undefined, Launch>();
+  /** The instances of other nodes that are tainted for removal. */
+  readonly #leaving = new Set<string | undefined>();
+  readonly #judged = new WeakSet<Launch>();
+
+  constructor(parts: Parts, pending: PendingPods, offerings: Offerings) {
+    this.#parts = parts;
+    this.#pending = pending;
+    this.#offerings = offerings;
+    const { api, machines, settings } = parts;
+    machines.onChange((machine, before) => {
+      if (!before && machine.state === 'pending' && machine.tags[TAG.deployment] === settings.deploymentId)
+        this.#noteLaunch(machine);
+      else if (!isAlive(machine)) this.#judge(machine.id);
+    });
+    pending.on('bound', (pod, nodeName) => this.#noteBinding(pod, nodeName));
+    api.onChange('Node', ({ after, object }) => this.#noteNode(object, after !== undefined));
+    api.onChange('NodePool', ({ before, after }) => before?.spec === after?.spec || this.forget());
+    api.onChange('EC2NodeClass', ({ before, after }) => {
+      const [was, is] = [before, after].map((each) => JSON.stringify([each?.spec, fieldAt(each, 'status.amis')]));
+      if (was !== is) this.forget();
+    });
+  }
+
+  /** Starts the count again, as tenon may when the cause could have been mended or its memory is lost. */
+  forget(): void {
+    this.#streaks.clear();
+  }
+
+  #noteLaunch(machine: Machine): void {
+    const { clock } = this.#parts;
+    const pool = machine.tags[TAG.nodePool] ?? '';
+    const replicas = Array.from({ length: this.#replicasOf(pool) ?? 0 }, (_, index) => `replica ${index}`);
+    this.#unproven.set(machine.id, {
+      machine,
+      pool,
+      streak: memo(this.#streaks, pool, () => ({ futileCount: 0, lastAt: 0, isReported: false, causes: new Map() })),
+      wasAnyPodWaiting: this.#pending.count > 0 || clock.now() - this.#pending.lastLeftAt < PLANNED_WITHIN_MS,
+      causes: new Set([...this.#leaving, ...replicas]),
+    });
+    clock.after(JUDGED_AFTER_MS, () => this.#judge(machine.id));
+  }
+
+  /** A node that is bought back for a pod which tenon itself put out of another has done no good. */
+  #noteBinding({ pod, since, succeeds }: PendingPod, nodeName: string): void {
+    const node = this.#unproven.size > 0 ? this.#parts.api.get('Node', nodeName) : undefined;
+    const launch = node && this.#unproven.get(instanceIdOf(node));
+    if (!launch) return;
+    if (succeeds && since <= launch.machine.launchedAt) launch.causes.add(controllerOf(pod)?.uid);
+    else this.#noteUse(launch);
+  }
+
+  #noteNode(node: NodeObject, exists: boolean): void {
+    const id = instanceIdOf(node);
+    const launch = this.#unproven.get(id);
+    const isInitialized = node.metadata.labels?.[LABEL.initialized] !== undefined;
+    if (launch && isInitialized && this.#replicasOf(launch.pool) !== undefined) this.#noteUse(launch);
+    if (exists && !launch && hasTaint(node.spec?.taints ?? [], TAINT.disrupted)) this.#leaving.add(id);
+    else this.#leaving.delete(id);
+  }
+
+  #noteUse({ machine, pool }: Launch): void {
+    this.#unproven.delete(machine.id);
+    this.#streaks.delete(pool);
+  }
+
+  #replicasOf(pool: string): number | undefined {
+    return fieldAt(this.#parts.api.get('NodePool', pool), 'spec.replicas') as number | undefined;
+  }
+
+  #judge(instanceId: string): void {
+    const launch = this.#unproven.get(instanceId);
+    if (!launch || this.#judged.has(launch) || this.#streaks.get(launch.pool) !== launch.streak) return;
+    this.#judged.add(launch);
+    const { machine, pool, streak, causes } = launch;
+    for (const { pod, since, succeeds } of this.#pending.all()) {
+      if (since > machine.launchedAt || !this.#offerings.suits(pod, pool, machine)) continue;
+      causes.add(succeeds ? controllerOf(pod)?.uid : pod.metadata.uid);
+    }
+    // Its pods have gone, or have found another place.
+    if (causes.size === 0 && launch.wasAnyPodWaiting) return;
+    for (const cause of causes.size > 0 ? causes : [undefined])
+      streak.causes.set(cause, Math.min(streak.causes.get(cause) ?? machine.launchedAt, machine.launchedAt));
+    streak.futileCount++;
+    streak.lastAt = Math.max(streak.lastAt, machine.launchedAt);
+    this.#check(pool, streak);
+  }
+
+  #check(pool: string, streak: Streak): void {
+    const ages = [...streak.causes.values()].map((since) => streak.lastAt - since);
+    const allowed = ages.reduce((total, ms) => total + allowanceAfter(ms), 0);
+    if (streak.isReported || streak.futileCount <= allowed) return;
+    streak.isReported = true;
+    const span = formatDuration(Math.ceil(ages.reduce((a, b) => Math.max(a, b)) / MINUTE_MS) * MINUTE_MS);
+    const message = `${streak.futileCount} launches of ${pool} in ${span} served no pod, and ${allowed} are allowed`;
+    this.#parts.referee.report('futile-launches', message);
+  }
+}
