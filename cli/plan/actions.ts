@@ -1,7 +1,7 @@
 /** What happens to each node. The text and the JSON are both written from these. */
 
 import type { Pod } from '../../core/cluster/model.ts';
-import { belongsToNode } from '../../core/cluster/pods.ts';
+import { belongsToNode, isMovable } from '../../core/cluster/pods.ts';
 import { sumOf } from '../../core/consolidation/worth.ts';
 import { countOf } from '../../core/count.ts';
 import { toMicrodollar } from '../../core/money.ts';
@@ -25,7 +25,7 @@ export interface Action extends NodeFacts {
 /** `removals` has the reasons of the leaving nodes that this very plan removes. */
 export function existingNodeActions(
   nodes: readonly NodeFacts[],
-  { cluster, leaving }: PlanInput,
+  { cluster, leaving, pods }: PlanInput,
   plan: Plan,
   removals: ReadonlyMap<string, string>,
 ): Action[] {
@@ -34,9 +34,17 @@ export function existingNodeActions(
     ({ nodeName }) => nodeName,
   );
   const placed = placedPods(plan);
+  const moving = new Set(pods);
   return nodes.map((node) => {
     if (leaving.has(node.name)) {
-      return { ...node, kind: 'remove', pods: [], reason: removals.get(node.name) ?? 'already being removed' };
+      const held = (bound.get(node.name) ?? []).filter((pod) => isMovable(pod) && !moving.has(pod));
+      const wait = held.length > 0 ? `, once a PDB or do-not-disrupt lets ${countOf(held.length, 'pod')} go` : '';
+      return {
+        ...node,
+        kind: 'remove',
+        pods: held,
+        reason: `${removals.get(node.name) ?? 'already being removed'}${wait}`,
+      };
     }
     const arrivals = placed.get(node.name) ?? [];
     const reason = arrivals.length > 0 ? `has room for ${describePods(arrivals)}` : undefined;

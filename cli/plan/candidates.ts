@@ -3,7 +3,7 @@
 import type { Cluster, Node } from '../../core/cluster/model.ts';
 import { isMovable } from '../../core/cluster/pods.ts';
 import type { Candidate, PoolTotals } from '../../core/consolidation/model.ts';
-import { allowanceOf, budgetHold } from '../../core/disruption/allowances.ts';
+import { allowanceOf, budgetHold, type PoolAllowance } from '../../core/disruption/allowances.ts';
 import { blockerOf, podsOn } from '../../core/disruption/blockers.ts';
 import type { DisruptionReason } from '../../core/disruption/budgets.ts';
 import { candidateOf, type PoolNode, poolHold, totalsOf } from '../../core/disruption/candidates.ts';
@@ -41,8 +41,7 @@ function whyHeld(node: Node, pool: Pool | undefined, cluster: Cluster, now: numb
   return (poolHold(pool) ?? blockerOf(cluster, node, now))?.message;
 }
 
-export interface PoolBudget {
-  readonly allowed: number;
+export interface PoolBudget extends PoolAllowance {
   /** Why the nodes past that stay. */
   readonly whenSpent: string;
 }
@@ -57,10 +56,7 @@ export function budgetsFor(
   return new Map(
     pools.map((pool) => {
       const allowance = allowanceOf(census, pool, reason);
-      return [
-        pool.manifest.metadata.name,
-        { allowed: allowance.allowed, whenSpent: budgetHold(pool, allowance).message },
-      ];
+      return [pool.manifest.metadata.name, { ...allowance, whenSpent: budgetHold(pool, allowance).message }];
     }),
   );
 }

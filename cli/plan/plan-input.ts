@@ -1,6 +1,9 @@
+import type { Pod } from '../../core/cluster/model.ts';
 import { isMovable, isProvisionable } from '../../core/cluster/pods.ts';
+import { podsOn } from '../../core/disruption/blockers.ts';
 import { LABEL } from '../../core/kubernetes/names.ts';
 import type { Resources } from '../../core/kubernetes/resources.ts';
+import { heldPods } from '../../core/provisioning/departures.ts';
 import { buildPools, type PoolSet, planOptionsOf } from '../../core/provisioning/pools.ts';
 import type { PlanInput } from '../../core/scheduling/model.ts';
 import { isLeaving, startingNodes, usageOf } from './nodes.ts';
@@ -15,13 +18,16 @@ export function planInputOf(situation: Situation): PlanInput {
   const { pools, unusablePools, headroom } =
     managed.length > 0 ? poolsOf(situation, usageOf(managed, unused.pools, catalog)) : unused;
   const leaving = new Set(cluster.nodes.filter(isLeaving).map(({ name }) => name));
+  const held = new Set([...leaving].flatMap((name) => heldPods(podsOn(cluster, name), cluster, Date.now())));
+  const isEvicted = (pod: Pod): boolean => leaving.has(pod.nodeName ?? '') && isMovable(pod) && !held.has(pod);
   return {
     cluster,
-    pods: cluster.pods.filter((pod) => isProvisionable(pod) || (leaving.has(pod.nodeName ?? '') && isMovable(pod))),
+    pods: cluster.pods.filter((pod) => isProvisionable(pod) || isEvicted(pod)),
     pools,
     unusablePools,
     inFlight: startingNodes(situation, pools),
     leaving,
+    lingering: new Set([...held].flatMap(({ nodeName }) => nodeName ?? [])),
     headroom,
     options: planOptionsOf(settings),
   };

@@ -7,7 +7,8 @@ import { changedCluster } from '../../core/consolidation/outcome.ts';
 import { replayRemoval } from '../../core/consolidation/replay.ts';
 import { searchConsolidation } from '../../core/consolidation/search.ts';
 import { countOf } from '../../core/count.ts';
-import { isEmpty } from '../../core/disruption/methods/emptiness.ts';
+import { allows, searchAllowance } from '../../core/disruption/allowances.ts';
+import { goingTogether, hasController, isEmpty, withinBudget } from '../../core/disruption/methods/emptiness.ts';
 import type { PlanInput, PlannedNode } from '../../core/scheduling/model.ts';
 import { budgetsFor, type PoolBudget, surveyNodes } from './candidates.ts';
 import { planInputOf } from './plan-input.ts';
@@ -49,15 +50,23 @@ export function playRounds(
   while (!ending.settled && ending.rounds < MAX_ROUNDS) {
     ending.rounds++;
     onRound?.(ending.rounds);
-    const base = { ...planInputOf({ ...situation, cluster: ending.cluster }), inFlight: [] };
+    const input = planInputOf({ ...situation, cluster: ending.cluster });
+    // A node that is still starting may never arrive, so it is no place for a pod that has one.
+    const base = { ...input, inFlight: [], closed: new Set(input.inFlight.flatMap(({ nodeName }) => nodeName ?? [])) };
     const { candidates, blocked, poolTotals } = surveyNodes(situation, base, now);
     for (const [name, why] of blocked) ending.holds.set(name, why);
-    const empty = candidates.filter(({ pods }) => isEmpty(pods));
-    if (removeEmpty(ending, empty, budgetsFor('Empty', base, now))) continue;
+    const empty = candidates.filter((candidate) => isEmpty(candidate, () => base));
+    if (removeEmpty(ending, base, empty, budgetsFor('Empty', base, now))) continue;
 
     const budgets = budgetsFor('Underutilized', base, now);
-    const allowed = new Map([...budgets].map(([pool, budget]) => [pool, budget.allowed]));
-    const busy = candidates.filter(({ pods }) => !isEmpty(pods));
+    const allowed = new Map([...budgets].map(([pool, budget]) => [pool, searchAllowance(budget)]));
+    const busy = candidates.filter((candidate) => {
+      const budget = budgets.get(candidate.nodePool);
+      if (!budget || empty.includes(candidate)) return false;
+      if (allows(budget, [candidate.node])) return true;
+      ending.holds.set(candidate.node.name, budget.whenSpent);
+      return false;
+    });
     const result = searchConsolidation({ base, candidates: busy, allowed, poolTotals, settings, cursor });
     for (const { node, nodePool } of busy) {
       const hold = result.holds.get(node.name);
@@ -77,20 +86,28 @@ export function playRounds(
   return ending;
 }
 
-/** Says whether any went. Pods that are marked as costing nothing to evict go with their node. */
-function removeEmpty(ending: Ending, empty: readonly Candidate[], budgets: ReadonlyMap<string, PoolBudget>): boolean {
-  const removed = new Set<string>();
-  for (const [pool, { allowed, whenSpent }] of budgets) {
+/** Says whether any went. Pods that cost nothing to evict move to other nodes, if they have a controller. */
+function removeEmpty(
+  ending: Ending,
+  base: PlanInput,
+  empty: readonly Candidate[],
+  budgets: ReadonlyMap<string, PoolBudget>,
+): boolean {
+  const allowed = [...budgets].flatMap(([pool, budget]) => {
     const own = empty.filter(({ nodePool }) => nodePool === pool);
-    for (const { node } of own.slice(allowed)) ending.holds.set(node.name, whenSpent);
-    for (const { node, pods } of own.slice(0, allowed)) {
-      const dropped = `, but for ${countOf(pods.length, 'pod')} marked as free to evict, which this plan leaves out`;
-      ending.removed.set(node.name, `Empty${pods.length > 0 ? dropped : ''}`);
-      removed.add(node.name);
-    }
+    for (const { node } of own) ending.holds.set(node.name, budget.whenSpent);
+    return withinBudget(own, budget);
+  });
+  const going = goingTogether(allowed);
+  if (going.length === 0) return false;
+  for (const { node, pods } of going) {
+    const but = pods.length > 0 ? `, but for ${countOf(pods.length, 'pod')} marked as free to evict` : '';
+    ending.removed.set(node.name, `Empty${but}`);
   }
-  if (removed.size === 0) return false;
-  ending.cluster = changedCluster(ending.cluster, { removed, added: [], placements: [] });
+  const remove = going.map((candidate) => ({ ...candidate, pods: candidate.pods.filter(hasController) }));
+  const { placements } = replayRemoval(base, remove, []);
+  const removed = new Set(going.map(({ node }) => node.name));
+  ending.cluster = changedCluster(ending.cluster, { removed, added: [], placements });
   return true;
 }
 

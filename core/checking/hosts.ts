@@ -1,6 +1,6 @@
 import type { DaemonSet, HostPort, Node, Pod, PodShape } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
-import { LABEL } from '../kubernetes/names.ts';
+import { LABEL, TAINT } from '../kubernetes/names.ts';
 import type { Taint } from '../kubernetes/objects.ts';
 import { addResources, maxResources, type Resources, subtractResources } from '../kubernetes/resources.ts';
 import { groupBy } from '../order.ts';
@@ -63,6 +63,7 @@ export function existingHosts(input: PlanInput, { placements }: Plan, faults: st
   const standIns = new Set(inFlight.map(({ nodeName }) => nodeName));
   const nodes = cluster.nodes
     .filter(({ name }) => (lingering?.has(name) || !leaving.has(name)) && !standIns.has(name))
+    .map((node) => (leaving.has(node.name) ? { ...node, taints: [...node.taints, TAINT.disrupted] } : node))
     .map((node) => nodeHost(node, bound.get(node.name) ?? [], take(`node ${node.name}`, node.name), daemonSets));
   const claims = inFlight
     .filter(({ nodeName }) => nodeName === undefined || !leaving.has(nodeName))

@@ -1,7 +1,7 @@
 /** The orders in which evicted pods' successors may reach the scheduler. */
 
+import { evictionVerdict } from '../cluster/eviction.ts';
 import type { DisruptionBudget, Pod } from '../cluster/model.ts';
-import { budgetsCovering } from '../cluster/pods.ts';
 import { interleaved } from './turns.ts';
 
 export interface Arrival {
@@ -29,8 +29,9 @@ function asDrained(a: Pod | undefined, b: Pod | undefined): number {
 function inWaves(pods: readonly Pod[], budgets: readonly DisruptionBudget[]): Pod[] {
   const evicted = new Map<DisruptionBudget, number>();
   const waveOf = (pod: Pod): number => {
-    const [budget] = budgetsCovering(pod, budgets);
-    if (!budget) return 0;
+    const verdict = evictionVerdict(pod, budgets);
+    if (!('budget' in verdict)) return 0;
+    const { budget } = verdict;
     const before = evicted.get(budget) ?? 0;
     evicted.set(budget, before + 1);
     return Math.floor(before / Math.max(1, budget.disruptionsAllowed));

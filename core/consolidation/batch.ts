@@ -116,14 +116,14 @@ export class Batch {
     return this.obstacleTo(group) ?? tryRemoving(group, { base, settings, poolTotals, strandedBy, onPlan });
   }
 
-  #strandedBy(base: PlanInput, moves: readonly ProposedMove[]): Pod | undefined {
+  #strandedBy(base: PlanInput, moves: readonly ProposedMove[]): Hold | undefined {
     const remove = moves.flatMap((move) => move.remove);
     const newNodes = moves.flatMap((move) => move.newNodes);
     const added = assuredMachinesOf(newNodes, base.pools);
     const spare = added.length === 0 ? this.#spare : undefined;
-    const { stranded, orders } = replayRemoval(base, remove, added, spare);
+    const { refusal, orders } = replayRemoval(base, remove, added, spare);
     this.#spend(evictionsOf(remove), orders * base.cluster.nodes.length);
-    return stranded;
+    return refusal;
   }
 
   #spend(pods: number, nodes: number): void {

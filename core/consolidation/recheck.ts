@@ -6,7 +6,6 @@ import type { Hold, ProposedMove } from './model.ts';
 import { charged, prospectOf } from './outcome.ts';
 import { replayRemoval } from './replay.ts';
 import { type Removable, withoutNodes } from './simulate.ts';
-import { strandingHold } from './trial.ts';
 
 /**
  * Why the move would no longer come true. `remove` holds the nodes' pods as they are now. New nodes that have joined
@@ -28,6 +27,5 @@ export function recheckMove(
     const limit = Object.keys(left).find((name) => (left[name] ?? 0) < Math.min(0, share.headroom[name] ?? 0));
     if (limit) return { reason: 'PodsHaveNoPlace', message: `Its replacements no longer fit the limit on ${limit}.` };
   }
-  const { stranded } = replayRemoval(base, remove, assuredMachinesOf(newNodes, base.pools));
-  return stranded && strandingHold(stranded);
+  return replayRemoval(base, remove, assuredMachinesOf(newNodes, base.pools)).refusal;
 }

@@ -1,6 +1,7 @@
 /** kube-scheduler knows nothing of a plan. This puts the evicted pods where it would, to see whether all find a node. */
 
 import type { Cluster, Pod } from '../cluster/model.ts';
+import { podId } from '../cluster/pods.ts';
 import { memo } from '../memo.ts';
 import { compareText, groupBy } from '../order.ts';
 import { type Board, boardFor, putOnHost } from '../scheduling/board.ts';
@@ -12,6 +13,8 @@ import { Market } from '../scheduling/offer-sets.ts';
 import { classify, type PodClass, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';
 import { fits, toVector } from '../scheduling/vectors.ts';
 import { type Arrival, arrivalsFrom } from './arrivals.ts';
+import { deadlockRefusal } from './deadlock.ts';
+import type { Hold } from './model.ts';
 import { type Berth, berthOf, familyOf, resourceScore, Siblings } from './scoring.ts';
 import { type Removable, withoutNodes } from './simulate.ts';
 
@@ -20,6 +23,8 @@ export interface Replay {
   readonly placements: readonly Placement[];
   /** A pod for which some order leaves no node. */
   readonly stranded?: Pod;
+  /** Why the nodes must stay: for that pod, or because the drain would never end. */
+  readonly refusal?: Hold;
   /** How many orders were tried. */
   readonly orders: number;
 }
@@ -49,10 +54,15 @@ export function replayRemoval(
     const board = boardFor(input, classes, market);
     const [failed] = new Scheduler(board, classOf, arrival).run();
     const stranded = failed ?? (spare && !hasRoomFor(spare, board) ? spare : undefined);
-    if (stranded) return { placements: [], stranded, orders: index + 1 };
+    if (stranded) return { placements: [], stranded, refusal: strandingHold(stranded), orders: index + 1 };
     placements = board.placements;
   }
-  return { placements, orders: arrivals.length };
+  return { placements, refusal: deadlockRefusal(input, placements), orders: arrivals.length };
+}
+
+function strandingHold(pod: Pod): Hold {
+  const message = `Its pods fit elsewhere on paper, but kube-scheduler's own choices could leave pod ${podId(pod)} without a node.`;
+  return { reason: 'SchedulerWouldStrand', message };
 }
 
 function hasRoomFor({ shape }: Pod, { hosts, market }: Board): boolean {
@@ -70,13 +80,14 @@ class Scheduler {
   readonly #roomy = new Map<Demand, readonly Berth[]>();
 
   constructor(board: Board, classOf: ReadonlyMap<Pod, PodClass>, arrival: Arrival) {
-    const { cluster, inFlight } = board.input;
+    const { cluster, inFlight, leaving } = board.input;
     const sizes = new Map(cluster.nodes.map(({ name, allocatable }) => [name, allocatable]));
     for (const { claimName, allocatable } of inFlight) sizes.set(claimName, allocatable);
     this.#board = board;
     this.#classOf = classOf;
     this.#arrival = arrival;
-    this.#berths = board.hosts.map((host) => berthOf(host, sizes.get(host.name) ?? {}));
+    const staying = board.hosts.filter(({ name }) => !leaving.has(name));
+    this.#berths = staying.map((host) => berthOf(host, sizes.get(host.name) ?? {}));
     if (arrival.choosy) this.#meetSiblings(cluster);
   }
 

@@ -1,10 +1,13 @@
 /** Plans the cluster without some of its nodes. Drift and consolidation both ask this. */
 
 import { checkPlan } from '../checking/check-plan.ts';
+import type { Pod } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
 import { mapAmounts, type Resources } from '../kubernetes/resources.ts';
 import type { Plan, PlanInput } from '../scheduling/model.ts';
 import { planNodes } from '../scheduling/plan.ts';
+import { deadlockRefusal, hasHardSpread } from './deadlock.ts';
+import { machineOf } from './machines.ts';
 import type { Candidate, Hold } from './model.ts';
 
 export type Removable = Pick<Candidate, 'node' | 'nodePool' | 'charge' | 'pods'>;
@@ -26,15 +29,29 @@ export function simulateRemoval(base: PlanInput, candidates: readonly Removable[
     placements: whole.placements.filter(({ pod }) => !waiting.has(pod)),
     unplaced: whole.unplaced.filter(({ pod }) => !waiting.has(pod)),
   };
-  return { input, plan, refusal: placeRefusal(plan) ?? checkRefusal(input, whole) };
+  return { input, plan, refusal: placeRefusal(plan) ?? checkRefusal(input, whole) ?? drainRefusal(input, whole) };
 }
 
-/** The candidates' pods need a place, and their share of the limits is free again, so a full pool can replace a node. */
+/** Whether the plan can be reached, with its pods leaving a few at a time. */
+export function drainRefusal(input: PlanInput, { newNodes, placements }: Plan): Hold | undefined {
+  const nameOf = (index: number): string => `(launch ${index})`;
+  const added = newNodes.map((node, index) => machineOf(nameOf(index), node, input.pools));
+  const onNew = newNodes.flatMap(({ pods }, index) => pods.map((pod) => ({ pod, target: nameOf(index) })));
+  return deadlockRefusal({ ...input, inFlight: [...input.inFlight, ...added] }, [...placements, ...onNew]);
+}
+
+/**
+ * The candidates' pods need a place, and their share of the limits is free again, so a full pool can replace a node.
+ * The nodes themselves are still there when those pods are scheduled, and a spread counts them as domains.
+ */
 export function withoutNodes(base: PlanInput, candidates: readonly Removable[]): PlanInput {
+  const evicted = candidates.flatMap(({ pods }) => pods);
+  const leaving = new Set([...base.leaving, ...candidates.map(({ node }) => node.name)]);
   return {
     ...base,
-    pods: [...base.pods, ...candidates.flatMap(({ pods }) => pods)],
-    leaving: new Set([...base.leaving, ...candidates.map(({ node }) => node.name)]),
+    pods: [...base.pods, ...evicted],
+    leaving,
+    lingering: evicted.some(hasHardSpread) ? leaving : base.lingering,
     inFlight: base.inFlight.filter(({ nodeName }) => !candidates.some(({ node }) => node.name === nodeName)),
     pools: base.pools.map((pool) => {
       const own = candidates.filter(({ nodePool }) => nodePool === pool.manifest.metadata.name);
@@ -53,9 +70,19 @@ function freed(headroom: Resources, candidates: readonly Removable[]): Resources
 /** A node that is still starting may never arrive, so it is no place for a pod that has one. */
 export function placeRefusal({ unplaced: [unplaced], placements }: Plan): Hold | undefined {
   const reason = 'PodsHaveNoPlace';
-  if (unplaced) return { reason, message: `Pod ${podId(unplaced.pod)} would have no node. ${unplaced.reason}` };
+  if (unplaced) {
+    const { pod } = unplaced;
+    return { reason, message: `Pod ${podId(pod)} would have no node. ${unplaced.reason}${spreadNote(pod)}` };
+  }
   const early = placements.find(({ inFlight }) => inFlight);
   return early && { reason, message: `Pod ${podId(early.pod)} would go to ${early.target}, which is still starting.` };
+}
+
+function spreadNote({ shape }: Pod): string {
+  const countsTainted = shape.spread.some(
+    ({ whenUnsatisfiable, nodeTaintsPolicy }) => whenUnsatisfiable !== 'ScheduleAnyway' && nodeTaintsPolicy !== 'Honor',
+  );
+  return countsTainted ? ' Its topology spread still counts a draining node, unless nodeTaintsPolicy is Honor.' : '';
 }
 
 export function checkRefusal(input: PlanInput, plan: Plan): Hold | undefined {

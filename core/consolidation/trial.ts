@@ -1,7 +1,5 @@
 /** Tries to remove one group of nodes: plans for their pods, and judges the plan by every rule that a move must meet. */
 
-import type { Pod } from '../cluster/model.ts';
-import { podId } from '../cluster/pods.ts';
 import { countOf } from '../count.ts';
 import { formatRate } from '../money.ts';
 import { NODE_COUNT, type Plan, type PlanInput } from '../scheduling/model.ts';
@@ -31,9 +29,11 @@ const EFFORT = 0.06;
 /** The scheduler leaves a gap on every node, so a group of more nodes than this is given at most this many new ones. */
 const MAX_NEW_NODES = 5;
 
+const UNPLACED: Hold = { reason: 'PodsHaveNoPlace', message: 'Its pods have no other place.' };
+
 export interface Trial extends Pick<SearchInput, 'base' | 'settings' | 'poolTotals'> {
-  /** A pod that the scheduler might leave without a node. */
-  readonly strandedBy: (move: ProposedMove) => Pod | undefined;
+  /** Why the scheduler might leave a pod without a node. */
+  readonly strandedBy: (move: ProposedMove) => Hold | undefined;
   /** Told of each plan that is made. */
   readonly onPlan: (input: PlanInput) => void;
 }
@@ -41,11 +41,11 @@ export interface Trial extends Pick<SearchInput, 'base' | 'settings' | 'poolTota
 export function tryRemoving(group: readonly PricedCandidate[], trial: Trial): ProposedMove | Hold {
   const input = questionFor(group, trial.base);
   const failed = new Set<string>();
-  let stranded: Pod | undefined;
+  let stranded: Hold | undefined;
   for (const slack of SLACKS) {
     trial.onPlan(input);
     const outcome = judge(group, planWithSlack(input, slack), trial);
-    if ('reason' in outcome) return stranded ? strandingHold(stranded) : outcome;
+    if ('reason' in outcome) return stranded ?? outcome;
     // The scheduler sees only the machines, so the same ones would fail in the same way.
     const machines = JSON.stringify(outcome.newNodes.map(({ options }) => options[0]));
     if (failed.has(machines)) continue;
@@ -53,13 +53,7 @@ export function tryRemoving(group: readonly PricedCandidate[], trial: Trial): Pr
     if (!stranded) return outcome;
     failed.add(machines);
   }
-  return strandingHold(stranded);
-}
-
-export function strandingHold(pod: Pod | undefined): Hold {
-  const whom = pod ? `pod ${podId(pod)}` : 'a pod';
-  const message = `Its pods fit elsewhere on paper, but kube-scheduler's own choices could leave ${whom} without a node.`;
-  return { reason: 'SchedulerWouldStrand', message };
+  return stranded ?? UNPLACED;
 }
 
 function questionFor(group: readonly PricedCandidate[], base: PlanInput): PlanInput {

@@ -3,6 +3,8 @@
 import type { Node } from '../cluster/model.ts';
 import { LABEL } from '../kubernetes/names.ts';
 import { isStatic } from '../manifests/node-pool.ts';
+import { ownPoolOf } from '../manifests/provider.ts';
+import type { PlanInput } from '../scheduling/model.ts';
 import type { Blocker } from './blockers.ts';
 import { STATIC_HOLD } from './candidates.ts';
 import { prepareSearch, type Search } from './methods/consolidation.ts';
@@ -10,6 +12,7 @@ import { decideEmptiness, isEmpty } from './methods/emptiness.ts';
 import type { Verdict } from './methods/model.ts';
 import { decideReplacement, needOf } from './methods/replacement.ts';
 import { pauseOf } from './pause.ts';
+import { roomLeft } from './prospect.ts';
 import type { Member, Survey } from './survey.ts';
 
 export interface Decision extends Verdict {
@@ -23,7 +26,7 @@ export function decideDisruption(survey: Survey): Decision {
   const available = availableMembers(survey);
   const isAvailable = new Set(available.map(({ node }) => node));
   const others = cluster.nodes.filter(
-    (node) => node.labels[LABEL.nodePool] && !isAvailable.has(node) && !view.leaving.has(node.name),
+    (node) => ownPoolOf(cluster, node) && !isAvailable.has(node) && !view.leaving.has(node.name),
   );
   const holds = new Map<string, Blocker>(others.map((node) => [node.name, whyUnavailable(survey, node)]));
   const note = (verdict: Pick<Verdict, 'holds'>): void => {
@@ -32,8 +35,9 @@ export function decideDisruption(survey: Survey): Decision {
 
   const dynamic = available.filter(({ pool }) => !isStatic(pool.manifest));
   for (const { node } of available.filter(({ pool }) => isStatic(pool.manifest))) holds.set(node.name, STATIC_HOLD);
-  const empty = dynamic.filter(({ pods }) => isEmpty(pods));
-  const emptiness = decideEmptiness(survey, empty);
+  let room: PlanInput | undefined;
+  const empty = new Set(dynamic.filter((member) => isEmpty(member, () => (room ??= roomLeft(survey.base, view)))));
+  const emptiness = decideEmptiness(survey, [...empty]);
   note(emptiness);
   if (emptiness.proposals.length > 0) return { proposals: emptiness.proposals, holds };
 
@@ -47,7 +51,7 @@ export function decideDisruption(survey: Survey): Decision {
   // A node that cannot be replaced may still be consolidated, but what keeps it from being replaced matters more.
   const consolidation = prepareSearch(
     survey,
-    dynamic.filter(({ pods }) => !isEmpty(pods)),
+    dynamic.filter((member) => !empty.has(member)),
   );
   note(consolidation);
   note(replacement);

@@ -1,7 +1,9 @@
 /** Why a node is no candidate for a move, before budgets and prices are looked at. */
 
-import { formatTime } from '../kubernetes/duration.ts';
-import { type Blocker, blockerOf, type Waivers } from './blockers.ts';
+import type { Pod } from '../cluster/model.ts';
+import { durationOrNever, formatTime } from '../kubernetes/duration.ts';
+import { heldPods } from '../provisioning/departures.ts';
+import { type Blocker, blockerOf, podsOn, type Waivers } from './blockers.ts';
 import { poolHold } from './candidates.ts';
 import { consolidatableTime } from './marks.ts';
 import type { MoveReason } from './moves/move.ts';
@@ -25,6 +27,21 @@ export function holdOf(survey: Survey, member: Member, reason: MoveReason): Bloc
 /** As in Karpenter, a `terminationGracePeriod` lets drift start, since the drain is then sure to end. */
 export function passesOverPods({ claim }: Pick<Member, 'claim'>, reason: MoveReason): boolean {
   return reason === 'Drifted' && claim.spec.terminationGracePeriod !== undefined;
+}
+
+/** The pods that such a drain would have to wait for, if it began now. */
+export function podsThatStay(survey: Survey, member: Member, reason: MoveReason): Pod[] {
+  return heldByDrain(survey, member, reason).filter((pod) => !canSurge(survey, member, pod));
+}
+
+/** The same, with no regard to surges. */
+export function heldByDrain(
+  { cluster, now }: Pick<Survey, 'cluster' | 'now'>,
+  { claim, node }: Pick<Member, 'claim' | 'node'>,
+  reason: MoveReason,
+): Pod[] {
+  if (!passesOverPods({ claim }, reason)) return [];
+  return heldPods(podsOn(cluster, node.name), cluster, now, now + durationOrNever(claim.spec.terminationGracePeriod));
 }
 
 function quietHold(member: Member, now: number): Blocker | undefined {

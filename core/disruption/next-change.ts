@@ -6,6 +6,7 @@ import type { Decision } from './decide.ts';
 import { consolidatableTime } from './marks.ts';
 import { decideRepairs } from './methods/repair.ts';
 import { gracefulExpiryTime } from './methods/replacement.ts';
+import { hasWaitingDrain } from './moves/drains.ts';
 import type { Survey } from './survey.ts';
 
 /** These end without any change in the cluster, and so without a wake. */
@@ -17,6 +18,7 @@ export function nextChange(survey: Survey, { holds }: Decision): number {
   const times = [
     ...view.pools.map(({ manifest }) => nextBudgetChange(manifest, now)),
     ...members.flatMap((member) => [consolidatableTime(member), gracefulExpiryTime(member.claim, member.pool)]),
+    hasWaitingDrain(survey) ? now + POLL_MS : undefined,
     ...decideRepairs(survey).map(({ dueAt }) => dueAt),
     ...[...holds.values()].map(({ reason, until }) => (POLLED_REASONS.includes(reason) ? now + POLL_MS : until)),
   ];

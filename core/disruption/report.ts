@@ -3,10 +3,11 @@
 import { protectedUntil } from '../cluster/pods.ts';
 import type { Context } from '../context.ts';
 import { HOUR_MS } from '../kubernetes/duration.ts';
-import { ANNOTATION, LABEL } from '../kubernetes/names.ts';
+import { ANNOTATION } from '../kubernetes/names.ts';
 import { ignoredRules } from '../lint/annotations.ts';
 import { type KubeEvent, recordEvents } from '../live/events.ts';
 import { type NodePool, readNodePool } from '../manifests/node-pool.ts';
+import { isOwnPool, ownPoolOf } from '../manifests/provider.ts';
 import { formatPath } from '../manifests/reading.ts';
 import { quote } from '../manifests/spelling.ts';
 import { memo } from '../memo.ts';
@@ -19,12 +20,21 @@ import { rolloutCondition } from './methods/rollout.ts';
 import { decideScaling } from './methods/static-pools.ts';
 import { readStays, type Stay, type StayNow, saveStays } from './stays.ts';
 import type { Survey } from './survey.ts';
+import { reportTroubles } from './troubles.ts';
 
 type Holds = ReadonlyMap<string, Cause>;
 
 const NOT_YET: Cause = { reason: 'NotYetConsidered', message: 'The next search will consider it.' };
 /** Reasons that someone may want to act on. The rest are stored, and make no event. */
-const BLOCKING = ['DoNotDisrupt', 'PodDisruptionBudget', 'Unreadable', 'RolloutStopped', 'NodePoolUnusable'];
+const BLOCKING = [
+  'DoNotDisrupt',
+  'PodDisruptionBudget',
+  'Unreadable',
+  'RolloutStopped',
+  'NodePoolUnusable',
+  'PodsHaveNoPlace',
+  'NoReplacement',
+];
 /** The API server keeps an event for this long. */
 const REPEAT_MS = HOUR_MS;
 
@@ -41,7 +51,10 @@ export async function report(context: Context, survey: Survey, holds: Holds, sea
   await saveStays(tables, stays, stored, survey.now);
   if (survey.facts.mode === 'shadow') return;
   await reportRollouts(context, survey, holds);
-  const events = [...poolEvents(survey), ...podEvents(survey), ...stayEvents(survey, stays)];
+  const reasons = new Map(stays.map(({ nodeName, reason }) => [nodeName, reason]));
+  const unchanged = stored.filter(({ nodeName, reason }) => reasons.get(nodeName) === reason);
+  await reportTroubles(context, survey, unchanged);
+  const events = [...poolEvents(survey), ...podEvents(survey), ...stayEvents(survey, stays), ...drainEvents(survey)];
   await recordEvents(
     context,
     events.map((event) => ({ ...event, quietMs: REPEAT_MS })),
@@ -56,7 +69,7 @@ function staysOf(
 ): StayNow[] {
   const found = searched ?? new Map(stored.filter((stay) => stay.searched).map((stay) => [stay.nodeName, stay]));
   return cluster.nodes
-    .filter(({ name, labels }) => labels[LABEL.nodePool] && !view.leaving.has(name))
+    .filter((node) => ownPoolOf(cluster, node) && !view.leaving.has(node.name))
     .map(({ name }) => {
       const { reason, message } = holds.get(name) ?? found.get(name) ?? NOT_YET;
       return { nodeName: name, reason, message, searched: !holds.has(name) };
@@ -88,6 +101,13 @@ function stayEvents({ cluster }: Survey, all: readonly StayNow[]): KubeEvent[] {
   });
 }
 
+function drainEvents({ cluster, view }: Survey): KubeEvent[] {
+  return cluster.nodes.flatMap((node): KubeEvent[] => {
+    const paused = view.claimOf.get(node.name)?.deletion?.paused;
+    return paused ? [{ ...nodeEvent(node, paused.reason, paused.message), type: 'Warning' }] : [];
+  });
+}
+
 /** Its author believes the pod to be protected, and it is not. */
 function podEvents({ cluster, view }: Survey): KubeEvent[] {
   return cluster.pods.flatMap((pod): KubeEvent[] => {
@@ -100,9 +120,9 @@ function podEvents({ cluster, view }: Survey): KubeEvent[] {
 }
 
 function poolEvents(survey: Survey): KubeEvent[] {
-  const warnings = survey.cluster.nodePools.flatMap((object) =>
-    memo(warningsOf, object, () => manifestWarnings(object)),
-  );
+  const warnings = survey.cluster.nodePools
+    .filter(isOwnPool)
+    .flatMap((object) => memo(warningsOf, object, () => manifestWarnings(object)));
   const shortfalls = decideScaling(survey).flatMap(({ pool, message, shortfall }) =>
     shortfall ? [poolWarning(pool.manifest, 'ReplicasUnmet', `${message} ${shortfall}`)] : [],
   );

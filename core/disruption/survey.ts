@@ -3,9 +3,9 @@
 import type { Cluster, Node, Pod } from '../cluster/model.ts';
 import { isMovable } from '../cluster/pods.ts';
 import { LABEL } from '../kubernetes/names.ts';
-import { planInputFor, podsToPlace } from '../provisioning/demand.ts';
+import { orphanedPods, planInputFor, podsToPlace } from '../provisioning/demand.ts';
 import { type FleetView, viewFleet } from '../provisioning/fleet-view.ts';
-import type { PlanInput, Pool } from '../scheduling/model.ts';
+import type { Plan, PlanInput, Pool } from '../scheduling/model.ts';
 import { planNodes } from '../scheduling/plan.ts';
 import type { Claim } from '../state/claim.ts';
 import { podsOn } from './blockers.ts';
@@ -30,6 +30,8 @@ export interface Survey {
   readonly members: readonly Member[];
   /** The planner's question about the pods that need a place already. */
   readonly base: PlanInput;
+  /** A quick answer to it, new nodes included. */
+  readonly plan: () => Plan;
   /** Names of the nodes on which those pods are about to land. */
   readonly landing: () => ReadonlySet<string>;
   /** By move: the pods that took over from those that it evicted. */
@@ -46,7 +48,8 @@ export function surveyFleet(facts: DisruptionFacts): Survey {
     const claim = stored ?? (pool && facts.mode === 'shadow' ? shadowClaim(node, pool, facts) : undefined);
     return claim && pool ? [{ claim, node, pool, pods: podsOn(cluster, node.name).filter(isMovable) }] : [];
   });
-  const base = planInputFor(facts, view, podsToPlace(facts, view));
+  const base = planInputFor(facts, view, [...podsToPlace(facts, view), ...orphanedPods(cluster)]);
+  let plan: Plan | undefined;
   let landing: ReadonlySet<string> | undefined;
   const successors = new Map(facts.moves.map((move) => [move.id, successorsOf(move, cluster.pods)]));
   return {
@@ -57,6 +60,7 @@ export function surveyFleet(facts: DisruptionFacts): Survey {
     members,
     base,
     successors,
+    plan: () => (plan ??= planNodes({ ...base, options: { ...base.options, effort: 0 } })),
     landing: () => (landing ??= landingNodes(base)),
   };
 }

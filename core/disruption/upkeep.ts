@@ -12,6 +12,7 @@ import { saveClaim, wakeClaim } from '../state/claims.ts';
 import { decideMarks } from './marks.ts';
 import { ailmentOf, decideRepairs } from './methods/repair.ts';
 import { decideScaling } from './methods/static-pools.ts';
+import { drainMarks } from './moves/drains.ts';
 import type { Survey } from './survey.ts';
 
 const CONCURRENCY = 10;
@@ -20,7 +21,7 @@ const CONCURRENCY = 10;
 export type Chore = (context: Context, survey: Survey) => Promise<boolean>;
 
 export const markClaims: Chore = async (context, survey) => {
-  const changes = decideMarks(survey);
+  const changes = [...decideMarks(survey), ...drainMarks(survey)];
   const saved = await pMap(changes, (change) => saveClaim(context, change), { concurrency: CONCURRENCY });
   await context.queues.send(saved.flatMap((claim) => (claim ? [wakeClaim(claim.name)] : [])));
   return changes.length > 0;

@@ -51,6 +51,10 @@ export async function runDrainRound(
   await pMap(round.remove, remove, { concurrency: FORCED_CONCURRENCY });
   const evict = async (pod: Pod): Promise<void> => {
     if (clock.now() - startedAt > ROUND_MS) return;
+    if (!deletion.forced && deletion.awaitingRoom?.includes(pod.uid)) {
+      obstacles.push(`pod ${podId(pod)} stays until its PDB lets it go and another node has room for it`);
+      return;
+    }
     const result = await tryEviction(kube, pod);
     if (result.kind === 'evicted') tell(pod, 'Evicted', `Evicted pod: ${deletion.reason}`);
     if (result.kind === 'blocked') obstacles.push(`pod ${podId(pod)} cannot be evicted: ${result.message}`);

@@ -19,6 +19,7 @@ import { planDrain } from './drain-order.ts';
 import { findInstanceOf, LISTING_LAG_MS, recordLaunch } from './launched.ts';
 import { machineOf } from './machine.ts';
 import { releaseMirror } from './mirror.ts';
+import { isPaused, reopenNode } from './paused-drain.ts';
 import { move, type Outcome, waitUntil } from './step.ts';
 
 /** Lets bindings that the scheduler made before it saw the taint arrive, and load balancers take the node out. */
@@ -42,6 +43,7 @@ export async function terminate(context: Context, claim: Claim, deletion: Deleti
 
 async function drain(context: Context, claim: Claim, deletion: Deletion, untainted: LiveNode): Promise<Outcome> {
   const { kube, clock, log } = context;
+  if (isPaused(deletion, clock.now())) return reopenNode(context, deletion, untainted);
   const node = await closeNode(context, untainted);
   if (!node) return { kind: 'stale' };
   const { taintedAt, deadline = Number.POSITIVE_INFINITY } = deletion;

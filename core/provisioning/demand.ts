@@ -1,46 +1,78 @@
 /** Which pods need a place, and the question to put to the planner about them. */
 
-import type { DisruptionBudget, Pod } from '../cluster/model.ts';
-import { budgetsCovering, isMovable, isProvisionable, protectedUntil } from '../cluster/pods.ts';
+import type { Cluster, Pod } from '../cluster/model.ts';
+import { budgetsCovering, isMovable, isProvisionable } from '../cluster/pods.ts';
+import { groupBy } from '../order.ts';
 import type { PlanInput } from '../scheduling/model.ts';
+import { heldPods, isImminent } from './departures.ts';
 import type { Facts } from './facts.ts';
 import type { FleetView } from './fleet-view.ts';
 import { inFlightNodes } from './in-flight.ts';
 import { planOptionsOf } from './pools.ts';
 
 /** Pending pods, and those about to lose their node, so that capacity is on its way before they are evicted. */
-export function podsToPlace({ snapshot: { cluster }, now }: Facts, { leaving, claimOf }: FleetView): Pod[] {
-  return cluster.pods.filter((pod) => {
+export function podsToPlace(facts: Facts, view: FleetView): Pod[] {
+  const held = heldOnLeavingNodes(facts, view);
+  return facts.snapshot.cluster.pods.filter((pod) => {
     if (pod.nodeName === undefined) return isProvisionable(pod);
-    if (!leaving.has(pod.nodeName) || !isMovable(pod)) return false;
-    const claim = claimOf.get(pod.nodeName);
     // Whoever removes another owner's node sees to its pods. They are planned for once they are pending.
-    if (!claim) return false;
-    return claim.deletion?.forced || claim.move !== undefined || canBeEvicted(pod, cluster.disruptionBudgets, now);
+    return view.leaving.has(pod.nodeName) && view.claimOf.has(pod.nodeName) && isMovable(pod) && !held.has(pod);
   });
+}
+
+/** The pods that will stay on their draining nodes for a good while yet. */
+function heldOnLeavingNodes({ snapshot: { cluster }, now }: Facts, view: FleetView): Set<Pod> {
+  const held = [...podsOnLeavingNodes(cluster, view)].flatMap(([nodeName, pods]) => {
+    const { deletion, move } = view.claimOf.get(nodeName) ?? {};
+    // A move that has yet to drain keeps room for all its pods.
+    return deletion?.forced || (move && !deletion) ? [] : heldPods(pods, cluster, now, deletion?.deadline);
+  });
+  return new Set(held);
+}
+
+/**
+ * Pods whose Node has been deleted under them, as happens to those that tolerate a drain's taint. Their successors
+ * appear only once Kubernetes has collected them, about a minute later.
+ */
+export function orphanedPods({ nodes, pods, unreadable }: Cluster): Pod[] {
+  const known = new Set([...nodes, ...unreadable.filter(({ kind }) => kind === 'Node')].map(({ name }) => name));
+  return pods.filter((pod) => pod.nodeName !== undefined && !known.has(pod.nodeName) && pod.owner && isMovable(pod));
 }
 
 export function planInputFor(facts: Facts, view: FleetView, pods: readonly Pod[]): PlanInput {
   const { pools, unusablePools, headroom, leaving } = view;
-  const inFlight = inFlightNodes(facts, view);
+  const inFlight = inFlightNodes(facts, view, heldNodes(facts, view));
   const options = planOptionsOf(facts.settings);
   const { cluster } = facts.snapshot;
-  const lingering = lingeringNodes(cluster.pods, new Set(pods), leaving);
+  const lingering = lingeringNodes(facts, view, new Set(pods));
   return { cluster, pods, pools, unusablePools, headroom, leaving, lingering, inFlight, options };
 }
 
-/** A pod that gets no new place keeps its node, which kube-scheduler goes on counting in spreads and affinities. */
-function lingeringNodes(all: readonly Pod[], placed: ReadonlySet<Pod>, leaving: ReadonlySet<string>): Set<string> {
-  const held = all.filter((pod) => leaving.has(pod.nodeName ?? '') && isMovable(pod) && !placed.has(pod));
-  return new Set(held.flatMap(({ nodeName }) => nodeName ?? []));
+/**
+ * kube-scheduler counts a node in spreads and affinities until it has gone. That matters if a pod on it gets no new
+ * place, or if it is still to be there when its first pods need theirs: in a move, and under a PDB.
+ */
+function lingeringNodes({ snapshot: { cluster }, now }: Facts, view: FleetView, placed: ReadonlySet<Pod>): Set<string> {
+  const lingering = [...podsOnLeavingNodes(cluster, view)].filter(([nodeName, pods]) => {
+    const { deletion, move } = view.claimOf.get(nodeName) ?? {};
+    const isHurried = deletion?.forced || isImminent(deletion?.deadline, now);
+    const goesInSteps = (pod: Pod): boolean =>
+      !isHurried && (move !== undefined || budgetsCovering(pod, cluster.disruptionBudgets).length > 0);
+    return pods.some((pod) => isMovable(pod) && (!placed.has(pod) || goesInSteps(pod)));
+  });
+  return new Set(lingering.map(([nodeName]) => nodeName));
 }
 
-/** A node launched for a pod that cannot move would stand idle for as long as the pod stays. */
-function canBeEvicted(pod: Pod, allBudgets: readonly DisruptionBudget[], now: number): boolean {
-  const budgets = budgetsCovering(pod, allBudgets);
-  return protectedUntil(pod) <= now && budgets.length <= 1 && !budgets.some(neverAllowsEviction);
+/** Leaving nodes on which every pod that needs another is held. */
+function heldNodes(facts: Facts, view: FleetView): Set<string> {
+  const held = heldOnLeavingNodes(facts, view);
+  const nodes = [...podsOnLeavingNodes(facts.snapshot.cluster, view)].filter(
+    ([, pods]) => pods.some((pod) => held.has(pod)) && pods.every((pod) => held.has(pod) || !isMovable(pod)),
+  );
+  return new Set(nodes.map(([nodeName]) => nodeName));
 }
 
-function neverAllowsEviction({ maxUnavailable, minAvailable }: DisruptionBudget): boolean {
-  return maxUnavailable === 0 || maxUnavailable === '0' || maxUnavailable === '0%' || minAvailable === '100%';
+function podsOnLeavingNodes({ pods }: Cluster, { leaving }: FleetView): Map<string, Pod[]> {
+  const onLeaving = leaving.size > 0 ? pods.filter(({ nodeName = '' }) => leaving.has(nodeName)) : [];
+  return groupBy(onLeaving, ({ nodeName = '' }) => nodeName);
 }

@@ -17,12 +17,19 @@ import type { FleetView } from './fleet-view.ts';
 const BINDING_MS = 30 * SECOND_MS;
 
 /** Until the scheduler has had its time with the claim's open Node. */
-export function isStarting({ openedAt = Number.POSITIVE_INFINITY }: Claim, { currentAt }: Facts['snapshot']): boolean {
-  return currentAt < openedAt + BINDING_MS;
+export function isStarting(claim: Claim, { currentAt }: Facts['snapshot']): boolean {
+  const { openedAt = Number.POSITIVE_INFINITY, stalledAt } = claim;
+  return stalledAt === undefined && currentAt < openedAt + BINDING_MS;
 }
 
-export function inFlightNodes({ claims, snapshot }: Facts, { nodeOf, leaving, pools }: FleetView): InFlightNode[] {
-  const leavingClaims = new Set(claims.filter(isLeaving).map(({ name }) => name));
+/** `held` names the leaving Nodes that no pod is about to leave. Their replacements await nothing. */
+export function inFlightNodes(
+  { claims, snapshot }: Facts,
+  { nodeOf, leaving, pools }: FleetView,
+  held: ReadonlySet<string> = new Set(),
+): InFlightNode[] {
+  const emptying = claims.filter((claim) => isLeaving(claim) && !held.has(nodeOf.get(claim.name)?.name ?? ''));
+  const leavingClaims = new Set(emptying.map(({ name }) => name));
   const awaitsPods = (claim: Claim, node: Node): boolean =>
     node.labels[LABEL.initialized] !== 'true' ||
     hasTaint(node.taints, TAINT.reserved) ||
@@ -36,7 +43,8 @@ export function inFlightNodes({ claims, snapshot }: Facts, { nodeOf, leaving, po
     });
   return claims.flatMap((claim) => {
     const node = nodeOf.get(claim.name);
-    if (isLeaving(claim) || (node && (leaving.has(node.name) || !awaitsPods(claim, node)))) return [];
+    if (isLeaving(claim) || claim.stalledAt !== undefined) return [];
+    if (node && (leaving.has(node.name) || !awaitsPods(claim, node))) return [];
     return [describe(claim, node, claim.instance ? {} : foreseen(claim))];
   });
 }

@@ -66,8 +66,10 @@ export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] 
     .filter(({ name }) => !represented.has(name))
     .map((node) => {
       const { name } = node;
-      const look = () => survey(cluster, name, { ...node, taints: taintsOf(node) }, stayingOn(name, cluster, moving));
-      return host(name, moving.has(name) ? look() : memo(known, node, look));
+      const isDraining = leaving.has(name);
+      const look = () =>
+        survey(cluster, name, { ...node, taints: taintsOf(node, isDraining) }, stayingOn(name, cluster, moving));
+      return host(name, isDraining || moving.has(name) ? look() : memo(known, node, look));
     });
   const coming = inFlight
     .filter((claim) => !isAmong(leaving, claim))
@@ -89,8 +91,9 @@ function stayingOn(nodeName: string, cluster: Cluster, moving: ReadonlyMap<strin
   return (indexOf(cluster).podsByNode.get(nodeName) ?? []).filter((pod) => gone.size === 0 || !gone.has(podId(pod)));
 }
 
-function taintsOf({ taints, cordoned }: Node): Taint[] {
-  return [...taints.filter((taint) => !isSameTaint(taint, TAINT.reserved)), ...(cordoned ? [CORDON] : [])];
+function taintsOf({ taints, cordoned }: Node, isDraining: boolean): Taint[] {
+  const lasting = taints.filter((taint) => !isSameTaint(taint, TAINT.reserved));
+  return [...lasting, ...(cordoned ? [CORDON] : []), ...(isDraining ? [TAINT.disrupted] : [])];
 }
 
 function survey(

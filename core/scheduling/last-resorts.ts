@@ -4,6 +4,7 @@
  */
 
 import { type Board, loosestDemand, resize } from './board.ts';
+import type { Demand } from './demands.ts';
 import type { DomainTally } from './domains.ts';
 import type { Draft, Sizing } from './drafts.ts';
 import { type Manner, placeClass, placeUntilStuck } from './first-fit.ts';
@@ -69,15 +70,21 @@ function sizingOutside({ market, allowance }: Board, { sizing, load }: Draft, in
 /** The same for spread by hostname, where the empty domain is a further node. No node may be added or repacked after it. */
 export function placeOnRealHosts(board: Board): void {
   for (const [podClass, demands] of board.demands) {
-    const spreads = demands.at(-1)?.rules.hostSpreads ?? [];
+    const demand = demands.at(-1);
+    if (!demand?.rules.hostSpreads.length) continue;
     const waiting = () => board.waiting.get(podClass)?.length ?? 0;
-    for (let before = Infinity; spreads.length > 0 && waiting() > 0 && waiting() < before; ) {
+    for (let before = Infinity; waiting() > 0 && waiting() < before; ) {
       before = waiting();
-      for (const spread of spreads) spread.cap.limit = lowestCount(board, spread) + spread.maxSkew;
+      capByRealHosts(board, demand);
       placeClass(board, podClass, JOIN_ONLY);
       if (waiting() === before) placeInRealDomains(board, [podClass], () => JOIN_ONLY);
     }
   }
+}
+
+/** Lets the next pod be as far above the emptiest node as its spreads by hostname allow. */
+export function capByRealHosts(board: Board, { rules }: Demand): void {
+  for (const spread of rules.hostSpreads) spread.cap.limit = lowestCount(board, spread) + spread.maxSkew;
 }
 
 function lowestCount({ hosts, drafts, market }: Board, { cap, filter, minDomains }: HostSpread): number {

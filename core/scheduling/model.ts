@@ -68,7 +68,7 @@ export interface PlanInput {
   readonly inFlight: readonly InFlightNode[];
   /** Nodes that are going away: they take no pod and are no topology domain. */
   readonly leaving: ReadonlySet<string>;
-  /** Those of `leaving` that may be a long time going. They take no pod, but they and their pods count in topology. */
+  /** Those of `leaving` that will still be there, tainted. They take no pod, but they and their pods count in topology. */
   readonly lingering?: ReadonlySet<string>;
   /** Nodes that stay, but take none of these pods. */
   readonly closed?: ReadonlySet<string>;

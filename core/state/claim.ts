@@ -72,6 +72,10 @@ export interface Deletion extends Cause {
   readonly deadline?: number;
   /** The machine is going whatever tenon does, so even pods that cannot be evicted need another. */
   readonly forced?: boolean;
+  /** UIDs of pods that a move has no node for yet. They are not evicted until `disrupt` has seen room for them. */
+  readonly awaitingRoom?: readonly string[];
+  /** Why a move's pods have lost their places. Meanwhile nothing is evicted, and the node takes pods again. */
+  readonly paused?: Cause;
   readonly taintedAt?: number;
   readonly drainedAt?: number;
   /** The deadline came while volumes were still attached. */

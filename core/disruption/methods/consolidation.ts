@@ -5,10 +5,11 @@ import { recheckMove } from '../../consolidation/recheck.ts';
 import { searchConsolidation } from '../../consolidation/search.ts';
 import { digest } from '../../digest.ts';
 import { formatTime, MINUTE_MS } from '../../kubernetes/duration.ts';
-import { LABEL } from '../../kubernetes/names.ts';
+import { ownPoolOf } from '../../manifests/provider.ts';
 import { groupBy } from '../../order.ts';
+import { withoutFailing } from '../../provisioning/launch-backoff.ts';
 import type { PlanInput } from '../../scheduling/model.ts';
-import { allowanceOf, budgetHold } from '../allowances.ts';
+import { allowanceOf, allows, budgetHold, searchAllowance } from '../allowances.ts';
 import type { Blocker } from '../blockers.ts';
 import { candidateOf, totalsOf } from '../candidates.ts';
 import { holdOf } from '../holds.ts';
@@ -60,7 +61,7 @@ export function prepareSearch(
       undone.get(member.claim.nodePool) ??
       rested.get(member.node.name) ??
       (rolling.has(member.claim.nodePool) ? ROLLING : undefined) ??
-      (allowance?.allowed === 0 ? budgetHold(member.pool, allowance) : undefined);
+      (allowance && !allows(allowance, [member.node]) ? budgetHold(member.pool, allowance) : undefined);
     if (hold) holds.set(member.node.name, hold);
   }
   const candidates = members.filter(({ node }) => !holds.has(node.name)).map(candidateOf);
@@ -69,7 +70,9 @@ export function prepareSearch(
 
   const { settings, lastSearch, snapshot } = facts;
   const base = baseOf(survey);
-  const allowed = new Map([...allowances].map(([pool, allowance]) => [pool.manifest.metadata.name, allowance.allowed]));
+  const allowed = new Map(
+    [...allowances].map(([pool, allowance]) => [pool.manifest.metadata.name, searchAllowance(allowance)]),
+  );
   const input = {
     base,
     candidates,
@@ -107,8 +110,11 @@ export function reviseConsolidation(
   available: readonly Member[],
 ): Proposal | undefined {
   const remove = available.filter(({ claim }) => proposal.remove.some((old) => old.claim.name === claim.name));
-  const isAllowed = [...groupBy(remove, ({ pool }) => pool)].every(
-    ([pool, own]) => own.length <= allowanceOf(survey, pool, 'Underutilized').allowed,
+  const isAllowed = [...groupBy(remove, ({ pool }) => pool)].every(([pool, own]) =>
+    allows(
+      allowanceOf(survey, pool, 'Underutilized'),
+      own.map(({ node }) => node),
+    ),
   );
   const canLaunch = proposal.newNodes.every(({ nodePool }) =>
     survey.view.pools.some(({ manifest }) => manifest.metadata.name === nodePool),
@@ -121,7 +127,7 @@ export function reviseConsolidation(
 
 function unclaimedNodes({ facts, cluster, view }: Survey): string | undefined {
   const nodes = cluster.nodes.filter(
-    ({ name, labels }) => labels[LABEL.nodePool] && !view.claimOf.has(name) && !view.leaving.has(name),
+    (node) => ownPoolOf(cluster, node) && !view.claimOf.has(node.name) && !view.leaving.has(node.name),
   );
   return facts.mode === 'active' && nodes.length > 0 ? digest(nodes.map(({ uid }) => uid)) : undefined;
 }
@@ -168,8 +174,8 @@ function movedPodHolds({ successors, now }: Survey): Map<string, Blocker> {
 
 /** No pod is moved to a node that is still inside its `consolidateAfter`, or that is due to be replaced. */
 function baseOf(survey: Survey): PlanInput {
-  const { base, members, now } = survey;
+  const { base, view, members, now } = survey;
   const isWaiting = (time: number): boolean => Number.isFinite(time) && time > now;
   const closed = members.filter((member) => isWaiting(consolidatableTime(member)) || needOf(member, now));
-  return { ...base, closed: new Set(closed.map(({ node }) => node.name)) };
+  return { ...base, pools: withoutFailing(view, now), closed: new Set(closed.map(({ node }) => node.name)) };
 }

@@ -2,7 +2,7 @@
 
 import type { Node } from '../../cluster/model.ts';
 import { formatTime, MINUTE_MS } from '../../kubernetes/duration.ts';
-import { LABEL } from '../../kubernetes/names.ts';
+import { ownPoolOf } from '../../manifests/provider.ts';
 import { groupBy } from '../../order.ts';
 import type { Cause, Claim } from '../../state/claim.ts';
 import type { Survey } from '../survey.ts';
@@ -34,7 +34,7 @@ export interface Repair extends Ailment {
 /** Every unhealthy node, due or not. */
 export function decideRepairs({ facts, cluster, view }: Survey): Repair[] {
   if (!facts.settings.featureGates.NodeRepair) return [];
-  return [...groupBy(cluster.nodes, ({ labels }) => labels[LABEL.nodePool])].flatMap(([pool, nodes]) => {
+  return [...groupBy(cluster.nodes, (node) => ownPoolOf(cluster, node))].flatMap(([pool, nodes]) => {
     const ailing = nodes.flatMap((node) => {
       const ailment = ailmentOf(node);
       return ailment ? [{ ...ailment, node }] : [];

@@ -1,18 +1,19 @@
 /** Replaces a node that has to go whatever it costs: drifted, expired, or at risk of a spot interruption. */
 
-import { simulateRemoval } from '../../consolidation/simulate.ts';
+import type { Node } from '../../cluster/model.ts';
 import { formatTime, MINUTE_MS, parseDuration } from '../../kubernetes/duration.ts';
 import { ANNOTATION } from '../../kubernetes/names.ts';
 import { isStatic } from '../../manifests/node-pool.ts';
 import { groupBy } from '../../order.ts';
 import type { PlanInput, PlannedNode, Pool } from '../../scheduling/model.ts';
 import { type Cause, type Claim, expiryTime } from '../../state/claim.ts';
-import { allowanceOf, budgetHold } from '../allowances.ts';
+import { allowanceOf, allows, budgetHold, notReadyFirst } from '../allowances.ts';
 import { type Blocker, blockerOf } from '../blockers.ts';
-import { holdOf } from '../holds.ts';
+import { holdOf, podsThatStay } from '../holds.ts';
 import { roomLeft } from '../prospect.ts';
 import type { Member, Survey } from '../survey.ts';
 import type { Verdict } from './model.ts';
+import { planRehoming } from './rehoming.ts';
 import { rolloutOf } from './rollout.ts';
 import { staticReplacement } from './static-pools.ts';
 
@@ -59,21 +60,27 @@ export function decideReplacement(survey: Survey, needy: readonly Needy[]): Verd
       const hold =
         holdOf(survey, member, reason) ??
         (reason === 'Drifted' ? stopped : undefined) ??
-        (allowance.allowed > 0 ? undefined : budgetHold(pool, allowance));
+        (allows(allowance, [member.node]) ? undefined : budgetHold(pool, allowance));
       if (hold) holds.set(member.node.name, hold);
       const isStuck = !hold && blockerOf(survey.cluster, member.node, survey.now) !== undefined;
       return hold ? [] : [{ ...member, isStuck, rollout: reason === 'Drifted' ? rollout : undefined }];
     });
   });
   // A node whose drain would have to wait comes after those that can go at once.
-  eligible.sort((a, b) => compareUrgency(a, b) || Number(a.isStuck) - Number(b.isStuck) || a.need.since - b.need.since);
+  eligible.sort(
+    (a, b) =>
+      compareUrgency(a, b) ||
+      Number(a.isStuck) - Number(b.isStuck) ||
+      notReadyFirst(a, b) ||
+      a.need.since - b.need.since,
+  );
 
   let base: PlanInput | undefined;
   const baseOnce = () => (base ??= baseAvoiding(survey, needy));
   for (const member of takeTurns(eligible, survey.now)) {
     const result = isStatic(member.pool.manifest)
-      ? staticReplacement(survey, member)
-      : planReplacement(member, baseOnce);
+      ? staticReplacement(survey, member, baseOnce)
+      : planReplacement(survey, member, baseOnce);
     if ('reason' in result) {
       holds.set(member.node.name, result);
       continue;
@@ -100,25 +107,35 @@ function takeTurns<T>(sorted: readonly T[], now: number): T[] {
   return [...sorted.slice(0, share), ...[...rest.slice(start), ...rest.slice(0, start)].slice(0, share)];
 }
 
-function planReplacement({ claim, node, pods, need }: Needy, baseOf: () => PlanInput): readonly PlannedNode[] | Cause {
+function planReplacement(survey: Survey, member: Needy, baseOf: () => PlanInput): readonly PlannedNode[] | Cause {
+  const { claim, pods, need } = member;
   if (pods.length === 0) return [];
-  const base = baseOf();
-  const pools = need.reason === 'Rebalance' ? base.pools.map((pool) => withoutSpotPool(pool, claim)) : base.pools;
-  const { plan, refusal } = simulateRemoval({ ...base, pools }, [
-    { node, pods, nodePool: claim.nodePool, charge: claim.charge },
-  ]);
-  return refusal ?? plan.newNodes;
+  const all = baseOf();
+  const pools = need.reason === 'Rebalance' ? all.pools.map((pool) => withoutSpotPool(pool, claim)) : all.pools;
+  const base = { ...all, pools };
+  const forAll = planRehoming(base, member);
+  const staying = podsThatStay(survey, member, need.reason);
+  if ('reason' in forAll || staying.length === 0) return forAll;
+  // Those have been shown to have a place. `provision` launches it when they can go, or the deadline is near.
+  const going = pods.filter((pod) => !staying.includes(pod));
+  return planRehoming({ ...base, lingering: new Set([member.node.name]) }, { ...member, pods: going });
 }
 
 /** No pod goes to a node that is next to go. */
 function baseAvoiding({ base, view }: Survey, needy: readonly Needy[]): PlanInput {
   const nextToGo = new Set(needy.map(({ node }) => node.name));
-  const cordon = (input: PlanInput): PlanInput => {
-    const nodes = input.cluster.nodes.map((node) => (nextToGo.has(node.name) ? { ...node, cordoned: true } : node));
+  const originals = new Map(base.cluster.nodes.map((node) => [node.name, node]));
+  const withNodes = (input: PlanInput, change: (node: Node) => Node): PlanInput => {
+    const nodes = input.cluster.nodes.map((node) => (nextToGo.has(node.name) ? change(node) : node));
     return { ...input, cluster: { ...input.cluster, nodes } };
   };
-  // Twice, as a node that is still in flight is described afresh in between.
-  return cordon(roomLeft(cordon(base), view));
+  // The cordon keeps the pods that need a place already off them. It must not last, or a spread might not count them.
+  const room = roomLeft(
+    withNodes(base, (node) => ({ ...node, cordoned: true })),
+    view,
+  );
+  const uncordoned = withNodes(room, (node) => originals.get(node.name) ?? node);
+  return { ...uncordoned, closed: new Set([...(room.closed ?? []), ...nextToGo]) };
 }
 
 function withoutSpotPool(pool: Pool, { instance }: Claim): Pool {

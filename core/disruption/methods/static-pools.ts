@@ -20,6 +20,7 @@ import { podKeysOf } from '../../state/failed-launch.ts';
 import { podsOn } from '../blockers.ts';
 import { isOpen } from '../moves/move.ts';
 import type { Member, Survey } from '../survey.ts';
+import { planRehoming } from './rehoming.ts';
 
 export interface Scaling {
   readonly pool: Pool;
@@ -72,8 +73,13 @@ function planReplicas(
   return { newNodes: plan.newNodes, shortfall: plan.unplaced[0]?.reason };
 }
 
-/** One for one, with no regard to the pods. Old and new together stay within `limits.nodes`. */
-export function staticReplacement(survey: Survey, { claim, node, pool }: Member): readonly PlannedNode[] | Cause {
+/** One for one. Old and new together stay within `limits.nodes`. `baseOf` gives the room on other nodes. */
+export function staticReplacement(
+  survey: Survey,
+  member: Member,
+  baseOf: () => PlanInput,
+): readonly PlannedNode[] | Cause {
+  const { claim, node, pool, pods } = member;
   const { replicas = 0, limits } = pool.manifest.spec;
   if (!survey.facts.settings.featureGates.StaticCapacity) {
     return { reason: 'StaticPool', message: 'Its pool has replicas, and the feature gate StaticCapacity is off.' };
@@ -86,7 +92,22 @@ export function staticReplacement(survey: Survey, { claim, node, pool }: Member)
   }
   const freed = withoutNodes(survey.base, [{ node, pods: [], nodePool: claim.nodePool, charge: claim.charge }]);
   const { newNodes, unplaced } = planEmptyNodes(freed, claim.nodePool, 1);
-  return unplaced[0] ? { reason: 'NoReplacement', message: unplaced[0].reason } : newNodes;
+  if (unplaced[0]) return { reason: 'NoReplacement', message: unplaced[0].reason };
+  if (pods.length === 0) return newNodes;
+
+  // The pods choose the new node's zone and size. Removing the old one frees the one place that this pool is given.
+  const base = baseOf();
+  const own = base.pools
+    .filter(({ manifest }) => manifest.metadata.name === claim.nodePool)
+    .map((it) => ({ ...asDynamic(it), headroom: { ...it.headroom, [NODE_COUNT]: 0 } }));
+  const inPool = planRehoming({ ...base, pools: own }, member);
+  if (!('reason' in inPool)) return inPool.length > 0 ? inPool : newNodes;
+  const elsewhere = planRehoming(base, member);
+  return 'reason' in elsewhere ? inPool : [...newNodes, ...elsewhere];
+}
+
+function asDynamic(pool: Pool): Pool {
+  return { ...pool, manifest: { ...pool.manifest, spec: { ...pool.manifest.spec, replicas: undefined } } };
 }
 
 /** While a move is open, its old node counts and its new one does not. */
@@ -134,9 +155,7 @@ export function inScaleInOrder<T extends Machine>(machines: readonly T[], now: n
 
 /** The planner sizes nodes for pods, so it is given pods that ask for nothing but a node each. */
 export function planEmptyNodes(base: PlanInput, nodePool: string, count: number): Plan {
-  const pools = base.pools
-    .filter(({ manifest }) => manifest.metadata.name === nodePool)
-    .map((pool) => ({ ...pool, manifest: { ...pool.manifest, spec: { ...pool.manifest.spec, replicas: undefined } } }));
+  const pools = base.pools.filter(({ manifest }) => manifest.metadata.name === nodePool).map(asDynamic);
   const pods = Array.from({ length: count }, (_, index) => placeholder(`replica-${index}`));
   const cluster = { ...base.cluster, nodes: [], pods };
   const plan = planNodes({ ...base, cluster, pods, pools, unusablePools: [], inFlight: [], leaving: new Set() });

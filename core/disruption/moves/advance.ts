@@ -3,6 +3,7 @@
  * Any step may be repeated, or run by two handlers at once. The move's revision settles whose step counts.
  */
 
+import type { Pod } from '../../cluster/model.ts';
 import type { Context } from '../../context.ts';
 import { formatDuration, MINUTE_MS, SECOND_MS } from '../../kubernetes/duration.ts';
 import { TAINT } from '../../kubernetes/names.ts';
@@ -121,7 +122,7 @@ async function confirm(
   if (!move.surge && look.surges.length > 0) {
     return (await startSurges(context, move, look.surges)) && context.clock.now() + TWIN_POLL_MS;
   }
-  return commit(context, move, targets, evictedGroups(look.pods));
+  return commit(context, move, targets, evictedGroups(look.pods), look.held);
 }
 
 /** Another move's drain uses up a PDB for a moment, and its pods are in two places at once. Both soon end. */
@@ -137,10 +138,15 @@ async function commit(
   move: Move,
   targets: readonly Target[],
   evicted?: Move['evicted'],
+  held: readonly Pod[] = [],
 ): Promise<undefined> {
   const { reason, message } = move;
   const now = context.clock.now();
-  const changes = targets.map(({ claim }) => ({ claim, ...deletionChange(claim, { reason, message }, now) }));
+  const awaitingRoom = held.length > 0 ? held.map(({ uid }) => uid).sort() : undefined;
+  const changes = targets.map(({ claim }) => {
+    const { set, audit } = deletionChange(claim, { reason, message }, now) ?? {};
+    return { claim, set: set?.deletion && { ...set, deletion: { ...set.deletion, awaitingRoom } }, audit };
+  });
   const saved = await saveClaims(context, changes, [moveWrite(move, { committedAt: now, evicted })]);
   if (!saved || targets.length === 0) return undefined;
   if (move.surge) await releaseSurges(context);

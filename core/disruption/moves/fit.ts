@@ -3,10 +3,10 @@
 import type { Pod } from '../../cluster/model.ts';
 import { podId } from '../../cluster/pods.ts';
 import { recheckMove } from '../../consolidation/recheck.ts';
-import { isStatic } from '../../manifests/node-pool.ts';
+import { drainRefusal, withoutNodes } from '../../consolidation/simulate.ts';
 import { planNodes } from '../../scheduling/plan.ts';
 import type { Cause } from '../../state/claim.ts';
-import { isEmpty } from '../methods/emptiness.ts';
+import { hasController, isFreeToEvict } from '../methods/emptiness.ts';
 import { isUp, roomLeft } from '../prospect.ts';
 import type { Survey } from '../survey.ts';
 import type { Move } from './move.ts';
@@ -18,15 +18,14 @@ export function fitRefusal(
   pods: readonly Pod[],
   survey: Survey,
 ): Cause | undefined {
-  const { cluster, view, members } = survey;
-  if (move.reason === 'Empty') {
-    const arrival = pods.find((pod) => !isEmpty([pod]));
-    return (
-      arrival && { reason: 'NotEmpty', message: `Pod ${podId(arrival)} came to the node after it was found empty.` }
-    );
+  const { cluster, view } = survey;
+  const arrival = move.reason === 'Empty' && pods.find((pod) => !isFreeToEvict(pod));
+  if (arrival) {
+    return { reason: 'NotEmpty', message: `Pod ${podId(arrival)} came to the node after it was found empty.` };
   }
+  const evicted = move.reason === 'Empty' ? pods.filter(hasController) : pods;
+  if (evicted.length === 0) return undefined;
   const names = new Set(targets.map(({ node }) => node.name));
-  if (members.some(({ node, pool }) => names.has(node.name) && isStatic(pool.manifest))) return undefined;
 
   // The survey has these nodes' pods as the snapshot showed them.
   const ids = new Set(pods.map(podId));
@@ -40,23 +39,22 @@ export function fitRefusal(
     inFlight,
     leaving: new Set([...survey.base.leaving, ...names]),
   };
-  if (move.reason === 'Underutilized') {
-    const remove = targets.map(({ claim, node }) => ({
-      node,
-      nodePool: claim.nodePool,
-      charge: {},
-      pods: pods.filter(({ nodeName }) => nodeName === node.name),
-    }));
+  const remove = targets.map(({ claim, node }) => ({
+    node,
+    nodePool: claim.nodePool,
+    charge: {},
+    pods: evicted.filter(({ nodeName }) => nodeName === node.name),
+  }));
+  if (move.reason === 'Underutilized' || move.reason === 'Empty') {
     return recheckMove(
       { ...base, inFlight: inFlight.filter(({ nodeName }) => !isUp(nodeName, view)) },
       { remove, newNodes: [] },
     );
   }
 
-  const { placements } = planNodes({ ...roomLeft(base, view), pods, pools: [] });
-  const placed = new Set(placements.map(({ pod }) => pod));
-  const stranded = pods.find((pod) => !placed.has(pod));
-  return (
-    stranded && { reason: 'PodsHaveNoPlace', message: `Pod ${podId(stranded)} no longer has a place on another node.` }
-  );
+  const input = { ...withoutNodes(roomLeft(base, view), remove), pools: [] };
+  const plan = planNodes(input);
+  const stranded = plan.unplaced[0]?.pod;
+  if (!stranded) return drainRefusal(input, plan);
+  return { reason: 'PodsHaveNoPlace', message: `Pod ${podId(stranded)} no longer has a place on another node.` };
 }

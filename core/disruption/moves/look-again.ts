@@ -12,7 +12,7 @@ import type { Kube, Selection } from '../../ports/kube.ts';
 import { describeError } from '../../ports/runtime.ts';
 import type { Cause } from '../../state/claim.ts';
 import { blockerOf } from '../blockers.ts';
-import { passesOverPods } from '../holds.ts';
+import { heldByDrain, passesOverPods } from '../holds.ts';
 import { PAUSE_NAMESPACE, pauseByLabel } from '../pause.ts';
 import type { Survey } from '../survey.ts';
 import { fitRefusal } from './fit.ts';
@@ -23,6 +23,8 @@ import { findSurges } from './surge.ts';
 export interface Look {
   /** The movable pods on the move's nodes. */
   readonly pods: readonly Pod[];
+  /** Those of them that cannot go yet, and have been given no place. */
+  readonly held: readonly Pod[];
   readonly surges: readonly Surge[];
   readonly refusal?: Cancellation;
 }
@@ -44,7 +46,10 @@ export async function lookAgain(
   const blockers = targets.map((target) =>
     blockerOf(cluster, target.node, clock.now(), { pods: passesOverPods(target, move.reason), budget }),
   );
-  const homeless = move.surge ? pods.filter((pod) => !hasTwin(pod)) : pods;
+  const held = targets
+    .flatMap((target) => heldByDrain({ cluster, now: clock.now() }, target, move.reason))
+    .filter((pod) => !hasTwin(pod));
+  const homeless = pods.filter((pod) => !held.includes(pod) && !(move.surge && hasTwin(pod)));
   const fault =
     blockers.find(Boolean) ??
     (await replacementRefusal(context, move)) ??
@@ -53,7 +58,7 @@ export async function lookAgain(
   const refusal = fault
     ? { reason: fault.reason, message: fault.message, fault: blameFor(fault, move) }
     : pauseByLabel(namespace?.metadata.labels);
-  return { pods, surges, refusal };
+  return { pods, held, surges, refusal };
 }
 
 /** If a rollout's first new nodes cannot take the pods that they were sized for, neither may the rest. */

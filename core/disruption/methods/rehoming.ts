@@ -1,0 +1,29 @@
+/** Plans the new nodes that one node's pods need, so that each has a place at every step of its drain. */
+
+import { simulateRemoval } from '../../consolidation/simulate.ts';
+import { LABEL } from '../../kubernetes/names.ts';
+import type { PlanInput, PlannedNode, Pool } from '../../scheduling/model.ts';
+import type { Cause } from '../../state/claim.ts';
+import type { Member } from '../survey.ts';
+
+export function planRehoming(base: PlanInput, { claim, node, pods }: Member): readonly PlannedNode[] | Cause {
+  const remove = [{ node, pods, nodePool: claim.nodePool, charge: claim.charge }];
+  const { plan, refusal } = simulateRemoval(base, remove);
+  if (!refusal) return plan.newNodes;
+  if (plan.unplaced.length > 0) return refusal;
+  // Pods that must stay near those that have not left yet can still move within their zone.
+  const nearby = simulateRemoval(withinZone(base, node.labels[LABEL.zone]), remove);
+  return nearby.refusal ? refusal : nearby.plan.newNodes;
+}
+
+function withinZone(base: PlanInput, zone: string | undefined): PlanInput {
+  const elsewhere = base.cluster.nodes.filter(({ labels }) => labels[LABEL.zone] !== zone).map(({ name }) => name);
+  const narrowed = (pool: Pool): Pool => ({
+    ...pool,
+    instanceTypes: pool.instanceTypes.map((type) => ({
+      ...type,
+      offerings: type.offerings.filter((offering) => offering.zone === zone),
+    })),
+  });
+  return { ...base, pools: base.pools.map(narrowed), closed: new Set([...(base.closed ?? []), ...elsewhere]) };
+}

@@ -1,0 +1,61 @@
+/** When the pods of a draining node will really leave it. A node that is launched for them sooner stands idle. */
+
+import { evictionVerdict } from '../cluster/eviction.ts';
+import type { Cluster, DisruptionBudget, Pod } from '../cluster/model.ts';
+import { budgetsCovering, isEvictedByDrain, isMovable, protectedUntil } from '../cluster/pods.ts';
+import { MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
+import { memo } from '../memo.ts';
+
+/** A node is launched this long before its pod is forced off, which is enough for a slow one or a second try. */
+const LAUNCH_AHEAD_MS = 10 * MINUTE_MS;
+/** A PDB that still waits for a pod this old is not about to allow an eviction. */
+const POD_START_MS = 10 * MINUTE_MS;
+
+const changeTimes = new WeakMap<Cluster, Map<DisruptionBudget, number>>();
+
+/** Whether a drain's deadline is so near that all its pods need their next node now. */
+export function isImminent(deadline: number | undefined, now: number): boolean {
+  return deadline !== undefined && deadline <= now + LAUNCH_AHEAD_MS;
+}
+
+/** Of all the pods on one node, the movable ones that a drain with this deadline leaves there for a good while yet. */
+export function heldPods(
+  onNode: readonly Pod[],
+  cluster: Cluster,
+  now: number,
+  deadline = Number.POSITIVE_INFINITY,
+): Pod[] {
+  const hasTime = ({ deletedAt, finished, shape }: Pod): boolean =>
+    deletedAt === undefined &&
+    !finished &&
+    !isImminent(deadline - shape.terminationGracePeriodSeconds * SECOND_MS, now);
+  const isProtected = (pod: Pod): boolean =>
+    isEvictedByDrain(pod) && (!isImminent(protectedUntil(pod), now) || isHeldByBudget(pod, cluster, now));
+  const waiting = onNode.filter(hasTime);
+  const protectedPods = new Set(waiting.filter(isProtected));
+  const stalledTurn = Math.min(...[...protectedPods].map(turnOf));
+  return waiting.filter((pod) => isMovable(pod) && (protectedPods.has(pod) || turnOf(pod) > stalledTurn));
+}
+
+/** A drain takes ordinary pods, then DaemonSet pods, then the critical ones of each. The rest go with the node. */
+function turnOf(pod: Pod): number {
+  if (!isEvictedByDrain(pod)) return 4;
+  return (pod.shape.priorityClassName?.startsWith('system-') ? 2 : 0) + (pod.owner?.kind === 'DaemonSet' ? 1 : 0);
+}
+
+/** A PDB that is spent only while an evicted pod is being replaced holds nothing for long. */
+function isHeldByBudget(pod: Pod, cluster: Cluster, now: number): boolean {
+  const verdict = evictionVerdict(pod, cluster.disruptionBudgets);
+  if (verdict.kind !== 'refused') return verdict.kind === 'several';
+  return verdict.lasting || now - lastChangeUnder(verdict.budget, cluster) > POD_START_MS;
+}
+
+/** When one of its pods was last created or deleted. */
+function lastChangeUnder(budget: DisruptionBudget, cluster: Cluster): number {
+  const known = memo(changeTimes, cluster, () => new Map<DisruptionBudget, number>());
+  return memo(known, budget, () =>
+    cluster.pods
+      .filter((pod) => budgetsCovering(pod, [budget]).length > 0)
+      .reduce((latest, { createdAt, deletedAt = 0 }) => Math.max(latest, createdAt, deletedAt), 0),
+  );
+}
