@@ -1,11 +1,12 @@
 /** Nodes and NodeClaim objects that no stored claim accounts for. */
 
 import type { Context } from '../context.ts';
-import { FINALIZER, TAG } from '../kubernetes/names.ts';
+import { FINALIZER, LABEL, TAG } from '../kubernetes/names.ts';
 import { deploymentTags } from '../launch/tags.ts';
 import { instanceOfObject } from '../live/claim-status.ts';
 import { editNode } from '../live/node-edits.ts';
-import { readNode } from '../live/reads.ts';
+import { type LiveNode, readNode } from '../live/reads.ts';
+import { ownPoolOf } from '../manifests/provider.ts';
 import type { Instance } from '../ports/fleet.ts';
 import { readClaim } from '../state/claims.ts';
 import { adopt } from './adopt.ts';
@@ -29,7 +30,7 @@ export async function claimStrayNode(
   if (!instance || !isAlive(instance)) {
     // Its claim is gone, or was lost. The cloud controller deletes the Node, and only the finalizer is in the way.
     const isHeld = node.deletedAt !== undefined && node.finalizers.includes(FINALIZER.termination);
-    if (isHeld) await editNode(kube, node, { finalizer: false });
+    if (isHeld && !(await isForeign(context, node))) await editNode(kube, node, { finalizer: false });
     return undefined;
   }
   const tagged = instance.tags[TAG.nodeClaim];
@@ -55,6 +56,14 @@ export async function dropStrayMirror(context: Context, name: string): Promise<v
   const instanceId = instanceOfObject(object);
   const instance = instanceId === undefined ? undefined : await context.fleet.describeInstance(instanceId);
   if (!instance || !isAlive(instance)) await releaseMirror(context, name);
+}
+
+/** Another provider uses the same finalizer, and EC2 may not show tenon its instances. */
+async function isForeign({ kube }: Context, node: LiveNode): Promise<boolean> {
+  const name = node.labels[LABEL.nodePool];
+  if (name === undefined) return false;
+  const pool = await kube.get({ kind: 'NodePool', name });
+  return ownPoolOf({ nodePools: pool ? [pool] : [] }, node) === undefined;
 }
 
 function isOurs({ settings }: Context, { tags }: Instance): boolean {

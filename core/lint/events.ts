@@ -19,8 +19,8 @@ export function lintEvents({ snapshot, catalog, settings }: Facts, view: FleetVi
     assumedResolution: false,
     hasClusterLimits: Object.keys(settings.clusterLimits).length > 0,
   });
-  // `disrupt` reports suspicious budgets itself.
-  return lint(input)
+  // `disrupt` reports suspicious budgets itself, and another provider's pool gets no event.
+  return lint({ ...input, foreign: [] })
     .filter(({ rule }) => !rule.startsWith('budget-'))
     .slice(0, MAX_EVENTS)
     .flatMap(eventOf);

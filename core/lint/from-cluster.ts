@@ -5,6 +5,7 @@ import type { KubeObject } from '../kubernetes/objects.ts';
 import { readNodeClass } from '../manifests/node-class.ts';
 import { readNodeOverlay } from '../manifests/node-overlay.ts';
 import { type NodePool, readNodePool } from '../manifests/node-pool.ts';
+import { isOwnPool, OWN_CLASS, otherProviderOf, ownPoolOf } from '../manifests/provider.ts';
 import type { Reading } from '../manifests/reading.ts';
 import { groupBy } from '../order.ts';
 import type { Finding, LintInput, Subject, Workload } from './model.ts';
@@ -13,13 +14,14 @@ import type { Finding, LintInput, Subject, Workload } from './model.ts';
 export type Surroundings = Pick<LintInput, 'usablePools' | 'partialCatalog' | 'assumedResolution' | 'hasClusterLimits'>;
 
 export function lintInputOf(cluster: Cluster, surroundings: Surroundings): LintInput {
-  const pools = readAll(cluster.nodePools, readNodePool);
+  const pools = readAll(cluster.nodePools.filter(isOwnPool), readNodePool);
   const classes = readAll(cluster.nodeClasses, readNodeClass);
   const overlays = readAll(cluster.nodeOverlays, readNodeOverlay);
   return {
     ...surroundings,
     invalid: [...pools.invalid, ...classes.invalid, ...overlays.invalid],
     pools: pools.valid,
+    foreign: cluster.nodePools.flatMap(foreignFindings),
     classes: classes.valid,
     classNames: new Set(cluster.nodeClasses.map(({ metadata }) => metadata.name)),
     workloads: workloadsOf(cluster.pods),
@@ -43,6 +45,20 @@ export function workloadsOf(pods: readonly Pod[]): Workload[] {
   );
 }
 
+function foreignFindings(subject: KubeObject): Finding[] {
+  const provider = otherProviderOf(subject);
+  if (!provider) return [];
+  return [
+    {
+      rule: 'other-provider',
+      subject,
+      path: ['spec', 'template', 'spec', 'nodeClassRef'],
+      message: `The pool belongs to ${provider}. tenon leaves it and its nodes alone.`,
+      fix: `if it is meant for tenon, write group: ${OWN_CLASS.group} and kind: ${OWN_CLASS.kind}.`,
+    },
+  ];
+}
+
 function readAll<T>(
   objects: readonly KubeObject[],
   read: (raw: unknown) => Reading<T>,
@@ -59,8 +75,9 @@ function readAll<T>(
 }
 
 /** What a node has from its pool's template is reported once, on the pool. */
-function nodesOf({ nodes }: Cluster, pools: readonly NodePool[]): Subject[] {
+function nodesOf(cluster: Cluster, pools: readonly NodePool[]): Subject[] {
   const templates = new Map(pools.map(({ metadata, spec }) => [metadata.name, spec.template.metadata?.annotations]));
+  const nodes = cluster.nodes.filter((node) => node.labels[LABEL.nodePool] === ownPoolOf(cluster, node));
   return nodes.map(({ name, uid, labels, annotations }) => {
     const inherited = templates.get(labels[LABEL.nodePool] ?? '');
     const own = Object.entries(annotations).filter(([key, value]) => inherited?.[key] !== value);

@@ -13,6 +13,7 @@ import { workloadFindings } from './workloads.ts';
 export function lint(input: LintInput): Finding[] {
   const findings = [
     ...input.invalid,
+    ...input.foreign,
     ...poolFindings(input),
     ...instanceTypeFindings(input),
     ...overlapFindings(input),

@@ -38,6 +38,7 @@ export const RULES = {
   'budget-no-window': 'warning',
   'expiry-without-grace-period': 'info',
   'memory-limit-above-request': 'info',
+  'other-provider': 'info',
   'requirements-unchecked': 'info',
 } as const satisfies Record<string, Severity>;
 
@@ -79,6 +80,8 @@ export interface LintInput {
   /** Problems of the manifests that could not be read. */
   readonly invalid: readonly Finding[];
   readonly pools: readonly NodePool[];
+  /** Findings that say whose the other pools are. No rule looks at those pools. */
+  readonly foreign: readonly Finding[];
   readonly classes: readonly NodeClass[];
   /** Of valid and invalid classes alike. Unset if classes were not looked for. */
   readonly classNames?: ReadonlySet<string>;
