@@ -30,6 +30,8 @@ export function stampConditions(
     const before = findCondition(previous, condition.type);
     const since = before?.status === condition.status ? before.lastTransitionTime : undefined;
     const lastTransitionTime = condition.lastTransitionTime ?? since ?? formatTime(now);
-    return { reason: condition.type, message: '', ...condition, lastTransitionTime, observedGeneration };
+    // The CRDs take no dot or dash in a reason, and many of EC2's error codes have one.
+    const reason = (condition.reason ?? condition.type).replace(/[^\w,:]/g, '_');
+    return { message: '', ...condition, reason, lastTransitionTime, observedGeneration };
   });
 }

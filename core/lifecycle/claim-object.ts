@@ -2,10 +2,10 @@
 
 import { readyCondition, trueCondition } from '../kubernetes/conditions.ts';
 import { formatTime } from '../kubernetes/duration.ts';
-import { KINDS } from '../kubernetes/kinds.ts';
 import { ANNOTATION } from '../kubernetes/names.ts';
 import type { Condition, Labels, Taint } from '../kubernetes/objects.ts';
 import { formatResources } from '../kubernetes/resources.ts';
+import { OWN_CLASS } from '../manifests/provider.ts';
 import { type Cause, type Claim, providerId } from '../state/claim.ts';
 
 const AWAITING: Cause = { reason: 'AwaitingReconciliation', message: 'object is awaiting reconciliation' };
@@ -16,12 +16,12 @@ const VOLUMES_LEFT: Condition = {
   message: 'Volumes were still attached at the deadline.',
 };
 
-export function specOf({ spec, nodeClass }: Claim): object {
+export function specOf({ spec, nodeClass }: Pick<Claim, 'spec' | 'nodeClass'>): object {
   const { requirements, taints, startupTaints, expireAfter, terminationGracePeriod, requests } = spec;
   // Karpenter's CRD refuses an empty taint value, though it allows none.
   const written = (list: readonly Taint[]) => list.map((taint) => ({ ...taint, value: taint.value || undefined }));
   return {
-    nodeClassRef: { group: KINDS.EC2NodeClass.apiVersion.split('/')[0], kind: 'EC2NodeClass', name: nodeClass },
+    nodeClassRef: { ...OWN_CLASS, name: nodeClass },
     requirements,
     taints: written(taints),
     startupTaints: written(startupTaints),
@@ -31,7 +31,10 @@ export function specOf({ spec, nodeClass }: Claim): object {
   };
 }
 
-export function annotationsOf({ annotations, deletion }: Claim, deploymentId: string): Labels {
+export function annotationsOf(
+  { annotations, deletion }: Pick<Claim, 'annotations' | 'deletion'>,
+  deploymentId: string,
+): Labels {
   const deadline = deletion?.deadline !== undefined && {
     [ANNOTATION.terminationTimestamp]: formatTime(deletion.deadline),
   };

@@ -3,7 +3,6 @@
 import type { Context } from '../context.ts';
 import { canonicalJson } from '../digest.ts';
 import { stampConditions } from '../kubernetes/conditions.ts';
-import { KINDS } from '../kubernetes/kinds.ts';
 import { ANNOTATION, FINALIZER } from '../kubernetes/names.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { type ClaimStatus, claimStatusOf } from '../live/claim-status.ts';
@@ -11,7 +10,9 @@ import { differing } from '../live/node-edits.ts';
 import { isCrdGoing } from '../live/reads.ts';
 import type { Kube, ObjectRef, WriteResult } from '../ports/kube.ts';
 import type { Cause, Claim } from '../state/claim.ts';
-import { annotationsOf, conditionsOf, specOf, statusOf } from './claim-object.ts';
+import { annotationsOf, conditionsOf, statusOf } from './claim-object.ts';
+import { createClaimObject } from './create-claim-object.ts';
+import { reportRefusal } from './mirror-refusals.ts';
 
 const MAX_RELEASE_TRIES = 4;
 
@@ -22,6 +23,15 @@ const refOf = (name: string): ObjectRef => ({ kind: 'NodeClaim', name });
 
 /** Gives the reason to delete the claim, if the cluster asks for that. */
 export async function syncMirror(context: Context, claim: Claim): Promise<Cause | undefined> {
+  try {
+    return await writeMirror(context, claim);
+  } catch (error) {
+    await reportRefusal(context, claim, error);
+    throw error;
+  }
+}
+
+async function writeMirror(context: Context, claim: Claim): Promise<Cause | undefined> {
   const { kube } = context;
   const object = await kube.get(refOf(claim.name));
   if (!object) return claim.deletion ? undefined : createMirror(context, claim);
@@ -60,36 +70,25 @@ function ownedSince({ metadata: { ownerReferences = [], creationTimestamp = '' }
 }
 
 async function createMirror(context: Context, claim: Claim): Promise<Cause | undefined> {
-  const { kube, settings } = context;
+  const { kube } = context;
   // The pool as it is now: under the UID of an earlier one, the garbage collector would delete the claim at once.
   const pool = await kube.get({ kind: 'NodePool', name: claim.nodePool });
   const owner = pool?.metadata.deletionTimestamp ? undefined : pool;
-  if (!owner && claim.registeredAt === undefined && !(await isAnyCrdGoing(kube))) {
-    return { reason: 'NodePoolDeleted', message: `NodePool ${claim.nodePool} was deleted before the node joined.` };
+  if (!owner && (await wentWithPool(kube, claim))) {
+    return { reason: 'NodePoolDeleted', message: `NodePool ${claim.nodePool} was deleted.` };
   }
   if (!owner && (await isCrdGoing(kube, 'NodeClaim'))) return undefined;
-  const created = await kube.create({
-    apiVersion: KINDS.NodeClaim.apiVersion,
-    kind: 'NodeClaim',
-    metadata: {
-      name: claim.name,
-      labels: claim.labels,
-      annotations: annotationsOf(claim, settings.deploymentId),
-      finalizers: [FINALIZER.termination],
-      ownerReferences: owner && [
-        {
-          apiVersion: owner.apiVersion,
-          kind: 'NodePool',
-          name: claim.nodePool,
-          uid: owner.metadata.uid ?? '',
-          blockOwnerDeletion: true,
-        },
-      ],
-    },
-    spec: specOf(claim),
-  });
+  const created = await createClaimObject(context, claim, owner);
   if (typeof created === 'object') await updateMirror(context, claim, created);
   return undefined;
+}
+
+/** With no object for the garbage collector to delete, tenon itself must see that the claim's pool has been deleted. */
+async function wentWithPool(kube: Kube, { registeredAt, createdAt, annotations }: Claim): Promise<boolean> {
+  if (registeredAt === undefined) return !(await isAnyCrdGoing(kube));
+  // A node in use goes only if it is known to have had a pool, and neither CRD has been reinstalled in its lifetime.
+  if (annotations[ANNOTATION.nodePoolHash] === undefined) return false;
+  return !(await isCrdGoing(kube, 'NodeClaim', createdAt)) && !(await isCrdGoing(kube, 'NodePool', createdAt));
 }
 
 async function updateMirror({ kube, clock, settings }: Context, claim: Claim, object: KubeObject): Promise<void> {

@@ -6,7 +6,7 @@ import { NODE_KEYS, unrestrictedKey } from './label-keys.ts';
 import { must, type Rule, withRules } from './rules.ts';
 import { closestWord } from './spelling.ts';
 
-const MAX_REQUIREMENTS = 100;
+export const MAX_REQUIREMENTS = 100;
 const COMPARISONS = ['Gt', 'Lt', 'Gte', 'Lte'] as const;
 const KNOWN_VALUES: ReadonlyMap<string, readonly string[]> = new Map([
   [LABEL.capacityType, ['on-demand', 'spot', 'reserved']],

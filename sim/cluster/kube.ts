@@ -73,11 +73,15 @@ export class FakeKube implements Kube {
     return this.#find(ref);
   }
 
-  async create(object: KubeObject & { readonly kind: Kind }): Promise<WriteResult> {
+  async create(
+    object: KubeObject & { readonly kind: Kind },
+    options: { readonly dryRun?: boolean } = {},
+  ): Promise<WriteResult> {
     const ref = { kind: object.kind, namespace: object.metadata.namespace, name: object.metadata.name };
     this.admit({ verb: 'create', ...ref });
     if (this.missingKinds.has(ref.kind)) return 'missing';
     if (this.#find(ref)) return 'conflict';
+    if (options.dryRun) return object;
     // Only a Node may be created with a status.
     return this.api.apply(ref.kind === 'Node' ? object : { ...object, status: undefined });
   }
