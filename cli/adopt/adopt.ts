@@ -4,14 +4,17 @@ import type { KarpenterSign } from '../../core/cluster/model.ts';
 import type { Context } from '../../core/context.ts';
 import { countOf } from '../../core/count.ts';
 import { LABEL } from '../../core/kubernetes/names.ts';
+import { REFUSAL_FIX, tryClaimObjects } from '../../core/lifecycle/mirror-refusals.ts';
 import { planAdoption, type Step } from '../../core/ownership/adoption-plan.ts';
-import { findRunningKarpenter } from '../../core/ownership/karpenter.ts';
-import { describeSign, isRunning, type Ownership, readOwnership } from '../../core/ownership/ownership.ts';
+import { hasYielded, type Ownership, readOwnership } from '../../core/ownership/ownership.ts';
+import { describeSign, isRunning, isScaledUp, readSigns, signsIn } from '../../core/ownership/signs.ts';
 import { takeOver } from '../../core/ownership/take-over.ts';
 import { type Facts, readFacts } from '../../core/provisioning/facts.ts';
 import { viewFleet } from '../../core/provisioning/fleet-view.ts';
+import { brokenPools } from '../../core/provisioning/pools.ts';
 import type { Diagnostic } from '../errors.ts';
 import { alignColumns } from '../terminal.ts';
+import { clusterAutoscalerWarnings } from './neighbours.ts';
 import { failure, type Item, type Result } from './result.ts';
 
 export interface AdoptOptions {
@@ -28,21 +31,22 @@ export async function adoptCluster(context: Context, { dryRun, allowDrift }: Ado
     const refusal = failure('tenon has no current view of the cluster', 'run `tenon doctor` to see why.');
     return { lines: [], diagnostics: [refusal] };
   }
-  const { pools, unusablePools } = viewFleet(facts);
-  const steps = await planAdoption(context, facts, pools);
-  const warnings = unusablePools.map(
+  const view = viewFleet(facts);
+  const steps = await planAdoption(context, facts, view.pools);
+  const warnings = brokenPools(view).map(
     ({ name, cause }): Diagnostic => ({
       severity: 'warning',
       summary: `NodePool "${name}" cannot launch nodes`,
       cause,
     }),
   );
+  warnings.push(...(await clusterAutoscalerWarnings(context.kube)));
   // A dry run is for the time before Karpenter is stopped.
   const severity = dryRun ? 'warning' : 'error';
   const untimely = (await modeRefusals(context, ownership, facts)).map(
     (refusal): Diagnostic => ({ ...refusal, severity }),
   );
-  const refusals = [...untimely, ...stepRefusals(steps, allowDrift)];
+  const refusals = [...untimely, ...stepRefusals(steps, allowDrift), ...(await claimRefusals(context, facts))];
   const items = steps.map(itemOf);
   const table = alignColumns(
     items.map(({ action, name, node = '', instanceType = '', note }) => [
@@ -71,10 +75,10 @@ export async function adoptCluster(context: Context, { dryRun, allowDrift }: Ado
 
 async function modeRefusals(context: Context, ownership: Ownership, { snapshot, now }: Facts): Promise<Diagnostic[]> {
   // A snapshot that still shows it would send tenon straight back to shadow mode.
-  const running =
-    (await findRunningKarpenter(context)) ?? snapshot.cluster.karpenterSigns.find((sign) => isRunning(sign, now));
+  const signs = [...(await readSigns(context.kube)), ...signsIn(snapshot.cluster)];
+  const running = signs.find((sign) => isScaledUp(sign) || isRunning(sign, now));
   if (running) return [failure(`Karpenter is running: see ${describeSign(running)}`, howToStop(running))];
-  if (!ownership.handingBack) return [];
+  if (!ownership.handingBack || hasYielded(ownership)) return [];
   return [
     failure('tenon is still handing its nodes back to Karpenter', 'finish that with `tenon release`, then adopt.'),
   ];
@@ -82,7 +86,18 @@ async function modeRefusals(context: Context, ownership: Ownership, { snapshot, 
 
 function howToStop({ kind, namespace, name }: KarpenterSign): string {
   if (kind === 'Lease') return 'stop Karpenter. If it has just stopped, its lease lapses within 2 minutes.';
+  if (kind === 'Pod') return 'stop Karpenter, and wait for its pods to end.';
   return `kubectl scale deployment ${name} --namespace ${namespace} --replicas 0, and keep GitOps from undoing that.`;
+}
+
+async function claimRefusals(context: Context, { snapshot }: Facts): Promise<Diagnostic[]> {
+  return (await tryClaimObjects(context, snapshot.cluster.nodePools)).map(({ nodePool, message, isUnchecked }) => ({
+    ...failure(
+      `a NodeClaim of NodePool "${nodePool}" was refused in a dry run`,
+      isUnchecked ? 'run this as a user who may create NodeClaims.' : `${REFUSAL_FIX}.`,
+    ),
+    cause: message,
+  }));
 }
 
 function stepRefusals(steps: readonly Step[], allowDrift = false): Diagnostic[] {

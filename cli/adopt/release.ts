@@ -5,7 +5,7 @@ import { countOf } from '../../core/count.ts';
 import { SECOND_MS } from '../../core/kubernetes/duration.ts';
 import { finishHandBack, QUIET_MS } from '../../core/ownership/hand-back.ts';
 import { collectable, forgetKarpenterHashes, takeInventory } from '../../core/ownership/karpenter.ts';
-import { changeMode, readOwnership } from '../../core/ownership/ownership.ts';
+import { changeMode, hasYielded, readOwnership } from '../../core/ownership/ownership.ts';
 import type { Claim } from '../../core/state/claim.ts';
 import { readClaims } from '../../core/state/claims.ts';
 import type { Diagnostic } from '../errors.ts';
@@ -33,9 +33,9 @@ export async function releaseCluster(context: Context, { dryRun, onWait }: Relea
   const count = countOf(claims.length, 'claim');
   if (dryRun) return { items, lines: [...table, `${count} to release. Nothing was changed.`], diagnostics: [] };
 
-  // In shadow mode, claims are those of an adoption that was cut off.
-  const mustStop = before.mode === 'active' || (claims.length > 0 && !before.handingBack);
-  if (mustStop && !(await changeMode(context, before, 'shadow', 'tenon release was run.'))) {
+  // One that has only yielded would take over again. In shadow mode, claims are those of an adoption that was cut off.
+  const mustStop = before.mode === 'active' || hasYielded(before) || (claims.length > 0 && !before.handingBack);
+  if (mustStop && !(await changeMode(context, before, { mode: 'shadow', cause: 'tenon release was run.' }))) {
     return { lines: [], diagnostics: [failure('someone else changed the mode meanwhile', AGAIN)] };
   }
   const ownership = await readOwnership(tables);

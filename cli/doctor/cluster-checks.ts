@@ -1,17 +1,22 @@
 /** The checks that read the cluster and tenon's own state. */
 
 import { catalogStatus } from '../../core/capacity/refresh-record.ts';
+import type { KarpenterSign } from '../../core/cluster/model.ts';
 import type { Context } from '../../core/context.ts';
 import { findCondition } from '../../core/kubernetes/conditions.ts';
 import { formatDuration } from '../../core/kubernetes/duration.ts';
 import { loadResolvedClasses } from '../../core/launch/class-store.ts';
-import { listObjects } from '../../core/live/reads.ts';
+import { REFUSAL_FIX, tryClaimObjects } from '../../core/lifecycle/mirror-refusals.ts';
+import { listAll, listObjects } from '../../core/live/reads.ts';
 import { readNodeClass } from '../../core/manifests/node-class.ts';
+import { isOwnPool } from '../../core/manifests/provider.ts';
 import { describeProblems } from '../../core/manifests/reading.ts';
-import { findRunningKarpenter } from '../../core/ownership/karpenter.ts';
-import { describeSign, readOwnership } from '../../core/ownership/ownership.ts';
+import { findClusterAutoscaler } from '../../core/ownership/cluster-autoscaler.ts';
+import { hasYielded, readOwnership } from '../../core/ownership/ownership.ts';
+import { describeSign, isRunning, isScaledUp, readSigns } from '../../core/ownership/signs.ts';
 import { MAX_SNAPSHOT_AGE_MS, readStoredFacts } from '../../core/provisioning/facts.ts';
 import { viewFleet } from '../../core/provisioning/fleet-view.ts';
+import { brokenPools } from '../../core/provisioning/pools.ts';
 import { readLease } from '../../core/relay/lease.ts';
 import { buildCrds } from '../../infra/install/crds.ts';
 import { buildAccess, nameOf } from '../../infra/install/install.ts';
@@ -24,8 +29,10 @@ export function clusterChecks(context: Context, logsOf: (name: string) => string
     { name: 'RBAC and admission policy', run: () => checkAccess(context) },
     { name: 'Relay', run: () => checkRelay(context, logsOf('relay')) },
     { name: 'Mode', run: () => checkMode(context) },
+    { name: 'Cluster Autoscaler', run: () => checkClusterAutoscaler(context) },
     { name: 'EC2NodeClasses', run: () => checkClasses(context, logsOf('sweep')) },
     { name: 'NodePools', run: () => checkPools(context) },
+    { name: 'NodeClaims', run: () => checkClaims(context) },
     { name: 'Catalog', run: () => checkCatalog(context, logsOf('sweep')) },
   ];
 }
@@ -76,17 +83,36 @@ async function checkRelay({ tables, clock }: Context, logs: string): Promise<Pro
   return [{ problem: `it last saw the cluster ${formatDuration(ageMs)} ago, so nothing is planned`, fix }];
 }
 
-async function checkMode(context: Context): Promise<Problem[]> {
-  const [ownership, running] = await Promise.all([readOwnership(context.tables), findRunningKarpenter(context)]);
+async function checkMode({ tables, kube, clock }: Context): Promise<Problem[]> {
+  const [ownership, signs] = await Promise.all([readOwnership(tables), readSigns(kube)]);
   if (!ownership) return [{ problem: 'it is not settled until the relay has read the cluster', fix: 'see Relay' }];
-  if (ownership.mode === 'active') {
-    const problem = running && `tenon is active while Karpenter runs (${describeSign(running)})`;
-    return problem ? [{ problem, fix: 'stop Karpenter, or run tenon release' }] : [];
-  }
-  if (ownership.handingBack) return [{ problem: 'tenon is still handing its nodes back', fix: 'tenon release' }];
+  const running = signs.find((sign) => isRunning(sign, clock.now()));
+  if (ownership.mode === 'active') return checkActive(running, signs.find(isScaledUp));
   const problem = `tenon is in shadow mode, and only records what it would do. ${ownership.cause}`;
-  if (running) return [{ problem, fix: 'to take over, stop Karpenter and run tenon adopt', warning: true }];
-  return [{ problem: `${problem} Karpenter is not running either`, fix: 'run tenon adopt, or start Karpenter' }];
+  const yielded = hasYielded(ownership);
+  if (ownership.handingBack && !yielded)
+    return [{ problem: 'tenon is still handing its nodes back', fix: 'tenon release' }];
+  if (running) {
+    const fix = `to take over, stop Karpenter${yielded ? '' : ' and run tenon adopt'}`;
+    return [{ problem, fix, warning: true }];
+  }
+  const fix = yielded
+    ? 'wait two minutes for tenon to take over, or run tenon adopt'
+    : 'run tenon adopt, or start Karpenter';
+  return [{ problem: `${problem} Karpenter is not running either`, fix }];
+}
+
+function checkActive(running: KarpenterSign | undefined, scaledUp: KarpenterSign | undefined): Problem[] {
+  const fix = 'stop Karpenter, or run tenon release';
+  if (running) return [{ problem: `tenon is active while Karpenter runs (${describeSign(running)})`, fix }];
+  if (!scaledUp) return [];
+  const problem = `Karpenter's ${describeSign(scaledUp)} has replicas. None runs, but tenon yields if one does`;
+  return [{ problem, fix, warning: true }];
+}
+
+async function checkClusterAutoscaler({ kube }: Context): Promise<Problem[]> {
+  const found = await findClusterAutoscaler(kube);
+  return found ? [{ problem: found.problem, fix: found.fix, warning: true }] : [];
 }
 
 /** By tenon's own resolution: in shadow mode, the object's status is Karpenter's. */
@@ -109,12 +135,25 @@ async function checkClasses(context: Context, logs: string): Promise<Problem[]> 
 async function checkPools(context: Context): Promise<Problem[]> {
   const { snapshot, ownership, ...facts } = await readStoredFacts(context);
   if (!snapshot || !ownership) return [{ problem: 'the relay has not read them yet', fix: 'see Relay' }];
-  if (snapshot.cluster.nodePools.length === 0) {
-    return [{ problem: 'there is none, so no node can be launched', fix: 'apply a NodePool', warning: true }];
+  if (!snapshot.cluster.nodePools.some(isOwnPool)) {
+    return [{ problem: 'there is none for tenon, so no node can be launched', fix: 'apply a NodePool', warning: true }];
   }
-  return viewFleet({ ...facts, snapshot, mode: ownership.mode }).unusablePools.map(({ name, cause }) => ({
+  return brokenPools(viewFleet({ ...facts, snapshot, mode: ownership.mode })).map(({ name, cause }) => ({
     problem: `${name} cannot launch nodes: ${cause}`,
     fix: `mend its EC2NodeClass, or: kubectl edit nodepool ${name}`,
+  }));
+}
+
+async function checkClaims(context: Context): Promise<Problem[]> {
+  const failures = await tryClaimObjects(context, await listAll(context.kube, { kind: 'NodePool' }));
+  if (failures.some(({ isUnchecked }) => isUnchecked)) {
+    return [
+      { problem: 'a dry run was not allowed', fix: 'run this as a user who may create NodeClaims', warning: true },
+    ];
+  }
+  return failures.map(({ nodePool, message }) => ({
+    problem: `one of ${nodePool} was refused in a dry run: ${message}`,
+    fix: REFUSAL_FIX,
   }));
 }
 

@@ -184,14 +184,15 @@ export interface ClaimObject {
   readonly deletedAt?: number;
 }
 
-/** Karpenter's Deployment, or its leader lease. */
+/** Karpenter's Deployment, its leader lease, or a ready pod of its controller. A `Cluster` lists the first two. */
 export interface KarpenterSign {
-  readonly kind: 'Deployment' | 'Lease';
+  readonly kind: 'Deployment' | 'Lease' | 'Pod';
   readonly namespace: string;
   readonly name: string;
   /** A held lease's last renewal, rounded down to the minute so that most renewals are no change. */
   readonly renewedAt?: number;
   readonly replicas?: number;
+  readonly readyReplicas?: number;
 }
 
 /** An object that could not be read. The rest of the cluster is used without it. */

@@ -50,12 +50,22 @@ export function reduceClaimObject(raw: KubeObject): ClaimObject | undefined {
   };
 }
 
-const deploymentSchema = z.object({ metadata, spec: z.object({ replicas: z.number().optional() }).optional() });
+const deploymentSchema = z.object({
+  metadata,
+  spec: z.object({ replicas: z.number().optional() }).optional(),
+  status: z.object({ readyReplicas: z.number().optional() }).optional(),
+});
 
 export function reduceKarpenterDeployment(raw: KubeObject): KarpenterSign | undefined {
   if (raw.metadata.labels?.[KARPENTER_LABEL.key] !== KARPENTER_LABEL.value) return undefined;
-  const { metadata: meta, spec } = readFields(deploymentSchema, raw);
-  return { kind: 'Deployment', namespace: namespaceOf(meta), name: meta.name, replicas: spec?.replicas ?? 1 };
+  const { metadata: meta, spec, status } = readFields(deploymentSchema, raw);
+  return {
+    kind: 'Deployment',
+    namespace: namespaceOf(meta),
+    name: meta.name,
+    replicas: spec?.replicas ?? 1,
+    readyReplicas: status?.readyReplicas,
+  };
 }
 
 const leaseSchema = z.object({

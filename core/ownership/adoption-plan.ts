@@ -9,14 +9,16 @@ import { draftClaim, recordedDrift } from '../lifecycle/adopt.ts';
 import { deletionChange } from '../lifecycle/deletion.ts';
 import { LISTING_LAG_MS } from '../lifecycle/launched.ts';
 import { isAlive } from '../lifecycle/machine.ts';
+import { isOwnMirror } from '../lifecycle/mirror.ts';
 import { instanceOfObject } from '../live/claim-status.ts';
 import type { LiveNode } from '../live/reads.ts';
+import { otherProviderOf } from '../manifests/provider.ts';
 import { compareText } from '../order.ts';
 import type { Instance } from '../ports/fleet.ts';
 import type { Facts } from '../provisioning/facts.ts';
 import type { Pool } from '../scheduling/model.ts';
 import type { Claim } from '../state/claim.ts';
-import { collectable, type Inventory, takeInventory, usesEc2NodeClass } from './karpenter.ts';
+import { collectable, type Inventory, takeInventory } from './karpenter.ts';
 
 export type Step = { readonly name: string; readonly note: string; readonly node?: LiveNode } & (
   | { readonly kind: 'adopt'; readonly instance: Instance; readonly claim: Claim; readonly wouldDrift: boolean }
@@ -33,15 +35,22 @@ interface Site extends Inventory {
   readonly stored: ReadonlyMap<string, Claim>;
 }
 
-export async function planAdoption(context: Context, facts: Facts, pools: readonly Pool[]): Promise<Step[]> {
-  const { clusterName, deploymentId } = context.settings;
+/**
+ * With `hasOwnClaims`, what tenon still manages needs no step. Without, a stored claim is from an adoption that was cut
+ * off, perhaps before its other steps.
+ */
+export async function planAdoption(
+  context: Context,
+  facts: Facts,
+  pools: readonly Pool[],
+  { hasOwnClaims = facts.mode === 'active' } = {},
+): Promise<Step[]> {
+  const { clusterName } = context.settings;
   const stored = new Map(facts.claims.map((claim) => [claim.name, claim]));
   const site = { ...(await takeInventory(context)), context, facts, pools, stored };
   const steps: Step[] = [];
   for (const object of site.objects) {
-    // In shadow mode a stored claim is from an adoption that was cut off, perhaps before its other steps.
-    const isManaged = facts.mode === 'active' && object.metadata.annotations?.[ANNOTATION.deployment] === deploymentId;
-    if (!isManaged) steps.push(await stepFor(site, object));
+    if (!hasOwnClaims || !isManaged(site, object)) steps.push(await stepFor(site, object));
   }
   for (const instance of collectable(site, clusterName).filter(({ tags }) => !tags[TAG.deployment])) {
     const note = 'it has no NodeClaim: it gets one if it has a Node, and is terminated if it never joins';
@@ -50,13 +59,21 @@ export async function planAdoption(context: Context, facts: Facts, pools: readon
   return steps.sort((a, b) => compareText(a.name, b.name));
 }
 
+/** Karpenter launches an instance of its own for a NodeClaim of tenon's that has none yet. */
+function isManaged({ context, instances }: Site, object: KubeObject): boolean {
+  const { deploymentId } = context.settings;
+  const instance = instances.get(instanceOfObject(object));
+  return isOwnMirror(object, deploymentId) && (!instance || instance.tags[TAG.deployment] !== undefined);
+}
+
 async function stepFor(site: Site, object: KubeObject): Promise<Step> {
   const { name, annotations } = object.metadata;
   const { deploymentId } = site.context.settings;
   const id = instanceOfObject(object);
   const [instance, node] = [site.instances.get(id), site.nodes.get(id)];
   const owner = instance?.tags[TAG.deployment] ?? annotations?.[ANNOTATION.deployment] ?? deploymentId;
-  if (!usesEc2NodeClass(object)) return { kind: 'leave', name, node, note: 'its class is not an EC2NodeClass' };
+  const provider = otherProviderOf(object);
+  if (provider) return { kind: 'leave', name, node, note: `it belongs to ${provider}` };
   if (owner !== deploymentId) return { kind: 'leave', name, node, note: `it belongs to tenon deployment ${owner}` };
   if (id === undefined) return { kind: 'drop', name, note: 'it was never launched; its pods are planned afresh' };
   if (instance && isAlive(instance)) return adoptionOf(site, object, instance, node);

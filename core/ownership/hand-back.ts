@@ -12,6 +12,7 @@ import { isTrue } from '../kubernetes/conditions.ts';
 import { SECOND_MS } from '../kubernetes/duration.ts';
 import { ANNOTATION, TAINT } from '../kubernetes/names.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
+import { createClaimObject } from '../lifecycle/create-claim-object.ts';
 import { removalChange } from '../lifecycle/deletion.ts';
 import { findInstanceOf, recordLaunch } from '../lifecycle/launched.ts';
 import { isAlive, machineOf } from '../lifecycle/machine.ts';
@@ -23,7 +24,8 @@ import { describeError } from '../ports/runtime.ts';
 import type { Claim, ClaimInstance } from '../state/claim.ts';
 import { readClaims, saveClaims } from '../state/claims.ts';
 import { advanceEpoch, readEpoch } from '../state/epoch.ts';
-import { type Ownership, ownershipCheck, ownershipWrite, readOwnership } from './ownership.ts';
+import { readAbsentSince } from './absence.ts';
+import { hasYielded, type Ownership, ownershipCheck, ownershipWrite, readOwnership } from './ownership.ts';
 
 /** Outlasts a `lifecycle` invocation that began just before the mode changed. */
 export const QUIET_MS = 65 * SECOND_MS;
@@ -35,6 +37,8 @@ export async function finishHandBack(context: Context): Promise<string[]> {
   const { tables, clock, log } = context;
   const ownership = await readOwnership(tables);
   if (!ownership?.handingBack || clock.now() < ownership.since + QUIET_MS) return [];
+  // Karpenter came and went, and tenon is about to take over again.
+  if (hasYielded(ownership) && (await readAbsentSince(tables)) !== undefined) return [];
   // A planner that read the old mode may still be at work, and must commit nothing from here on.
   if ((await tables.write([advanceEpoch(await readEpoch(tables)).write])) === 'conflict') {
     return ['a plan was still being committed'];
@@ -94,7 +98,12 @@ async function leaveMachine(context: Context, claim: Claim, { id }: ClaimInstanc
   const instance = await fleet.describeInstance(id);
   if (instance ? !isAlive(instance) : claim.registeredAt !== undefined && !node) return;
   // A claim that is being deleted gets no new object, and without one Karpenter would skip the drain.
-  await syncMirror(context, { ...claim, deletion: undefined, move: undefined });
+  const staying = { ...claim, deletion: undefined, move: undefined };
+  if ((await syncMirror(context, staying))?.reason === 'NodePoolDeleted') {
+    await createClaimObject(context, staying, undefined);
+    await syncMirror(context, staying);
+    await kube.delete(ref);
+  }
   const object = await kube.get(ref);
   if (claim.registeredAt !== undefined && !object) throw new Error('its NodeClaim could not be created');
 }

@@ -1,8 +1,6 @@
 /** What Karpenter has, and looks at, in the cluster and in EC2. */
 
 import type { KarpenterSign } from '../cluster/model.ts';
-import { reduceKarpenterDeployment, reduceKarpenterLease } from '../cluster/reduce-karpenter.ts';
-import { selectionOf } from '../cluster/watched.ts';
 import type { Context } from '../context.ts';
 import { ANNOTATION, TAG } from '../kubernetes/names.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
@@ -11,16 +9,10 @@ import { isAlive } from '../lifecycle/machine.ts';
 import { instanceOfObject } from '../live/claim-status.ts';
 import { type LiveNode, listAll, liveNode } from '../live/reads.ts';
 import { HASH_VERSION } from '../manifests/hashes.ts';
+import { isOwnPool } from '../manifests/provider.ts';
 import type { Instance } from '../ports/fleet.ts';
 import type { Kube } from '../ports/kube.ts';
-import { isRunning } from './ownership.ts';
-
-const CLASS_GROUP = 'karpenter.k8s.aws';
-
-interface ClassReference {
-  readonly nodeClassRef?: { readonly group?: string };
-  readonly template?: { readonly spec?: ClassReference };
-}
+import { isRunning, readSigns } from './signs.ts';
 
 export interface Inventory {
   readonly objects: readonly KubeObject[];
@@ -51,17 +43,9 @@ export function collectable({ objects, instances }: Inventory, clusterName: stri
     .filter(isAlive);
 }
 
-/** For a NodeClaim or a NodePool. EKS Auto Mode uses the same kinds with a class of its own. */
-export function usesEc2NodeClass(object: KubeObject): boolean {
-  const spec = object.spec as ClassReference | undefined;
-  return (spec?.template?.spec ?? spec)?.nodeClassRef?.group === CLASS_GROUP;
-}
-
 /** Asks the API server itself. */
 export async function findRunningKarpenter({ kube, clock }: Context): Promise<KarpenterSign | undefined> {
-  const deployments = (await listAll(kube, selectionOf('Deployment'))).map(reduceKarpenterDeployment);
-  const leases = (await listAll(kube, selectionOf('Lease'))).map(reduceKarpenterLease);
-  return [...deployments, ...leases].find((sign) => sign && isRunning(sign, clock.now()));
+  return (await readSigns(kube)).find((sign) => isRunning(sign, clock.now()));
 }
 
 /**
@@ -77,7 +61,7 @@ export async function forgetKarpenterHashes(kube: Kube): Promise<void> {
     for (const object of await listAll(kube, { kind })) {
       const { name, annotations = {} } = object.metadata;
       if ((annotations[version] ?? HASH_VERSION) === HASH_VERSION) continue;
-      if (kind === 'NodePool' && !usesEc2NodeClass(object)) continue;
+      if (kind === 'NodePool' && !isOwnPool(object)) continue;
       await kube.patch({ kind, name }, { metadata: { annotations: { [hash]: null, [version]: null } } });
     }
   }

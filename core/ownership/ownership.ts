@@ -1,15 +1,14 @@
 /** Two autoscalers on one cluster terminate each other's instances, so beside Karpenter tenon only watches. */
 
-import type { Cluster, KarpenterSign } from '../cluster/model.ts';
+import type { Cluster } from '../cluster/model.ts';
 import type { Context } from '../context.ts';
-import { MINUTE_MS } from '../kubernetes/duration.ts';
 import type { Tables, Write } from '../ports/tables.ts';
 import { recordAudit } from '../state/audit.ts';
 import { encodeItem, readItem } from '../state/items.ts';
+import { absenceRemoval, clearNoAutoscaler, NO_AUTOSCALER_LASTS_MS, noteAbsence } from './absence.ts';
+import { describeSign, isRunning, signsIn } from './signs.ts';
 
 const KEY = { pk: 'CLUSTER', sk: 'OWNERSHIP' };
-/** Karpenter renews every few seconds, and the relay rounds that time down to the minute. */
-const LIVE_LEASE_MS = 2 * MINUTE_MS;
 
 export interface Ownership {
   readonly mode: 'active' | 'shadow';
@@ -17,8 +16,14 @@ export interface Ownership {
   readonly since: number;
   /** In shadow mode: tenon still has claims, taints or moves to give up. See hand-back.ts. */
   readonly handingBack?: boolean;
+  /** In shadow mode: tenon was active until Karpenter started. Read it with `hasYielded`. */
+  readonly yielded?: boolean;
+  /** While active: some of the NodeClaims that Karpenter left are still to be adopted. See resume.ts. */
+  readonly adopting?: boolean;
   readonly revision: number;
 }
+
+export type ModeChange = Pick<Ownership, 'mode' | 'cause' | 'yielded' | 'adopting'>;
 
 /** Undefined until the relay has seen the whole cluster. */
 export function readOwnership(tables: Tables): Promise<Ownership | undefined> {
@@ -29,38 +34,52 @@ export async function isActive(tables: Tables): Promise<boolean> {
   return (await readOwnership(tables))?.mode === 'active';
 }
 
-/** Any trace of Karpenter makes tenon start in shadow mode, and a running Karpenter sends it back there. */
+/**
+ * Whether shadow mode ends by itself once Karpenter is gone. An item without the field says so by its history: only the
+ * first revision is that of a new tenon, and only `tenon release` gives a cause that does not name Karpenter's object.
+ */
+export function hasYielded({ mode, yielded, cause, revision }: Ownership): boolean {
+  return mode === 'shadow' && (yielded ?? (revision > 1 && cause.startsWith("Karpenter's ")));
+}
+
+/** Any trace of Karpenter makes a new tenon start in shadow mode. Only a running Karpenter sends it back there. */
 export async function noteOwnership(
   context: Context,
-  cluster: Pick<Cluster, 'karpenterSigns' | 'claimObjects'>,
+  cluster: Pick<Cluster, 'karpenterSigns' | 'claimObjects' | 'pods'>,
 ): Promise<void> {
   const stored = await readOwnership(context.tables);
-  if (stored?.mode === 'shadow') return;
-  const now = context.clock.now();
-  const sign = cluster.karpenterSigns.find((sign) => !stored || isRunning(sign, now, stored.since));
-  const claim = stored ? undefined : cluster.claimObjects.find(({ deploymentId }) => deploymentId === undefined);
-  const trace = sign ? describeSign(sign) : claim && `NodeClaim ${claim.name}`;
-  if (trace) await changeMode(context, stored, 'shadow', `Karpenter's ${trace} is in the cluster.`);
-  else if (!stored) await changeMode(context, stored, 'active', 'Karpenter is not in the cluster.');
+  const signs = signsIn(cluster);
+  if (!stored) {
+    const claim = cluster.claimObjects.find(({ deploymentId }) => deploymentId === undefined);
+    const trace = signs[0] ? describeSign(signs[0]) : claim && `NodeClaim ${claim.name}`;
+    const cause = trace ? `Karpenter's ${trace} is in the cluster.` : 'Karpenter is not in the cluster.';
+    await changeMode(context, stored, { mode: trace ? 'shadow' : 'active', cause });
+    return;
+  }
+  const running = signs.find((sign) => isRunning(sign, context.clock.now()));
+  if (stored.mode === 'shadow') await noteAbsence(context, !running);
+  else if (running) {
+    const cause = `Karpenter was started: see ${describeSign(running)}.`;
+    await changeMode(context, stored, { mode: 'shadow', cause, yielded: true });
+  } else if (context.clock.now() < stored.since + NO_AUTOSCALER_LASTS_MS) await clearNoAutoscaler(context);
 }
 
 /** False if someone else changed the mode first. */
 export async function changeMode(
   context: Context,
   stored: Ownership | undefined,
-  mode: Ownership['mode'],
-  cause: string,
+  change: ModeChange,
 ): Promise<boolean> {
-  const handingBack = stored !== undefined && mode === 'shadow';
+  const { mode, cause } = change;
   const write = ownershipWrite({
-    mode,
-    cause,
+    yielded: false,
+    ...change,
     since: context.clock.now(),
-    handingBack,
+    handingBack: stored !== undefined && mode === 'shadow',
     revision: stored?.revision ?? 0,
   });
   const entry = { event: 'ModeChanged', reason: mode === 'active' ? 'Active' : 'Shadow', message: cause } as const;
-  const changed = await recordAudit(context, entry, [write]);
+  const changed = await recordAudit(context, entry, [write, absenceRemoval()]);
   if (changed) context.log.info('changed mode', { mode, cause });
   return changed;
 }
@@ -75,13 +94,4 @@ export function ownershipWrite(ownership: Ownership): Write {
 /** Fails its transaction if the mode has changed since this was read. */
 export function ownershipCheck({ revision }: Ownership): Write {
   return { table: 'state', kind: 'check', key: KEY, ifRevision: revision };
-}
-
-export function describeSign({ kind, namespace, name }: KarpenterSign): string {
-  return `${kind} ${namespace}/${name}`;
-}
-
-/** A renewal from before tenon took over is that of the Karpenter which was stopped for it. */
-export function isRunning({ renewedAt = 0, replicas = 0 }: KarpenterSign, now: number, activeSince = 0): boolean {
-  return replicas > 0 || renewedAt > Math.max(activeSince, now - LIVE_LEASE_MS);
 }

@@ -11,6 +11,7 @@ import type { Instance, Tags } from '../ports/fleet.ts';
 import type { Kube } from '../ports/kube.ts';
 import { describeError } from '../ports/runtime.ts';
 import { WAKE_PROVISION } from '../provisioning/wakes.ts';
+import { isLeaving } from '../state/claim.ts';
 import { saveClaim, wakeClaim } from '../state/claims.ts';
 import type { Step } from './adoption-plan.ts';
 import { findRunningKarpenter, forgetKarpenterHashes } from './karpenter.ts';
@@ -23,6 +24,19 @@ const ADOPTED = { event: 'Adopted', reason: 'TakenOver', message: 'tenon took th
 /** `ownership` is as it was before the steps were planned. Gives what went wrong; if anything did, the mode stays. */
 export async function takeOver(context: Context, ownership: Ownership, steps: readonly Step[]): Promise<string[]> {
   await forgetKarpenterHashes(context.kube);
+  const failures = await takeSteps(context, ownership, steps);
+  if (failures.length > 0) return failures;
+  if (await findRunningKarpenter(context)) return ['Karpenter was started meanwhile'];
+  const change = { mode: 'active', cause: 'tenon adopt was run.' } as const;
+  if (ownership.mode === 'shadow' && !(await changeMode(context, ownership, change))) {
+    return ['someone else changed the mode meanwhile'];
+  }
+  await wakeAfterAdoption(context, steps);
+  return [];
+}
+
+/** One step's failure does not stop the others. Gives what went wrong. */
+export async function takeSteps(context: Context, ownership: Ownership, steps: readonly Step[]): Promise<string[]> {
   const failures: string[] = [];
   for (let start = 0; start < steps.length; start += STEPS_PER_SECOND) {
     if (start > 0) await context.clock.sleep(SECOND_MS);
@@ -30,18 +44,16 @@ export async function takeOver(context: Context, ownership: Ownership, steps: re
       takeStep(context, ownership, step).catch((error) => failures.push(`${step.name}: ${describeError(error)}`));
     await Promise.all(steps.slice(start, start + STEPS_PER_SECOND).map(attempt));
   }
-  if (failures.length > 0) return failures;
-  if (await findRunningKarpenter(context)) return ['Karpenter was started meanwhile'];
-  if (ownership.mode === 'shadow' && !(await changeMode(context, ownership, 'active', 'tenon adopt was run.'))) {
-    return ['someone else changed the mode meanwhile'];
-  }
-  await context.queues.send([
+  return failures;
+}
+
+export async function wakeAfterAdoption({ queues }: Context, steps: readonly Step[]): Promise<void> {
+  await queues.send([
     // Shadow mode made no instance profiles.
     { queue: 'sweep', message: { type: 'ManifestsChanged' } },
     ...steps.filter(({ kind }) => kind === 'adopt').map(({ name }) => wakeClaim(name)),
     WAKE_PROVISION,
   ]);
-  return [];
 }
 
 async function takeStep(context: Context, ownership: Ownership, step: Step): Promise<void> {
@@ -60,7 +72,7 @@ async function adoptClaim(context: Context, ownership: Ownership, step: Step & {
   const { name, node, instance, claim: drafted } = step;
   await ensureTags(context, instance, { [TAG.nodeClaim]: name });
   // Karpenter taints a node before it launches the replacement, and keeps that move only in memory.
-  if (node && !drafted.deletion) await editNode(context.kube, node, { removeTaints: [TAINT.disrupted] });
+  if (node && !isLeaving(drafted)) await editNode(context.kube, node, { removeTaints: [TAINT.disrupted] });
   const change = { claim: drafted, audit: ADOPTED, alongside: [ownershipCheck(ownership)] };
   const claim = drafted.revision > 0 ? drafted : await saveClaim(context, change);
   if (!claim) throw new Error('its claim or the mode was changed meanwhile');

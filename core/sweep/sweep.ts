@@ -13,6 +13,7 @@ import { lintEvents } from '../lint/events.ts';
 import { recordEvents } from '../live/events.ts';
 import { reportGauges } from '../metrics/gauges.ts';
 import { finishHandBack } from '../ownership/hand-back.ts';
+import { checkNeighbours } from '../ownership/neighbours.ts';
 import { isActive, noteOwnership } from '../ownership/ownership.ts';
 import { describeError } from '../ports/runtime.ts';
 import { podsToPlace } from '../provisioning/demand.ts';
@@ -45,6 +46,7 @@ async function tick(context: Context): Promise<void> {
 
 async function catchUp(context: Context, stored: Facts): Promise<void> {
   const { facts, view } = await refresh(context, stored);
+  await chore(context, 'checking for other autoscalers', () => checkNeighbours(context, facts, view));
   if (await isDisruptionDue(context)) await context.queues.send([WAKE_DISRUPT]);
   if (facts.mode !== 'active') return;
   await writeStatuses(context, facts, view);

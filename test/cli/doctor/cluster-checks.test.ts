@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { runChecks } from '../../../cli/doctor/check.ts';
 import { clusterChecks } from '../../../cli/doctor/cluster-checks.ts';
 import { buildAccess } from '../../../infra/install/install.ts';
-import { karpenter } from '../../scenarios/ownership/support.ts';
+import { karpenter, runKarpenter } from '../../scenarios/ownership/support.ts';
 import { nodePool } from '../../scenarios/support/manifests.ts';
 import { startWorld } from '../../scenarios/support/world.ts';
 
@@ -27,7 +27,8 @@ test.each([
     [/^failed RBAC.*tenon:act is not as/],
   ],
   ['a silent relay', unreachable, [/^failed Relay: it last saw.*logs of relay/]],
-  ['a running Karpenter', (world) => world.apply(karpenter(1)), [/^warning Mode: .*tenon adopt/]],
+  ['a running Karpenter', runKarpenter, [/^warning Mode: .*shadow mode.*stop Karpenter/]],
+  ['a Karpenter that cannot start', (world) => world.apply(karpenter(1)), [/^warning Mode: .*has replicas/]],
   [
     'a pool with no class',
     (world) => world.apply(nodePool({ nodeClass: 'absent' })),

@@ -256,7 +256,7 @@ describe('ownership', () => {
   test("follows Karpenter's return at once", async () => {
     const rig = await new Rig().settled();
     expect((await readOwnership(rig.tables)).mode).toBe('active');
-    rig.api.apply(karpenter);
+    rig.api.apply({ ...karpenter, status: { readyReplicas: 1 } });
     await rig.clock.runFor(100);
     expect((await readOwnership(rig.tables)).mode).toBe('shadow');
   });

@@ -11,6 +11,7 @@ import {
   idOf,
   KARPENTER_TAGS,
   karpenterWorld,
+  lease,
   modeOf,
   nodeClaim,
   outsideState,
@@ -45,12 +46,6 @@ test('nodes are adopted with no drift and no eviction, and follow their pool fro
   await world.runUntil(() => world.history.terminations.length === 2);
 });
 
-const lease = (world) => ({
-  apiVersion: 'coordination.k8s.io/v1',
-  kind: 'Lease',
-  metadata: { name: 'karpenter-leader-election', namespace: 'kube-system' },
-  spec: { holderIdentity: 'karpenter-0', renewTime: new Date(world.clock.now()).toISOString() },
-});
 const excludeLarge = {
   spec: { template: { spec: { requirements: [oneOf('node.kubernetes.io/instance-type', 'm5.xlarge')] } } },
 };

@@ -10,10 +10,10 @@ import {
   during,
   errorsOf,
   idOf,
-  karpenter,
   karpenterWorld,
   modeOf,
   outsideState,
+  runKarpenter,
   STILL,
 } from './support.ts';
 
@@ -114,7 +114,7 @@ test('a Karpenter that starts by surprise is given the nodes, without the reserv
     deployment('big', { cpu: '9', replicas: 2 }),
   ]);
   await world.runUntil(() => taintsOn(world).includes('tenon.sh/reserved'));
-  world.apply(karpenter(2));
+  runKarpenter(world);
   await world.runFor('30s');
   expect(await modeOf(world)).toBe('shadow');
   expect(taintsOn(world)).toContain('tenon.sh/reserved');

@@ -1,5 +1,8 @@
 import { adoptCluster } from '../../../cli/adopt/adopt.ts';
+import { runChecks } from '../../../cli/doctor/check.ts';
+import { clusterChecks } from '../../../cli/doctor/cluster-checks.ts';
 import { readOwnership } from '../../../core/ownership/ownership.ts';
+import { readTroubles } from '../../../core/state/troubles.ts';
 import { node, nodeClass, nodePool, oneOf, pod } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';
 
@@ -28,6 +31,27 @@ export function karpenter(replicas: number) {
     kind: 'Deployment',
     metadata: { name: 'karpenter', namespace: 'kube-system', labels },
     spec: { replicas, selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
+  };
+}
+
+export const lease = ({ clock }) => ({
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  metadata: { name: 'karpenter-leader-election', namespace: 'kube-system' },
+  spec: { holderIdentity: 'karpenter-0', renewTime: new Date(clock.now()).toISOString() },
+});
+
+/** Renews Karpenter's lease until the function that it gives is called, which leaves the lease as a crash would. */
+export function runKarpenter(world) {
+  let isRunning = true;
+  const renew = () => {
+    if (!isRunning) return;
+    world.apply(lease(world));
+    world.clock.after(10_000, renew);
+  };
+  renew();
+  return () => {
+    isRunning = false;
   };
 }
 
@@ -86,7 +110,15 @@ export async function adopt(world, options = {}) {
 }
 
 export const modeOf = async ({ tables }) => (await readOwnership(tables)).mode;
+export const troublesOf = async ({ tables, clock }) =>
+  (await readTroubles(tables, clock.now())).map(({ reason }) => reason);
 export const errorsOf = ({ diagnostics }) => diagnostics.map(({ summary }) => summary);
+
+/** What `tenon doctor` says under one heading. */
+export async function doctorOn({ context }, name: string) {
+  const [outcome] = await runChecks(clusterChecks(context, () => 'logs').filter((check) => check.name === name));
+  return [outcome.status, ...outcome.problems.map(({ problem }) => problem)].join(' ');
+}
 
 /** All that tenon could change in the cluster, EC2 and IAM. */
 export function outsideState({ api, machines }) {
