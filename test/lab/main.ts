@@ -25,16 +25,24 @@ const command = new Command('npm run lab --')
 const flags = command.opts<{ all?: boolean; list?: boolean; stay?: boolean }>();
 const known = readdirSync(join(ROOT, 'test/lab/scenarios')).map((file) => basename(file, '.ts'));
 
-async function load(name: string): Promise<[string, Scenario]> {
-  if (!known.includes(name))
+async function load(file: string): Promise<[string, Scenario][]> {
+  const scenarios: Scenario[] = [(await import(`./scenarios/${file}.ts`)).default].flat();
+  return scenarios.map((scenario) => [scenario.variant ? `${file}-${scenario.variant}` : file, scenario]);
+}
+
+async function named(name: string): Promise<[string, Scenario][]> {
+  if (known.includes(name)) return load(name);
+  const variants = await Promise.all(known.filter((file) => name.startsWith(`${file}-`)).map(load));
+  const found = variants.flat().filter(([variant]) => variant === name);
+  if (found.length === 0)
     command.error(`error: no scenario "${name}"; there are: ${known.join(', ')}`, { exitCode: 2 });
-  return [name, (await import(`./scenarios/${name}.ts`)).default];
+  return found;
 }
 
 async function chosen(): Promise<[string, Scenario][]> {
-  if (flags.all || flags.list) return Promise.all(known.map(load));
-  if (command.args.length > 0) return Promise.all(command.args.map(load));
-  return [flags.stay ? ['playground', PLAYGROUND] : await load(DEFAULT_SCENARIO)];
+  if (flags.all || flags.list) return (await Promise.all(known.map(load))).flat();
+  if (command.args.length > 0) return (await Promise.all(command.args.map(named))).flat();
+  return flags.stay ? [['playground', PLAYGROUND]] : load(DEFAULT_SCENARIO);
 }
 
 async function play(name: string, scenario: Scenario): Promise<'passed' | 'failed' | 'skipped'> {

@@ -7,8 +7,10 @@ export interface Setup {
   readonly beforeInstall?: (lab: Lab) => Promise<unknown>;
 }
 
-/** The default export of each file in `scenarios/`. The file's name is the scenario's. */
+/** The default export of each file in `scenarios/` is one, or a list of variants. The file's name is the scenario's. */
 export interface Scenario extends Setup {
+  /** Tells it from the others in its list. `NAME-VARIANT` runs it alone. */
+  readonly variant?: string;
   readonly summary: string;
   /** Why it cannot run on this machine, if it cannot. */
   readonly skip?: string | false;
