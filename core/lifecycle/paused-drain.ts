@@ -1,4 +1,4 @@
-/** A move's drain that `disrupt` has paused, because its pods have lost their places. The node serves again meanwhile. */
+/** A drain that `disrupt` has paused, because its pods have lost their places. The node serves again meanwhile. */
 
 import type { Context } from '../context.ts';
 import { MINUTE_MS } from '../kubernetes/duration.ts';

@@ -4,7 +4,7 @@ import type { Cluster, Pod } from '../cluster/model.ts';
 import { budgetsCovering, isMovable, isProvisionable } from '../cluster/pods.ts';
 import { groupBy } from '../order.ts';
 import type { PlanInput } from '../scheduling/model.ts';
-import { heldPods, isImminent } from './departures.ts';
+import { forcedOffTime, heldPods, isImminent } from './departures.ts';
 import type { Facts } from './facts.ts';
 import type { FleetView } from './fleet-view.ts';
 import { inFlightNodes } from './in-flight.ts';
@@ -55,7 +55,7 @@ export function planInputFor(facts: Facts, view: FleetView, pods: readonly Pod[]
 function lingeringNodes({ snapshot: { cluster }, now }: Facts, view: FleetView, placed: ReadonlySet<Pod>): Set<string> {
   const lingering = [...podsOnLeavingNodes(cluster, view)].filter(([nodeName, pods]) => {
     const { deletion, move } = view.claimOf.get(nodeName) ?? {};
-    const isHurried = deletion?.forced || isImminent(deletion?.deadline, now);
+    const isHurried = deletion?.forced || pods.some((pod) => isImminent(forcedOffTime(pod, deletion?.deadline), now));
     const goesInSteps = (pod: Pod): boolean =>
       !isHurried && (move !== undefined || budgetsCovering(pod, cluster.disruptionBudgets).length > 0);
     return pods.some((pod) => isMovable(pod) && (!placed.has(pod) || goesInSteps(pod)));

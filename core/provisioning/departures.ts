@@ -2,7 +2,7 @@
 
 import { evictionVerdict } from '../cluster/eviction.ts';
 import type { Cluster, DisruptionBudget, Pod } from '../cluster/model.ts';
-import { budgetsCovering, isEvictedByDrain, isMovable, protectedUntil } from '../cluster/pods.ts';
+import { budgetsCovering, isActive, isEvictedByDrain, isMovable, protectedUntil } from '../cluster/pods.ts';
 import { MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
 import { memo } from '../memo.ts';
 
@@ -13,22 +13,19 @@ const POD_START_MS = 10 * MINUTE_MS;
 
 const changeTimes = new WeakMap<Cluster, Map<DisruptionBudget, number>>();
 
-/** Whether a drain's deadline is so near that all its pods need their next node now. */
-export function isImminent(deadline: number | undefined, now: number): boolean {
-  return deadline !== undefined && deadline <= now + LAUNCH_AHEAD_MS;
+/** Whether a pod that leaves its node at this time needs its next one launched now. */
+export function isImminent(time: number, now: number): boolean {
+  return time <= now + LAUNCH_AHEAD_MS;
+}
+
+/** When a drain with this deadline deletes the pod despite PDBs and annotations, so that it has its grace period. */
+export function forcedOffTime({ shape }: Pod, deadline = Number.POSITIVE_INFINITY): number {
+  return deadline - shape.terminationGracePeriodSeconds * SECOND_MS;
 }
 
 /** Of all the pods on one node, the movable ones that a drain with this deadline leaves there for a good while yet. */
-export function heldPods(
-  onNode: readonly Pod[],
-  cluster: Cluster,
-  now: number,
-  deadline = Number.POSITIVE_INFINITY,
-): Pod[] {
-  const hasTime = ({ deletedAt, finished, shape }: Pod): boolean =>
-    deletedAt === undefined &&
-    !finished &&
-    !isImminent(deadline - shape.terminationGracePeriodSeconds * SECOND_MS, now);
+export function heldPods(onNode: readonly Pod[], cluster: Cluster, now: number, deadline?: number): Pod[] {
+  const hasTime = (pod: Pod): boolean => isActive(pod) && !isImminent(forcedOffTime(pod, deadline), now);
   const isProtected = (pod: Pod): boolean =>
     isEvictedByDrain(pod) && (!isImminent(protectedUntil(pod), now) || isHeldByBudget(pod, cluster, now));
   const waiting = onNode.filter(hasTime);

@@ -74,7 +74,7 @@ export interface Deletion extends Cause {
   readonly forced?: boolean;
   /** UIDs of pods that a move has no node for yet. They are not evicted until `disrupt` has seen room for them. */
   readonly awaitingRoom?: readonly string[];
-  /** Why a move's pods have lost their places. Meanwhile nothing is evicted, and the node takes pods again. */
+  /** Why its pods have no other place. Meanwhile nothing is evicted, and the node takes pods again. */
   readonly paused?: Cause;
   readonly taintedAt?: number;
   readonly drainedAt?: number;

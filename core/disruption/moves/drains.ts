@@ -1,71 +1,127 @@
 /**
- * Watches over moves that have begun to drain. A PDB can draw a drain out for hours, and the room that its pods were
- * to have may be lost meanwhile, or may not have been launched yet. No pod is evicted until it has a place again.
+ * Watches over drains that have begun. A PDB can draw one out for hours, and the room that its pods were to have may be
+ * lost meanwhile, or may not have been launched yet. A move evicts no pod until it has a place again.
  */
 
+import { evictionVerdict } from '../../cluster/eviction.ts';
 import type { Pod } from '../../cluster/model.ts';
-import { isActive, isMovable, podId } from '../../cluster/pods.ts';
+import { budgetsCovering, isActive, isMovable, podId } from '../../cluster/pods.ts';
 import { canonicalJson } from '../../digest.ts';
-import { isImminent } from '../../provisioning/departures.ts';
-import type { Plan } from '../../scheduling/model.ts';
-import type { Claim, Deletion } from '../../state/claim.ts';
+import { durationOrNever, MINUTE_MS } from '../../kubernetes/duration.ts';
+import { forcedOffTime, isImminent } from '../../provisioning/departures.ts';
+import type { Unplaced } from '../../scheduling/model.ts';
+import { type Cause, type Claim, type Deletion, expiryTime } from '../../state/claim.ts';
 import type { ClaimChange } from '../../state/claims.ts';
 import { podsOn } from '../blockers.ts';
 import type { Survey } from '../survey.ts';
 
-type Restraint = Pick<Deletion, 'awaitingRoom' | 'paused'>;
+/** A deadline that would force a pod off within this time, and before its node is up, is put off by as much. */
+const POSTPONEMENT_MS = 3 * MINUTE_MS;
+
+type Restraint = Pick<Deletion, 'awaitingRoom' | 'paused' | 'deadline'>;
+
+interface Drain {
+  readonly claim: Claim;
+  readonly deletion: Deletion;
+  /** The pods on its node that will have successors. */
+  readonly left: readonly Pod[];
+  /** The pods that need a place now, whether they are pending or about to leave a node. */
+  readonly due: ReadonlySet<Pod>;
+}
 
 export function drainMarks(survey: Survey): ClaimChange[] {
+  const due = new Set(survey.base.pods);
   return survey.facts.claims.flatMap((claim) => {
     const { deletion, move } = claim;
-    if (!deletion || !move || deletion.drainedAt !== undefined || deletion.terminatingAt !== undefined) return [];
-    const { awaitingRoom, paused } = restraintOf(survey, claim, deletion);
-    const isSame = canonicalJson([awaitingRoom, paused]) === canonicalJson([deletion.awaitingRoom, deletion.paused]);
-    return isSame ? [] : [{ claim, set: { deletion: { ...deletion, awaitingRoom, paused } } }];
+    if (!deletion || deletion.terminatingAt !== undefined || !(move || deletion.reason === 'Expired')) return [];
+    const left = deletion.forced ? [] : podsLeftOn(claim, survey);
+    const restrain = move ? restrainMove : restrainExpiry;
+    const restraint = left.length > 0 ? restrain({ claim, deletion, left, due }, survey) : {};
+    const next = { ...deletion, awaitingRoom: undefined, paused: undefined, ...restraint };
+    return textOf(next) === textOf(deletion) ? [] : [{ claim, set: { deletion: next } }];
   });
+}
+
+function textOf({ awaitingRoom, paused, deadline }: Restraint): string {
+  return canonicalJson([awaitingRoom, paused, deadline]);
 }
 
 /** Whether a drain waits for something that may come without any change in the cluster, such as a launch's failure. */
 export function hasWaitingDrain({ facts, view, base, successors }: Survey): boolean {
   const due = new Set(base.pods.map(({ uid }) => uid));
   return facts.claims.some(({ name, move, deletion }) => {
-    if (!move || !deletion || !view.nodeOf.has(name)) return false;
-    const hasPending = successors.get(move.id)?.some(({ nodeName }) => nodeName === undefined);
+    if (!deletion || !view.nodeOf.has(name)) return false;
+    const hasPending = successors.get(move?.id ?? '')?.some(({ nodeName }) => nodeName === undefined);
     return deletion.paused !== undefined || hasPending || deletion.awaitingRoom?.some((uid) => due.has(uid));
   });
 }
 
-function restraintOf(survey: Survey, claim: Claim, deletion: Deletion): Restraint {
-  const { cluster, view, base, successors, now } = survey;
-  const node = view.nodeOf.get(claim.name);
-  if (!node || deletion.forced || node.deletedAt !== undefined || !hasPool(survey, claim)) return {};
-  const left = podsOn(cluster, node.name).filter((pod) => pod.owner && isMovable(pod) && isActive(pod));
-  if (left.length === 0) return {};
-
-  const plan = survey.plan();
-  const placed = podsWithRoom(plan, survey);
-  const due = new Set(base.pods);
-  const waiting = left.filter((pod) => !due.has(pod) || (deletion.awaitingRoom?.includes(pod.uid) && !placed.has(pod)));
-  const awaitingRoom = waiting.length > 0 ? waiting.map(({ uid }) => uid).sort() : undefined;
-  if (isImminent(deletion.deadline, now)) return { awaitingRoom };
-
-  const own = new Set([...left, ...(successors.get(claim.move?.id ?? '') ?? [])].filter((pod) => due.has(pod)));
-  if (deletion.paused) {
-    return { awaitingRoom, paused: [...own].every((pod) => placed.has(pod)) ? undefined : deletion.paused };
-  }
-  const stranded = plan.unplaced.find(({ pod }) => own.has(pod));
-  if (!stranded) return { awaitingRoom };
-  const message = `The drain of node ${node.name} is paused, as pod ${podId(stranded.pod)} has no other place. ${stranded.reason}`;
-  return { awaitingRoom, paused: { reason: 'DrainPaused', message } };
+/** None if someone has deleted the Node or its pool, which then goes whatever becomes of its pods. */
+function podsLeftOn({ name, nodePool }: Claim, { cluster, view }: Survey): Pod[] {
+  const node = view.nodeOf.get(name);
+  const hasPool = cluster.nodePools.some(({ metadata }) => metadata.name === nodePool && !metadata.deletionTimestamp);
+  if (!node || node.deletedAt !== undefined || !hasPool) return [];
+  return podsOn(cluster, node.name).filter((pod) => pod.owner && isMovable(pod) && isActive(pod));
 }
 
-/** The nodes of a deleted pool go whatever becomes of their pods. */
-function hasPool({ cluster }: Survey, { nodePool }: Claim): boolean {
-  return cluster.nodePools.some(({ metadata }) => metadata.name === nodePool && !metadata.deletionTimestamp);
+function restrainMove(drain: Drain, survey: Survey): Restraint {
+  const { claim, deletion, left, due } = drain;
+  const placed = podsWithRoom(survey);
+  const waiting = left.filter((pod) => !due.has(pod) || (deletion.awaitingRoom?.includes(pod.uid) && !placed.has(pod)));
+  const awaitingRoom = waiting.length > 0 ? waiting.map(({ uid }) => uid).sort() : undefined;
+  // Karpenter starts no deadline until the replacement is up. Had the move waited so, the node would have expired here.
+  const latest = expiryTime(claim) + durationOrNever(claim.spec.terminationGracePeriod);
+  const mayPostpone = waiting.length > 0 && deletion.deadline !== undefined && deletion.deadline < latest;
+  if (!mayPostpone && isOutOfTime(drain, survey.now)) return { awaitingRoom };
+
+  const isTooSoon = waiting.some((pod) => forcedOffTime(pod, deletion.deadline) < survey.now + POSTPONEMENT_MS);
+  const deadline = mayPostpone && isTooSoon ? Math.min(latest, deletion.deadline + POSTPONEMENT_MS) : deletion.deadline;
+  const own = [...left, ...(survey.successors.get(claim.move?.id ?? '') ?? [])].filter((pod) => due.has(pod));
+  const paused = deletion.paused
+    ? stillPaused(deletion.paused, own, survey)
+    : pauseFor(
+        claim,
+        survey.plan().unplaced.find(({ pod }) => own.includes(pod)),
+      );
+  return { awaitingRoom, paused, deadline };
+}
+
+/** An expired node goes even if its pods must then wait. It pauses only once a PDB has stopped its drain for good. */
+function restrainExpiry(drain: Drain, survey: Survey): Restraint {
+  const { claim, deletion, left, due } = drain;
+  if (isOutOfTime(drain, survey.now)) return {};
+  if (deletion.paused) {
+    const own = left.filter((pod) => due.has(pod));
+    return { paused: stillPaused(deletion.paused, own, survey) };
+  }
+  const { unplaced } = survey.plan();
+  const isDeadlocked = ({ pod }: Unplaced): boolean => {
+    const verdict = left.includes(pod) ? evictionVerdict(pod, survey.cluster.disruptionBudgets) : undefined;
+    if (verdict?.kind !== 'refused') return false;
+    return unplaced.some((other) => !other.pod.nodeName && budgetsCovering(other.pod, [verdict.budget]).length > 0);
+  };
+  return { paused: pauseFor(claim, unplaced.find(isDeadlocked)) };
+}
+
+/** Pods must start to stop in time to have their grace period before the deadline. */
+function isOutOfTime({ deletion, left }: Drain, now: number): boolean {
+  return left.some((pod) => isImminent(forcedOffTime(pod, deletion.deadline), now));
+}
+
+function pauseFor({ nodeName }: Claim, stranded: Unplaced | undefined): Cause | undefined {
+  if (!stranded) return undefined;
+  const message = `The drain of node ${nodeName} is paused, as pod ${podId(stranded.pod)} has no other place. ${stranded.reason}`;
+  return { reason: 'DrainPaused', message };
+}
+
+/** A launch that is only planned may fail as the last one did, so a pause lasts until the room is there. */
+function stillPaused(paused: Cause, pods: readonly Pod[], survey: Survey): Cause | undefined {
+  const placed = podsWithRoom(survey);
+  return pods.every((pod) => placed.has(pod)) ? undefined : paused;
 }
 
 /** On nodes that are up. */
-function podsWithRoom({ placements }: Plan, { facts }: Survey): Set<Pod> {
+function podsWithRoom({ facts, plan }: Survey): Set<Pod> {
   const up = new Set(facts.claims.flatMap(({ name, openedAt }) => (openedAt === undefined ? [] : name)));
-  return new Set(placements.flatMap(({ pod, target, inFlight }) => (!inFlight || up.has(target) ? pod : [])));
+  return new Set(plan().placements.flatMap(({ pod, target, inFlight }) => (!inFlight || up.has(target) ? pod : [])));
 }

@@ -22,10 +22,10 @@ function xlarge(name, options) {
   return { ...node(name, { type: 'm5.xlarge', ...options }), status };
 }
 
-async function consolidate(objects, disruption) {
+async function consolidate(objects, disruption, pool = {}) {
   const items = [
     nodeClass(),
-    nodePool({ disruption: disruption && { consolidateAfter: '1h', ...disruption } }),
+    nodePool({ ...pool, disruption: disruption && { consolidateAfter: '1h', ...disruption } }),
     ...objects,
   ];
   const filename = [join(folderWith({ 'in.json': { apiVersion: 'v1', kind: 'List', items } }), 'in.json')];
@@ -76,4 +76,44 @@ test.each([
 test('a node whose own offering has no price stays', async () => {
   const { text } = await consolidate([xlarge('a', { zone: 'us-east-1z' }), pod('web', { node: 'a' })]);
   expect(text).toMatch(/= hold .* Its price is not known/);
+});
+
+test('a pool that is over its limit keeps the last node of each zone of a hard spread', async () => {
+  const labelSelector = { matchLabels: { app: 'web' } };
+  const spread = {
+    maxSkew: 1,
+    topologyKey: 'topology.kubernetes.io/zone',
+    whenUnsatisfiable: 'DoNotSchedule',
+    labelSelector,
+  };
+  const web = { labels: { app: 'web' }, spec: { topologySpreadConstraints: [spread] } };
+  const nodes = ['a', 'b', 'c'].flatMap((name) => [
+    xlarge(name, { zone: `us-east-1${name}` }),
+    pod(`web-${name}`, { ...web, node: name }),
+  ]);
+  const { rows, text } = await consolidate(nodes, undefined, { limits: { cpu: '0' } });
+  expect(rows).toEqual(['a', 'b', 'c'].map((name) => `hold ${name} m5.xlarge web-${name}`));
+  expect(text).toContain('nodeTaintsPolicy');
+});
+
+test('a node that a pod of the lowest priority needs is not empty', async () => {
+  const pad = (name) => [
+    xlarge(name),
+    pod(`pad-${name}`, { node: name, cpu: '3', spec: { priority: -1_000_000_000 } }),
+  ];
+  const { rows } = await consolidate([...pad('a'), ...pad('b')]);
+  expect(rows).toEqual(['hold a m5.xlarge pad-a', 'hold b m5.xlarge pad-b']);
+});
+
+test('no pod is moved to a node that is still starting', async () => {
+  const starting = xlarge('starting', { labels: { 'karpenter.sh/registered': 'true' } });
+  const { rows } = await consolidate([starting, xlarge('old'), pod('web', { node: 'old', cpu: '3' })]);
+  expect(rows).toEqual(['hold old m5.xlarge web', 'hold starting m5.xlarge']);
+});
+
+test('no node is launched for a pod that a PDB keeps on its leaving node', async () => {
+  const leaving = { ...xlarge('old'), spec: { taints: [{ key: 'karpenter.sh/disrupted', effect: 'NoSchedule' }] } };
+  const { rows, text } = await consolidate([leaving, pod('web', { node: 'old' }), pdb('web', { maxUnavailable: 0 })]);
+  expect(rows).toEqual(['remove old m5.xlarge web']);
+  expect(text).toContain('once a PDB or do-not-disrupt lets 1 pod go');
 });

@@ -154,3 +154,46 @@ test('a drain whose replacement is lost for good pauses, takes its pods back, an
   expect(world.summary()).toMatchObject({ pods: { running: 12, pending: 0 }, instances: { launched: 2 } });
   expect(await troublesOf(world)).toEqual([]);
 });
+
+test('an expiry that a PDB and a spread have deadlocked gives its pod back its place', async () => {
+  const expiring = { template: { expireAfter: '30m' } };
+  const world = await startWorld([
+    nodePool(expiring),
+    deployment('web', { replicas: 6, spec: spreadOver(ZONE) }),
+    oneAtATime,
+  ]);
+  await world.runFor('5m');
+  world.apply(nodePool({ ...expiring, ...withoutZoneC }));
+  await world.runFor('50m');
+  expect(world.history.pods).toEqual({ running: 6, pending: 0 });
+  expect(await troublesOf(world)).toContain('DrainPaused');
+});
+
+test('pods that must stay in one zone are replaced within it', async () => {
+  const required = [{ topologyKey: ZONE, labelSelector }];
+  const spec = { affinity: { podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required } } };
+  const world = await startWorld([
+    node('old', { zone: 'us-east-1c' }),
+    deployment('web', { replicas: 3, spec }),
+    oneAtATime,
+  ]);
+  await world.runFor('5m');
+  changeTemplate(world);
+  await world.runFor('30m');
+  expect(world.history.launches).toMatchObject([{ zone: 'us-east-1c' }]);
+  expect(world.summary()).toMatchObject({ evictions: 3, pods: { running: 3 }, instances: { terminated: 1 } });
+});
+
+test('a service that is spread by zone is consolidated onto one node in each', async () => {
+  const spare = ['a', 'b', 'c'].map((zone) => node(`${zone}2`, { zone: `us-east-1${zone}` }));
+  const anchors = ['a', 'b', 'c', 'a2', 'b2', 'c2'].map((name) => pod(`on-${name}`, { node: name }));
+  const world = await startSpread([spare, anchors, oneAtATime], spreadOver(ZONE), 12);
+  await world.runFor('1h');
+  expect(
+    world.machines
+      .alive()
+      .map(({ zone }) => zone)
+      .sort(),
+  ).toEqual(['us-east-1a', 'us-east-1b', 'us-east-1c']);
+  expect(world.summary()).toMatchObject({ pods: { running: 18, pending: 0 }, instances: { launched: 0 } });
+});

@@ -94,6 +94,19 @@ describe('with a terminationGracePeriod', () => {
     expect(hadNodeFirst(world)).toBe(true);
   });
 
+  test('a held pod is not forced off by drift while new nodes do not come up', async () => {
+    const world = await startWorld([pool(), web({ annotations: DO_NOT_DISRUPT })]);
+    await world.runFor('5m');
+    world.fleet.supply.shortages.add({});
+    changeTemplate(world);
+    await world.runFor('90m');
+    expect(world.summary()).toMatchObject({ evictions: 0, pods: { running: 1 }, instances: { terminated: 0 } });
+    world.fleet.supply.shortages.clear();
+    await world.runFor('30m');
+    expect(world.summary()).toMatchObject({ pods: { running: 1 }, instances: { launched: 2, terminated: 1 } });
+    expect(hadNodeFirst(world)).toBe(true);
+  });
+
   test('the pods that can go get a node of their own size at once', async () => {
     const pods = [pod('held', { node: 'old', cpu: '6', annotations: DO_NOT_DISRUPT }), pod('free', { node: 'old' })];
     const world = await startWorld([pool(), node('old', { type: 'm5.2xlarge' }), pods]);
