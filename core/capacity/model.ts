@@ -46,8 +46,10 @@ export interface Shortage {
   readonly minVcpus?: number;
   readonly reservationId?: string;
   readonly placementGroupId?: string;
-  /** Rules out a zone only once all of a class's subnets there are short. */
+  /** Rules out an offering only once all of a class's subnets in its zone are short. */
   readonly subnetId?: string;
+  /** On a denial: the pool and class that it holds for, as `launchScope` names them. */
+  readonly scope?: string;
   /** EC2's error code, or the notice that it came from. */
   readonly cause: string;
   readonly until: number;

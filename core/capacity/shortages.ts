@@ -1,4 +1,7 @@
+import { digest } from '../digest.ts';
 import type { Resolution } from '../launch/model.ts';
+import type { NodeClass } from '../manifests/node-class.ts';
+import type { NodePool } from '../manifests/node-pool.ts';
 import { groupBy } from '../order.ts';
 import type { CapacityType, Shortage } from './model.ts';
 import { quotaOf } from './quotas.ts';
@@ -11,19 +14,34 @@ interface Purchase {
   readonly reservationId?: string;
 }
 
+/** Names what a launch is made from, but for its offering. Any of it may be what EC2 objects to. */
+export function launchScope({ metadata, spec }: NodePool, nodeClass: NodeClass): string {
+  return `${metadata.name}/${digest([spec.template, nodeClass.spec])}`;
+}
+
+/** Leaves out the denials that other pools met, or that this one met before it or its class was edited. */
+export function shortagesFor(
+  shortages: readonly Shortage[],
+  pool: NodePool,
+  nodeClass: NodeClass,
+): readonly Shortage[] {
+  if (shortages.every(({ scope }) => scope === undefined)) return shortages;
+  const own = launchScope(pool, nodeClass);
+  return shortages.filter(({ scope }) => agrees(scope, own));
+}
+
 /** Gives the test of whether some shortage rules out a purchase by a class with this resolution. */
 export function shortageTest(shortages: readonly Shortage[], resolution: Resolution): (purchase: Purchase) => boolean {
-  const fullSubnets = new Set(shortages.map(({ subnetId }) => subnetId));
-  const openZones = new Set(resolution.subnets.filter(({ id }) => !fullSubnets.has(id)).map(({ zone }) => zone));
-  const relevant = shortages.filter(
-    ({ subnetId, placementGroupId }) =>
-      subnetId === undefined && agrees(placementGroupId, resolution.placementGroup?.id),
-  );
+  const subnets = groupBy(resolution.subnets, ({ zone }) => zone);
+  const relevant = shortages.filter(({ placementGroupId }) => agrees(placementGroupId, resolution.placementGroup?.id));
   const byType = groupBy(relevant, ({ instanceType }) => instanceType);
-  const isShort = (instanceType: string | undefined, purchase: Purchase) =>
-    byType.get(instanceType)?.some((shortage) => covers(shortage, purchase)) ?? false;
+  const isShort = (instanceType: string | undefined, purchase: Purchase, subnetId: string) =>
+    byType.get(instanceType)?.some((shortage) => agrees(shortage.subnetId, subnetId) && covers(shortage, purchase)) ??
+    false;
   return (purchase) =>
-    !openZones.has(purchase.zone) || isShort(undefined, purchase) || isShort(purchase.instanceType, purchase);
+    (subnets.get(purchase.zone) ?? []).every(
+      ({ id }) => isShort(undefined, purchase, id) || isShort(purchase.instanceType, purchase, id),
+    );
 }
 
 function covers(shortage: Shortage, { instanceType, zone, capacityType, vcpus, reservationId }: Purchase): boolean {

@@ -2,14 +2,14 @@
 
 import type { AwsNotice } from '../../events/notices.ts';
 import type { Context } from '../context.ts';
-import { SHORTAGE_MS } from '../launch/reply.ts';
 import { requestDeletion } from '../lifecycle/deletion.ts';
+import { avoidSource, noteEarlyDeath } from '../lifecycle/instance-down.ts';
 import { type KubeEvent, recordEvents } from '../live/events.ts';
 import { isActive } from '../ownership/ownership.ts';
 import { WAKE_DISRUPT } from '../provisioning/wakes.ts';
 import type { Cause, Claim, ClaimInstance } from '../state/claim.ts';
 import { claimNameOfInstance, readClaim, updateClaim, wakeClaim } from '../state/claims.ts';
-import { rememberInterruption, rememberShortages } from '../state/memory.ts';
+import { rememberInterruption } from '../state/memory.ts';
 import { type Signal, signalsOf } from './signals.ts';
 
 export async function handleNotice(context: Context, notice: AwsNotice): Promise<void> {
@@ -25,6 +25,7 @@ export async function handleNotice(context: Context, notice: AwsNotice): Promise
 async function actOnSignal(context: Context, claim: Claim, instance: ClaimInstance, signal: Signal): Promise<void> {
   const { action, reason, message } = signal;
   if (action === 'rebalance') return noteRebalance(context, claim, instance, signal);
+  if (action === 'end' && (await noteEarlyDeath(context, claim.name))) return;
   // First, so that the replacement is not launched from the same place.
   if (action === 'reclaim') await avoidSource(context, instance, reason);
   if (!(await requestDeletion(context, claim.name, { reason, message, forced: action !== 'retire' }))) {
@@ -33,13 +34,6 @@ async function actOnSignal(context: Context, claim: Claim, instance: ClaimInstan
   context.log.info('initiating delete from interruption message', { NodeClaim: claim.name, reason });
   const terminating = { reason: 'TerminatingOnInterruption', message: 'Interruption triggered termination' };
   await recordEvents(context, [...warnings(claim, signal), ...warnings(claim, terminating)]);
-}
-
-async function avoidSource(context: Context, instance: ClaimInstance, cause: string): Promise<void> {
-  const { instanceType, zone, capacityType, reservationId } = instance;
-  const source = reservationId ? { reservationId } : { capacityType, instanceType, zone };
-  await rememberShortages(context, [{ ...source, cause, until: context.clock.now() + SHORTAGE_MS }]);
-  if (capacityType === 'spot') await rememberInterruption(context, instance);
 }
 
 /** Whether anything comes of it is for `disrupt` to say, by the pool's annotation and budgets. */

@@ -1,4 +1,4 @@
-import type { CapacityType, InstanceType } from '../capacity/model.ts';
+import type { CapacityType, InstanceType, Shortage } from '../capacity/model.ts';
 import { labelValue } from '../kubernetes/selectors.ts';
 import { ACCELERATOR_COUNT, GPU_COUNT } from './aliases.ts';
 import { firstOfEach } from './first-of-each.ts';
@@ -20,6 +20,8 @@ export interface Candidate {
 const PREFERENCE: readonly CapacityType[] = ['reserved', 'spot', 'on-demand'];
 /** With fewer pairs of type and zone than this, leaving some out risks a failed launch for a smaller gain. */
 const MIN_PAIRS_AFTER_AVOIDING = 3;
+/** So many denials of one capacity type give the next its turn. Fewer are no reason to pay more. */
+const DENIALS_PER_CAPACITY_TYPE = 3;
 
 /** In the planner's order. */
 export function availableCandidates(order: LaunchOrder): Candidate[] {
@@ -54,6 +56,27 @@ export function chooseCandidates(order: LaunchOrder, available: readonly Candida
   if (capacityType === 'reserved') return oneKindOfReservation(candidates);
   if (hasMinValues(order)) return withoutAvoided(order, candidates);
   return withoutAvoided(order, withoutExotic(order, candidates));
+}
+
+/**
+ * A call that is refused as a whole does not say for which of its offerings, so they are then asked for one at a time.
+ * This gives the first of those that have least in common with the ones that have been denied.
+ */
+export function chooseOne(order: LaunchOrder, available: readonly Candidate[]): readonly Candidate[] {
+  const denials = order.shortages.filter(({ scope }) => scope !== undefined);
+  const count = (isAlike: (denial: Shortage) => boolean): number => denials.filter(isAlike).length;
+  const familyOf = (instanceType = '') => instanceType.split('.')[0];
+  const likeness = ({ type, zone }: Candidate): number =>
+    count((denial) => denial.zone === zone) +
+    count((denial) => denial.instanceType === type.name) +
+    count((denial) => familyOf(denial.instanceType) === familyOf(type.name));
+  const rounds = ({ capacityType }: Candidate): number =>
+    Math.floor(count((denial) => denial.capacityType === capacityType) / DENIALS_PER_CAPACITY_TYPE);
+  const fewest = Math.min(...available.map(rounds));
+  const open = available.filter((candidate) => rounds(candidate) === fewest);
+  return chooseCandidates(order, open)
+    .toSorted((a, b) => likeness(a) - likeness(b))
+    .slice(0, 1);
 }
 
 export function hasMinValues({ requirements }: LaunchOrder): boolean {

@@ -41,7 +41,7 @@ const REASONS: readonly (readonly [string, RegExp])[] = [
   ['InvalidAMIID', /^InvalidAMIID\.Malformed/],
   ['AMINotFound', /^InvalidAMIID\.(NotFound|Unavailable)/],
   ['RequestLimitExceeded', /^(RequestLimitExceeded|RequestResourceCountExceeded|Throttling|EC2Throttled)/],
-  ['InternalError', /^(InternalError|InternalFailure|ServerInternal)/],
+  ['InternalError', /^(InternalError|InternalFailure|ServerInternal|Server\.InternalError|(Service)?Unavailable)/],
   ['FreeTierIneligible', /not eligible for Free Tier/i],
   ['FleetQuotaExceeded', /^MaxFleetCountExceeded/],
   ['AccountPendingVerification', /^PendingVerification/],
@@ -49,6 +49,11 @@ const REASONS: readonly (readonly [string, RegExp])[] = [
   ['VCPULimitExceeded', /^VcpuLimitExceeded/],
   ['InsufficientFreeAddressesInSubnet', /^InsufficientFreeAddressesInSubnet/],
 ];
+
+/** A template is made again, and a new instance profile takes some seconds to reach EC2. */
+const PASSING_REASONS = ['LaunchTemplateNotFound', 'InstanceProfileNameInvalid'];
+/** These are about the call or its signature, whatever it asks for. */
+const PASSING_CODES = /^(IdempotentParameterMismatch|RequestExpired|ExpiredToken)/;
 
 /** A reply can repeat one error for hundreds of overrides, and its message has to fit a condition. */
 const MAX_CODES_IN_MESSAGE = 3;
@@ -60,6 +65,17 @@ export function scopeOf({ code, message }: FleetError): Scope | undefined {
   if (code === 'InvalidFleetConfiguration' && NOT_SOLD_IN_ZONE.test(message)) return 'offering';
   const scope = CAPACITY_ERRORS.get(code);
   return scope === 'offering' && /spread placement group/i.test(message) ? 'group' : scope;
+}
+
+/** EC2 itself failed or was busy, which says nothing of the request. */
+export function isServerError(error: FleetError): boolean {
+  return ['InternalError', 'RequestLimitExceeded'].includes(reasonOf(error) ?? '');
+}
+
+/** Whether the same offering, asked for in the same way, is likely to be refused again. An unknown error is taken to be. */
+export function isDenial(error: FleetError): boolean {
+  const isPassing = PASSING_REASONS.includes(reasonOf(error) ?? '') || PASSING_CODES.test(error.code);
+  return !isPassing && !isServerError(error) && !scopeOf(error);
 }
 
 export function reasonOf({ code, message }: FleetError): string | undefined {
@@ -85,7 +101,7 @@ export function describeFleetError({ code, message }: FleetError): string {
   return `${code}: ${message}`.slice(0, MAX_ERROR_LENGTH);
 }
 
-function summarize(errors: readonly FleetError[]): string {
+export function summarize(errors: readonly FleetError[]): string {
   const distinct = firstOfEach(errors, ({ code }) => code);
   return distinct.slice(0, MAX_CODES_IN_MESSAGE).map(describeFleetError).join('; ');
 }

@@ -20,6 +20,8 @@ export interface LaunchOrder {
   readonly minValuesRelaxed: boolean;
   /** A NodeOverlay changed the options' prices, so EC2 must follow them and not its own. */
   readonly priceOverlayApplied?: boolean;
+  /** Only one offering is to be asked for. */
+  readonly narrowed?: boolean;
   readonly resolved: ResolvedClass;
   /** With their availability as of now. */
   readonly instanceTypes: readonly InstanceType[];

@@ -5,7 +5,14 @@ import { allowsValue, labelValue } from '../kubernetes/selectors.ts';
 import { memo } from '../memo.ts';
 import { groupBy } from '../order.ts';
 import type { FleetOverride, FleetRequest, LaunchTemplate } from '../ports/fleet.ts';
-import { availableCandidates, type Candidate, chooseCandidates, hasMinValues, unmetMinValues } from './candidates.ts';
+import {
+  availableCandidates,
+  type Candidate,
+  chooseCandidates,
+  chooseOne,
+  hasMinValues,
+  unmetMinValues,
+} from './candidates.ts';
 import type { LaunchOrder } from './launch-order.ts';
 import { chooseSubnets } from './subnets.ts';
 import { classTags } from './tags.ts';
@@ -38,7 +45,7 @@ export function prepareLaunch(order: LaunchOrder): Preparation {
   if (refusal) return refusal;
 
   const available = availableCandidates(order);
-  const candidates = chooseCandidates(order, available);
+  const candidates = order.narrowed ? chooseOne(order, available) : chooseCandidates(order, available);
   const [best] = candidates;
   if (!best) return { kind: 'no-capacity', message: describeLack(order) };
   const unmet = unmetMinValues(order, available);
@@ -99,10 +106,10 @@ interface Placed {
 
 function placeInSubnets(order: LaunchOrder, candidates: readonly Candidate[]): Placed[] {
   const fewestPods = Math.min(...candidates.map(({ type }) => type.capacity.pods ?? 0));
-  const subnets = chooseSubnets(order, new Set(candidates.map(({ zone }) => zone)), fewestPods);
+  const subnetOf = chooseSubnets(order, candidates, fewestPods);
   return candidates.flatMap((candidate) => {
     const { type, zone, image, price, reservation } = candidate;
-    const subnetId = subnets.get(zone);
+    const subnetId = subnetOf(candidate);
     if (subnetId === undefined) return [];
     const vcpus = Number(type.labels[VCPUS]);
     const override = { instanceType: type.name, zone, subnetId, imageId: image.id, priority: price, vcpus };
@@ -156,8 +163,8 @@ function allows({ labels, requirements }: LaunchOrder, key: string, value: strin
   return meetsAll && (labelValue(labels, key) ?? value) === value;
 }
 
-function marketOf(
-  { capacityType, reservation }: Candidate,
+export function marketOf(
+  { capacityType, reservation }: Pick<Candidate, 'capacityType' | 'reservation'>,
   ownPrices: boolean,
 ): Pick<FleetRequest, 'market' | 'strategy'> {
   if (reservation?.type === 'capacity-block') return { market: 'capacity-block' };

@@ -1,9 +1,10 @@
 import type { CapacityType, Shortage } from '../capacity/model.ts';
 import { quotaOf } from '../capacity/quotas.ts';
+import { countOf } from '../count.ts';
 import { canonicalJson } from '../digest.ts';
 import { MINUTE_MS } from '../kubernetes/duration.ts';
 import type { FleetError, FleetInstance, FleetOverride, FleetReply, FleetRequest } from '../ports/fleet.ts';
-import { type Failure, failureOf, scopeOf } from './fleet-errors.ts';
+import { type Failure, failureOf, isDenial, scopeOf, summarize } from './fleet-errors.ts';
 
 export const SHORTAGE_MS = 3 * MINUTE_MS;
 
@@ -28,7 +29,7 @@ export function readFleetReply(
   capacityType: CapacityType,
   now: number,
 ): LaunchOutcome {
-  const errors: readonly FleetError[] = reply.kind === 'refused' ? [reply] : reply.errors;
+  const errors = errorsOf(reply);
   const found = errors.flatMap((error) =>
     ruledOutBy(error, request, capacityType).map((what) => ({ ...what, cause: error.code, until: now + SHORTAGE_MS })),
   );
@@ -37,6 +38,38 @@ export function readFleetReply(
     return { kind: 'launched', instance: identify(reply.instance, request), shortages };
   }
   return { ...failureOf(errors), shortages };
+}
+
+export interface Denial {
+  /** Empty if EC2 did not say which of several it objects to. */
+  readonly offerings: readonly Omit<Shortage, 'until'>[];
+  readonly message: string;
+}
+
+/** What the reply refuses for other reasons than capacity, whether or not some other override was launched. */
+export function denialIn(reply: FleetReply, request: FleetRequest, capacityType: CapacityType): Denial | undefined {
+  const errors = errorsOf(reply).filter(isDenial);
+  if (errors.length === 0) return undefined;
+  const offerings = errors.flatMap((error) => {
+    const overrides = overridesMatching(request, error);
+    const isTied = overrides.length === 1 || (error.instanceType ?? error.zone ?? error.subnetId) !== undefined;
+    return (isTied ? overrides : []).map(({ instanceType, zone, subnetId, reservationId }) => ({
+      ...(reservationId ? { reservationId } : { subnetId }),
+      capacityType,
+      instanceType,
+      zone,
+      cause: error.code,
+    }));
+  });
+  const [first, ...others] = new Set(offerings.map(({ instanceType }) => instanceType));
+  const types = others.length > 0 ? `${first} and ${countOf(others.length, 'other type')}` : first;
+  const zones = [...new Set(offerings.map(({ zone }) => zone))].sort().join(', ');
+  const subject = first ? `${types} (${capacityType}) in ${zones}` : 'the launch';
+  return { offerings, message: `EC2 refused ${subject}: ${summarize(errors).replace(/[.\s]+$/, '')}.` };
+}
+
+function errorsOf(reply: FleetReply): readonly FleetError[] {
+  return reply.kind === 'refused' ? [reply] : reply.errors;
 }
 
 function ruledOutBy(

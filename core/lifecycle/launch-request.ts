@@ -1,6 +1,7 @@
 /** Builds a claim's fleet request from its order and from what is available now. */
 
 import type { InstanceType } from '../capacity/model.ts';
+import { launchScope, shortagesFor } from '../capacity/shortages.ts';
 import type { Context } from '../context.ts';
 import { loadResolvedClass, type ResolvedClass } from '../launch/class-store.ts';
 import { type Preparation, prepareLaunch } from '../launch/prepare.ts';
@@ -11,12 +12,16 @@ import { typesNamed } from './machine.ts';
 
 export type Draft =
   | Exclude<Preparation, { kind: 'ready' }>
-  | (Extract<Preparation, { kind: 'ready' }> & { resolved: ResolvedClass; types: readonly InstanceType[] });
+  | (Extract<Preparation, { kind: 'ready' }> & {
+      resolved: ResolvedClass;
+      scope: string;
+      types: readonly InstanceType[];
+    });
 
 /** Undefined if the order is gone, which means that the claim has moved on. */
 export async function draftRequest(context: Context, claim: Claim): Promise<Draft | undefined> {
   const { tables, clock, settings } = context;
-  const [order, resolved, memory] = await Promise.all([
+  const [order, resolved, remembered] = await Promise.all([
     readPart(tables, claim.name, 'ORDER'),
     loadResolvedClass(context, claim.nodeClass),
     readMemory(tables, clock.now()),
@@ -26,6 +31,7 @@ export async function draftRequest(context: Context, claim: Claim): Promise<Draf
     return { kind: 'invalid', reason: 'NodeClassNotFound', message: `EC2NodeClass ${claim.nodeClass} does not exist` };
   }
   const { options, minValuesRelaxed, overlays } = order;
+  const memory = { ...remembered, shortages: shortagesFor(remembered.shortages, order.pool, resolved.nodeClass) };
   const names = options.map(({ instanceType }) => instanceType);
   const types = await typesNamed(context, names, { resolved, memory, order });
   const preparation = prepareLaunch({
@@ -37,11 +43,13 @@ export async function draftRequest(context: Context, claim: Claim): Promise<Draf
     options,
     minValuesRelaxed,
     priceOverlayApplied: overlays.some(({ spec }) => (spec.price ?? spec.priceAdjustment) !== undefined),
+    narrowed: claim.launch?.narrowed,
     resolved,
     instanceTypes: types,
     shortages: memory.shortages,
     avoid: memory.interrupted,
     settings,
   });
-  return preparation.kind === 'ready' ? { ...preparation, resolved, types } : preparation;
+  const scope = launchScope(order.pool, resolved.nodeClass);
+  return preparation.kind === 'ready' ? { ...preparation, resolved, scope, types } : preparation;
 }

@@ -6,7 +6,9 @@
 import type { InstanceType } from '../capacity/model.ts';
 import type { Context } from '../context.ts';
 import { MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
-import { type LaunchOutcome, readFleetReply } from '../launch/reply.ts';
+import { forgetDenials, LAUNCH_REFUSED, rememberDenial } from '../launch/denials.ts';
+import { isServerError } from '../launch/fleet-errors.ts';
+import { type Denial, denialIn, type LaunchOutcome, readFleetReply } from '../launch/reply.ts';
 import { ensureTemplates } from '../launch/templates.ts';
 import { claimStatusOf } from '../live/claim-status.ts';
 import { recordEvents } from '../live/events.ts';
@@ -38,6 +40,8 @@ interface Sending {
   readonly request: FleetRequest;
   readonly sent: SentRequest;
   readonly types?: readonly InstanceType[];
+  /** Known only on the first sending, as the pool or class may have been edited since. */
+  readonly scope?: string;
 }
 
 export async function launch(context: Context, claim: Claim, progress: LaunchProgress): Promise<Outcome> {
@@ -78,7 +82,7 @@ async function sendNew(context: Context, claim: Claim, progress: LaunchProgress)
       ? moveToDeletion(context, claim, draft, UNTRIED_REPLAN_DELAY_MS)
       : fail(context, claim, progress, draft);
   }
-  const { request, templates, capacityType, resolved, types } = draft;
+  const { request, templates, capacityType, resolved, scope, types } = draft;
   try {
     await ensureTemplates(context, templates, { recheck: claim.waiting?.reason === 'LaunchTemplateNotFound' });
   } catch (error) {
@@ -93,7 +97,7 @@ async function sendNew(context: Context, claim: Claim, progress: LaunchProgress)
     securityGroupIds: resolved.resolution.securityGroups.map(({ id }) => id),
     instanceProfile: resolved.resolution.instanceProfile,
   };
-  return send(context, claim, progress, { request, sent, types });
+  return send(context, claim, progress, { request, sent, types, scope });
 }
 
 async function sendAgain(
@@ -109,7 +113,7 @@ async function sendAgain(
 }
 
 async function send(context: Context, unsent: Claim, before: LaunchProgress, sending: Sending): Promise<Outcome> {
-  const { request, sent, types } = sending;
+  const { request, sent, types, scope } = sending;
   const progress = { ...before, outstanding: sent, notBefore: sent.lastSentAt + SEND_LEASE_MS };
   const alongside = sent.sendCount === 1 ? [putPart(unsent.name, 'REQUEST', request)] : [];
   const claim = await saveClaim(context, { claim: unsent, set: { launch: progress }, alongside });
@@ -124,20 +128,42 @@ async function send(context: Context, unsent: Claim, before: LaunchProgress, sen
   const now = context.clock.now();
   const outcome: LaunchOutcome = readFleetReply(reply, request, sent.capacityType, now);
   await rememberShortages(context, outcome.shortages);
+  const denial = denialIn(reply, request, sent.capacityType);
   if (outcome.kind === 'launched') {
     const { capacityType, securityGroupIds, instanceProfile } = sent;
     const machine = { ...outcome.instance, capacityType, securityGroupIds, instanceProfile, launchedAt: now };
-    return recordLaunch(context, claim, machine, types);
+    const recorded = await recordLaunch(context, claim, machine, types);
+    if (denial) await noteDenial(context, claim, denial, scope);
+    else if (scope) await forgetDenials(context, claim.nodePool, scope);
+    return recorded;
   }
-  // A refusal speaks only of this call. An earlier one with the same token may still have launched.
-  const isRepeat = reply.kind === 'refused' && (sent.sendCount > 1 || reply.code === 'IdempotentParameterMismatch');
-  if (isRepeat) return retryUnanswered(context, claim, progress, outcome);
+  if (leavesTokenInDoubt(reply, sent)) return retryUnanswered(context, claim, progress, outcome);
+  const isRuledOut = denial !== undefined && (await noteDenial(context, claim, denial, scope));
+  const narrowed = progress.narrowed || denial?.offerings.length === 0 || undefined;
   // With the shortages remembered, the next request is for what is left: other zones and types, then on-demand.
-  const hasNews = outcome.kind === 'no-capacity' && outcome.shortages.length > 0;
+  const hasNews = (outcome.kind === 'no-capacity' && outcome.shortages.length > 0) || (isRuledOut && !narrowed);
   // EC2 has not looked at the token of a request that it throttled or found invalid.
   const wasTurnedAway = reply.kind === 'refused' && outcome.kind !== 'no-capacity';
   const spentTokens = progress.spentTokens + (wasTurnedAway ? 0 : 1);
-  return fail(context, claim, { ...progress, spentTokens }, outcome, hasNews);
+  const cause = { reason: outcome.reason, message: denial?.message ?? outcome.message };
+  return fail(context, claim, { ...progress, spentTokens, narrowed, denied: denial && true }, cause, hasNews);
+}
+
+/** True if some offering is now ruled out. */
+async function noteDenial(context: Context, claim: Claim, denial: Denial, scope?: string): Promise<boolean> {
+  const isTied = scope !== undefined && denial.offerings.length > 0;
+  if (isTied) await rememberDenial(context, claim.nodePool, scope, denial);
+  // A claim that is refused at once may never get an object of its own.
+  const about = { kind: 'NodePool', name: claim.nodePool } as const;
+  await recordEvents(context, [{ about, type: 'Warning', reason: LAUNCH_REFUSED, message: denial.message }]);
+  return isTied;
+}
+
+/** Whether the request's token may have launched an instance, though this reply names none. */
+function leavesTokenInDoubt(reply: FleetReply, { sendCount }: SentRequest): boolean {
+  // A refusal speaks only of this call. An earlier one with the same token may still have launched.
+  if (reply.kind === 'refused') return sendCount > 1 || reply.code === 'IdempotentParameterMismatch';
+  return reply.errors.length === 0 || (sendCount > 1 && reply.errors.some(isServerError));
 }
 
 function retryUnanswered(
@@ -165,14 +191,22 @@ function fail(
     slotAt: progress.slotAt,
     failures: progress.failures + 1,
     spentTokens: progress.spentTokens,
+    narrowed: progress.narrowed,
+    denied: progress.denied,
     notBefore,
   };
   const audit = { event: 'LaunchFailed', reason, message } as const;
   return move(context, { claim, set: { launch: next, waiting: { reason, message } }, audit });
 }
 
-async function giveUp(context: Context, claim: Claim, { failures }: LaunchProgress, lack: string): Promise<Outcome> {
-  const cause = { reason: 'InsufficientCapacityError', message: claim.waiting?.message ?? lack };
+async function giveUp(
+  context: Context,
+  claim: Claim,
+  { failures, denied }: LaunchProgress,
+  lack: string,
+): Promise<Outcome> {
+  const reason = denied ? LAUNCH_REFUSED : 'InsufficientCapacityError';
+  const cause = { reason, message: claim.waiting?.message ?? lack };
   const outcome = await moveToDeletion(context, claim, cause, failures === 0 ? UNTRIED_REPLAN_DELAY_MS : 0);
   await recordEvents(context, [{ about: { kind: 'NodeClaim', name: claim.name }, type: 'Warning', ...cause }]);
   return outcome;

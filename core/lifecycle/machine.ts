@@ -23,8 +23,9 @@ export function isAlive({ state }: Instance): boolean {
 }
 
 export function machineOf(instance: Instance): Machine {
-  const { id, instanceType, zone, imageId, subnetId, securityGroupIds, reservationId, instanceProfile, launchedAt } =
-    instance;
+  const { id, instanceType, zone, imageId, subnetId, securityGroupIds, instanceProfile, launchedAt } = instance;
+  // EC2 moves ordinary instances in and out of open reservations as it likes. As in Karpenter, those stay on-demand.
+  const reservationId = instance.reservationsOnly ? instance.reservationId : undefined;
   const capacityType: CapacityType = instance.spot ? 'spot' : reservationId ? 'reserved' : 'on-demand';
   return {
     id,

@@ -14,6 +14,7 @@ import type { Claim, ClaimInstance } from '../state/claim.ts';
 import { rememberSize } from '../state/memory.ts';
 import { deleteParts } from '../state/orders.ts';
 import { reportRegistration } from '../state/pool-conditions.ts';
+import { deleteAfterEarlyDeath } from './instance-down.ts';
 import { prepareReservation } from './reservation.ts';
 import { move, type Outcome, timeOut, waitUntil } from './step.ts';
 
@@ -30,6 +31,7 @@ export async function register(
   nodeName?: string,
 ): Promise<Outcome> {
   const { kube, clock, log } = context;
+  if (claim.downAt !== undefined) return deleteAfterEarlyDeath(context, claim, instance, claim.downAt);
   const timeoutAt = instance.launchedAt + REGISTRATION_TIMEOUT_MS;
   const isLate = clock.now() >= timeoutAt;
   const hinted = nodeName === undefined ? undefined : await readNode(kube, nodeName, instance.id);

@@ -27,6 +27,8 @@ const SHORTEST_DRAIN_MS = 5 * SECOND_MS;
 const SHORTEST_POLL_MS = 2 * SECOND_MS;
 const LONGEST_POLL_MS = 30 * SECOND_MS;
 const TERMINATION_POLL_MS = 10 * SECOND_MS;
+/** Nothing runs on an instance in these states. */
+const DOWN: readonly InstanceState[] = ['stopped', 'terminated'];
 /** EC2 takes 5 terminations a second after the first 100, so a large pool's removal is sure to be throttled. */
 const THROTTLED = { reason: 'RequestLimitExceeded', message: 'EC2 is throttling the requests to terminate' };
 
@@ -37,7 +39,7 @@ export async function terminate(context: Context, claim: Claim, deletion: Deleti
   // A Node that was never registered may still run pods, if its image leaves out the unregistered taint.
   const node = await nodeOfInstance(context.kube, instance.id, claim.nodeName);
   // With the machine gone, nothing will ever confirm that its pods have stopped.
-  const isDead = !node || (!isTrue(node.conditions, 'Ready') && (await stateOf(context, instance)) === 'terminated');
+  const isDead = !node || (!isTrue(node.conditions, 'Ready') && DOWN.includes(await stateOf(context, instance)));
   return isDead ? markTerminating(context, claim, deletion) : drain(context, claim, deletion, node);
 }
 
@@ -98,6 +100,8 @@ async function endInstance(context: Context, claim: Claim, instance: ClaimInstan
   const { clock, random } = context;
   const state = await askToTerminate(context, instance);
   if (state === 'terminated') return finish(context, claim);
+  // Its pods have stopped and it can no longer be started, so their successors need not wait for EC2.
+  if (state === 'was-stopped') await deleteNode(context, claim);
   const pollAt = nextPoll(since, clock.now(), TERMINATION_POLL_MS, MINUTE_MS);
   // With jitter, so that calls throttled together do not come back together.
   return state === 'throttled'
@@ -108,12 +112,13 @@ async function endInstance(context: Context, claim: Claim, instance: ClaimInstan
 async function askToTerminate(
   { fleet, clock }: Context,
   instance: ClaimInstance,
-): Promise<InstanceState | 'throttled'> {
+): Promise<InstanceState | 'was-stopped' | 'throttled'> {
   try {
     const listed = (await fleet.describeInstance(instance.id))?.state;
     if (listed === 'shutting-down' || listed === 'terminated') return listed;
     // Also when EC2 denies knowing it: the call is harmless if that is true.
-    return settle(await fleet.terminateInstance(instance.id), instance, clock.now());
+    const state = settle(await fleet.terminateInstance(instance.id), instance, clock.now());
+    return listed === 'stopped' && state === 'shutting-down' ? 'was-stopped' : state;
   } catch (error) {
     if (error instanceof ServiceError && error.code === THROTTLED.reason) return 'throttled';
     throw error;
@@ -132,14 +137,17 @@ async function abandonLaunch(context: Context, claim: Claim): Promise<Outcome> {
   return waitUntil(now + LONGEST_POLL_MS, cause);
 }
 
-async function finish(context: Context, claim: Claim): Promise<Outcome> {
-  const { kube, log, queues } = context;
+async function deleteNode({ kube, log }: Context, claim: Claim): Promise<void> {
   const node = claim.instance && (await nodeOfInstance(kube, claim.instance.id, claim.nodeName));
-  if (node) {
-    await editNode(kube, node, { finalizer: false });
-    await kube.delete({ kind: 'Node', name: node.name }, { uid: node.uid });
-    log.info('deleted node', { NodeClaim: claim.name, Node: node.name });
-  }
+  if (!node) return;
+  await editNode(kube, node, { finalizer: false });
+  await kube.delete({ kind: 'Node', name: node.name }, { uid: node.uid });
+  log.info('deleted node', { NodeClaim: claim.name, Node: node.name });
+}
+
+async function finish(context: Context, claim: Claim): Promise<Outcome> {
+  const { log, queues } = context;
+  await deleteNode(context, claim);
   await releaseMirror(context, claim.name);
   const { reason = 'Deleted', message = '' } = claim.deletion ?? {};
   if (!(await saveClaim(context, removalChange(claim, { reason, message })))) return { kind: 'stale' };

@@ -5,6 +5,7 @@ import type { Catalog } from '../capacity/catalog.ts';
 import { instanceTypesFor } from '../capacity/instance-types.ts';
 import type { InstanceType, LearnedSize, Shortage } from '../capacity/model.ts';
 import { applyOverlays, overlayConflicts } from '../capacity/overlays.ts';
+import { shortagesFor } from '../capacity/shortages.ts';
 import type { Cluster } from '../cluster/model.ts';
 import { canonicalJson, digest } from '../digest.ts';
 import { findCondition } from '../kubernetes/conditions.ts';
@@ -118,7 +119,8 @@ function readPool(object: KubeObject, facts: PoolFacts): PoolReading {
     return refusal(ready.reason ?? 'NodeClassNotReady', `is not ready: ${ready.message}`);
   }
 
-  const { catalog, settings, shortages } = facts;
+  const { catalog, settings } = facts;
+  const shortages = shortagesFor(facts.shortages, pool.value, nodeClass);
   const learned = facts.learnedOf(nodeClass);
   const inputs = [
     memo(digests, nodeClass.spec, () => digest(nodeClass.spec)),

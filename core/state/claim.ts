@@ -46,6 +46,10 @@ export interface LaunchProgress {
   readonly notBefore: number;
   /** The capacity reservation in which the plan gave it a slot, until an attempt fails. */
   readonly reservationId?: string;
+  /** EC2 refused the last request for some other reason than capacity. */
+  readonly denied?: boolean;
+  /** EC2 refused a call as a whole, so each request now names one offering. */
+  readonly narrowed?: boolean;
   readonly outstanding?: SentRequest;
 }
 
@@ -117,6 +121,8 @@ export interface Claim {
   /** Until it has an instance. */
   readonly launch?: LaunchProgress;
   readonly instance?: ClaimInstance;
+  /** When EC2 was found to have stopped or terminated its instance, if that was before its Node registered. */
+  readonly downAt?: number;
   readonly nodeName?: string;
   readonly registeredAt?: number;
   readonly initializedAt?: number;

@@ -1,54 +1,59 @@
 /** What EC2 says of the claims' instances, for which no notice came or none exists. */
 
+import pMap from 'p-map';
 import type { Context } from '../context.ts';
 import { stateSignals } from '../interruption/signals.ts';
 import { isTrue } from '../kubernetes/conditions.ts';
 import { MINUTE_MS } from '../kubernetes/duration.ts';
-import { LABEL } from '../kubernetes/names.ts';
 import { type DeletionRequest, requestDeletion } from '../lifecycle/deletion.ts';
+import { noteEarlyDeath } from '../lifecycle/instance-down.ts';
 import { LISTING_LAG_MS } from '../lifecycle/launched.ts';
-import { editNode } from '../live/node-edits.ts';
-import { readNode } from '../live/reads.ts';
+import { machineOf } from '../lifecycle/machine.ts';
 import type { Instance, InstanceTrouble } from '../ports/fleet.ts';
 import type { Facts } from '../provisioning/facts.ts';
 import type { FleetView } from '../provisioning/fleet-view.ts';
 import type { Claim, ClaimInstance } from '../state/claim.ts';
-import { updateClaim } from '../state/claims.ts';
+import { chargeOnDemand, leaveReservation } from './ended-reservations.ts';
 
 const IMPAIRED_TOLERANCE_MS = 2 * MINUTE_MS;
-const RESERVATION_LABELS: readonly string[] = [
-  LABEL.reservationId,
-  LABEL.reservationType,
-  LABEL.reservationInterruptible,
-];
 
+/** What the checks of EC2 need, none of which comes from the snapshot. */
+export type ClaimFacts = Pick<Facts, 'now' | 'claims' | 'classes'>;
+
+/** There is no `view` without a fresh snapshot. One claim's failure does not keep the others from being checked. */
 export async function checkInstances(
   context: Context,
-  facts: Facts,
-  { nodeOf }: FleetView,
+  facts: ClaimFacts,
+  view: FleetView | undefined,
   instances: readonly Instance[],
 ): Promise<void> {
   const listed = new Map(instances.map((instance) => [instance.id, instance]));
-  for (const claim of facts.claims) {
+  const check = async (claim: Claim): Promise<void> => {
     const { instance } = claim;
-    if (!instance || claim.deletion?.forced || claim.deletion?.terminatingAt !== undefined) continue;
+    if (!instance || claim.deletion?.forced || claim.deletion?.terminatingAt !== undefined) return;
     const found = listed.get(instance.id);
-    const isReady = isTrue(nodeOf.get(claim.name)?.conditions, 'Ready');
+    const isReady = isTrue(view?.nodeOf.get(claim.name)?.conditions, 'Ready');
     const isOld = facts.now - instance.launchedAt >= LISTING_LAG_MS;
     // One that has only lost a tag is not listed either.
     const state =
       found?.state ??
       (isOld && !isReady ? ((await context.fleet.describeInstance(instance.id))?.state ?? 'terminated') : 'running');
     const [signal] = stateSignals(instance.id, state);
+    if (signal && (await noteEarlyDeath(context, claim.name))) return;
     const request = signal ?? endOfBlock(facts, claim, instance);
     if (request)
       await requestDeletion(context, claim.name, { reason: request.reason, message: request.message, forced: true });
-    else if (found && instance.capacityType === 'reserved' && !found.reservationId)
-      await leaveReservation(context, claim, instance);
-  }
+    else if (found && instance.capacityType === 'reserved' && machineOf(found).capacityType !== 'reserved')
+      await leaveReservation(context, claim, instance, view);
+    else if (instance.capacityType === 'on-demand' && instance.price === undefined)
+      await chargeOnDemand(context, claim, instance, view);
+  };
+  await pMap(facts.claims, check, { concurrency: 1, stopOnError: false }).catch(({ errors }: AggregateError) => {
+    throw errors[0];
+  });
 }
 
-export async function checkHealth(context: Context, { claims, now }: Facts): Promise<void> {
+export async function checkHealth(context: Context, { claims, now }: ClaimFacts): Promise<void> {
   const names = new Map(claims.flatMap(({ instance, name }) => (instance ? [[instance.id, name]] : [])));
   if (names.size === 0) return;
   for (const trouble of await context.fleet.listInstanceTroubles()) {
@@ -68,26 +73,13 @@ function requestFor({ impairedSince, scheduledEvents }: InstanceTrouble, now: nu
     : undefined;
 }
 
-function endOfBlock({ classes }: Facts, claim: Claim, { reservationId }: ClaimInstance): DeletionRequest | undefined {
+function endOfBlock(
+  { classes }: ClaimFacts,
+  claim: Claim,
+  { reservationId }: ClaimInstance,
+): DeletionRequest | undefined {
   const reservation = classes.get(claim.nodeClass)?.resolution.reservations.find(({ id }) => id === reservationId);
   return reservation?.state === 'expiring'
     ? { reason: 'CapacityBlockEnding', message: `Capacity block ${reservationId} is about to end.` }
     : undefined;
-}
-
-/** An instance outlives its reservation as an ordinary on-demand one. The Node goes first, as the claim is the cue. */
-async function leaveReservation(context: Context, claim: Claim, { id }: ClaimInstance): Promise<void> {
-  const onDemand = { [LABEL.capacityType]: 'on-demand' };
-  const node = claim.nodeName === undefined ? undefined : await readNode(context.kube, claim.nodeName, id);
-  if (node) await editNode(context.kube, node, { labels: onDemand, removeLabels: RESERVATION_LABELS });
-  await updateClaim(context, claim.name, ({ labels, instance }) => {
-    const kept = Object.entries(labels).filter(([key]) => !RESERVATION_LABELS.includes(key));
-    const ordinary = instance && {
-      ...instance,
-      capacityType: 'on-demand' as const,
-      reservationId: undefined,
-      price: undefined,
-    };
-    return { set: { labels: { ...Object.fromEntries(kept), ...onDemand }, instance: ordinary } };
-  });
 }

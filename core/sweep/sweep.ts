@@ -21,8 +21,9 @@ import { type Facts, readFacts } from '../provisioning/facts.ts';
 import { type FleetView, viewFleet } from '../provisioning/fleet-view.ts';
 import { WAKE_DISRUPT, WAKE_PROVISION } from '../provisioning/wakes.ts';
 import { readClaims } from '../state/claims.ts';
-import { forgetExpired } from '../state/memory.ts';
-import { checkHealth, checkInstances } from './instances.ts';
+import { forgetExpired, saveFailedLaunches } from '../state/memory.ts';
+import { readTroubles, reportTrouble } from '../state/troubles.ts';
+import { type ClaimFacts, checkHealth, checkInstances } from './instances.ts';
 import { collectLeaks } from './leaks.ts';
 import { missedChanges, overdueTimers } from './overdue.ts';
 import { reportStatuses } from './statuses.ts';
@@ -30,34 +31,76 @@ import { reportStatuses } from './statuses.ts';
 const HOUSEKEEPING_MINUTES = 10;
 /** A change to a workload or a PDB wakes nobody, so its findings wait for this. */
 const LINT_MINUTES = 15;
+const UNREADABLE_TROUBLE_MS = 3 * MINUTE_MS;
 
 export function sweep(context: Context, { type }: SweepMessage): Promise<void> {
   return type === 'SweepRequested' ? tick(context) : followManifests(context);
 }
 
 async function tick(context: Context): Promise<void> {
-  const stored = await readFacts(context);
+  const stored = await tryReadingFacts(context);
   await chore(context, 'firing timers', () => fireTimers(context, stored));
   if (stored?.mode !== 'active') await chore(context, 'handing nodes back', () => finishHandBack(context));
-  await chore(context, 'reporting metrics', () => reportGauges(context, stored));
-  if (stored) await catchUp(context, stored);
+  await chore(context, 'reporting metrics', () => reportMetrics(context, stored));
+  await chore(context, 'catching up', () => (stored ? catchUp(context, stored) : catchUpWithoutSnapshot(context)));
   await chore(context, 'refreshing the catalog', () => refreshCatalog(context));
 }
 
+/** Facts that cannot be read count as stale ones: whatever does not need them goes on. */
+async function tryReadingFacts(context: Context): Promise<Facts | undefined> {
+  try {
+    return await readFacts(context);
+  } catch (error) {
+    context.log.warn('the stored state is unreadable, so nothing is decided', { error: describeError(error) });
+    const trouble = {
+      reason: 'StateUnreadable',
+      message: `The snapshot or other stored state cannot be read, so no node is planned or removed: ${describeError(error)}.`,
+      fix: "check that the stack's bucket and state table exist, and that no policy keeps its functions from them",
+    };
+    await chore(context, 'reporting a trouble', () => reportTrouble(context, trouble, UNREADABLE_TROUBLE_MS));
+    return undefined;
+  }
+}
+
+async function reportMetrics(context: Context, fresh: Facts | undefined): Promise<void> {
+  try {
+    await reportGauges(context, fresh);
+  } catch (error) {
+    if (fresh) throw error;
+    // The other gauges come from the last snapshot, and that cannot be read.
+    const troubles = await readTroubles(context.tables, context.clock.now());
+    context.metrics.emit({ cluster_state_synced: 0, troubles_count: troubles.length });
+  }
+}
+
+async function catchUpWithoutSnapshot(context: Context): Promise<void> {
+  const { tables, clock } = context;
+  if (!(await isActive(tables))) return;
+  const [claims, classes] = await Promise.all([readClaims(tables), loadResolvedClasses(context)]);
+  const facts = { now: clock.now(), claims, classes };
+  await checkEc2(context, facts);
+  if (isEvery(HOUSEKEEPING_MINUTES, facts)) await keepHouse(context, facts);
+}
+
 async function catchUp(context: Context, stored: Facts): Promise<void> {
+  // First, or a node whose reservation has just ended would look drifted from its refreshed class.
+  if (stored.mode === 'active') await checkEc2(context, stored, viewFleet(stored));
   const { facts, view } = await refresh(context, stored);
   await chore(context, 'checking for other autoscalers', () => checkNeighbours(context, facts, view));
   if (await isDisruptionDue(context)) await context.queues.send([WAKE_DISRUPT]);
   if (facts.mode !== 'active') return;
+  await chore(context, 'reviewing failed launches', () =>
+    saveFailedLaunches(context.tables, view.failures, facts.memory.failedLaunches),
+  );
   await writeStatuses(context, facts, view);
-  await reconcile(context, facts, view);
+  await chore(context, 'repeating missed wakes', () => context.queues.send(missedChanges(facts, view)));
   if (isEvery(HOUSEKEEPING_MINUTES, facts)) await keepHouse(context, facts);
   if (isEvery(LINT_MINUTES, facts)) await reportFindings(context, facts, view);
 }
 
 /** A pool, class or overlay has changed, and its effects should not wait for the tick. */
 async function followManifests(context: Context): Promise<void> {
-  const stored = await readFacts(context);
+  const stored = await tryReadingFacts(context);
   if (!stored) return;
   const { facts, view } = await refresh(context, stored);
   await context.queues.send([WAKE_DISRUPT]);
@@ -75,7 +118,7 @@ async function refresh(context: Context, stored: Facts): Promise<{ readonly fact
   return { facts, view };
 }
 
-function isEvery(minutes: number, { now }: Facts): boolean {
+function isEvery(minutes: number, { now }: ClaimFacts): boolean {
   return Math.floor(now / MINUTE_MS) % minutes === 0;
 }
 
@@ -102,17 +145,16 @@ async function refreshClasses(context: Context, facts: Facts): Promise<Facts> {
   return { ...facts, classes: await loadResolvedClasses(context) };
 }
 
-async function reconcile(context: Context, facts: Facts, view: FleetView): Promise<void> {
-  await chore(context, 'repeating missed wakes', () => context.queues.send(missedChanges(facts, view)));
+async function checkEc2(context: Context, facts: Facts | ClaimFacts, view?: FleetView): Promise<void> {
   await chore(context, 'checking instances', async () => {
     const instances = await context.fleet.listInstances(deploymentTags(context.settings));
     await chore(context, 'checking claims', () => checkInstances(context, facts, view, instances));
-    await collectLeaks(context, facts, instances);
+    if ('snapshot' in facts) await collectLeaks(context, facts, instances);
   });
   await chore(context, 'reading status checks', () => checkHealth(context, facts));
 }
 
-async function keepHouse(context: Context, facts: Facts): Promise<void> {
+async function keepHouse(context: Context, facts: ClaimFacts): Promise<void> {
   await chore(context, 'forgetting expired entries', () => forgetExpired(context.tables, facts.now));
   const sent = facts.claims.flatMap(({ launch }) => launch?.outstanding ?? []);
   const profiles = [...sent, ...facts.claims.map(({ instance }) => instance)].flatMap(

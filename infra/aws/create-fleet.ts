@@ -30,7 +30,9 @@ export async function createFleet(ec2: EC2Client, request: FleetRequest): Promis
     override: true,
   });
   try {
-    return toReply(await within(TIME_LIMIT_MS, (options) => ec2.send(command, options)));
+    // The client's own timeout is for one attempt of several. This is the only one, so it gets the whole time.
+    const send = (options: object) => ec2.send(command, { ...options, requestTimeout: TIME_LIMIT_MS });
+    return toReply(await within(TIME_LIMIT_MS, send));
   } catch (error) {
     if (isRefusal(error)) return { kind: 'refused', code: error.code, message: error.message };
     throw error;

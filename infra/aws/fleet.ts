@@ -12,7 +12,7 @@ import {
   TerminateInstancesCommand,
 } from '@aws-sdk/client-ec2';
 import { toTagList } from '../../core/launch/tags.ts';
-import type { Fleet, Instance, InstanceTrouble } from '../../core/ports/fleet.ts';
+import type { Fleet, Instance, InstanceTrouble, StateReason } from '../../core/ports/fleet.ts';
 import { ServiceError } from '../../core/ports/runtime.ts';
 import { createFleet, tagSpecifications } from './create-fleet.ts';
 import { within } from './deadline.ts';
@@ -113,6 +113,7 @@ function toInstance(instance: Ec2Instance): Instance {
   return {
     id: instance.InstanceId ?? '',
     state: instance.State?.Name ?? 'pending',
+    stateReason: toStateReason(instance),
     instanceType: instance.InstanceType ?? '',
     zone: instance.Placement?.AvailabilityZone ?? '',
     spot: instance.InstanceLifecycle === 'spot',
@@ -120,11 +121,17 @@ function toInstance(instance: Ec2Instance): Instance {
     subnetId: instance.SubnetId,
     securityGroupIds: groups.flatMap(({ GroupId }) => GroupId ?? []),
     reservationId: instance.CapacityReservationId,
+    reservationsOnly:
+      instance.CapacityReservationSpecification?.CapacityReservationPreference === 'capacity-reservations-only',
     partitionNumber: instance.Placement?.PartitionNumber,
     instanceProfile: instance.IamInstanceProfile?.Arn?.split('/').at(-1),
     launchedAt: timeOf(instance.LaunchTime),
     tags: Object.fromEntries((instance.Tags ?? []).map(({ Key = '', Value = '' }) => [Key, Value])),
   };
+}
+
+function toStateReason({ StateReason: reason }: Ec2Instance): StateReason | undefined {
+  return reason?.Code ? { code: reason.Code, message: reason.Message ?? '' } : undefined;
 }
 
 function toTrouble({

@@ -24,8 +24,12 @@ import {
 } from './table-requests.ts';
 
 const TIME_LIMIT_MS = 15_000;
-/** The waits between them add up to 2.5 s at most. The last collision is thrown. */
-const MAX_WRITE_ATTEMPTS = 8;
+/**
+ * Transactions on one item, such as a pool's limit counters, go through one at a time, and hundreds of handlers may be
+ * at it. The waits between these attempts add up to about 14 s, within the shortest function's time limit. The last
+ * collision is thrown.
+ */
+const MAX_WRITE_ATTEMPTS = 60;
 /** Errors and cancellation reasons that say nothing about a write's conditions, and that the SDK does not retry. */
 const COLLISIONS: ReadonlySet<string | undefined> = new Set([
   'TransactionConflictException',

@@ -61,7 +61,7 @@ test('a failed condition is a conflict at once, even beside a collision', async 
 });
 
 test.each([
-  ['endless collisions', cancelled('TransactionConflict'), 8],
+  ['endless collisions', cancelled('TransactionConflict'), 60],
   ['an invalid action', cancelled('ValidationError'), 1],
   ['a denial', failure('AccessDeniedException'), 1],
 ])('throws on %s', async (_, error, calls) => {

@@ -73,10 +73,10 @@ test('an instance that never joins is terminated after 15 minutes, and two of th
 
 test('a launch that keeps failing backs off, and is given up after five minutes', async () => {
   const world = await startWorld([deployment('web', { cpu: '1' })]);
-  world.fleet.supply.shortages.add({ code: 'UnauthorizedOperation' });
+  world.fleet.supply.shortages.add({ code: 'InternalError' });
   await world.runUntil(() => reasonsOf(world, 'Deleted').length > 0, '7m');
   expect(reasonsOf(world, 'Deleted')).toEqual(['LaunchTimeout']);
-  expect(reasonsOf(world, 'LaunchFailed')[0]).toBe('Unauthorized');
+  expect(reasonsOf(world, 'LaunchFailed')[0]).toBe('InternalError');
   expect(world.fleet.requests.length).toBeLessThan(16);
 });
 
