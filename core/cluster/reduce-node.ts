@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { ANNOTATION, TAINT } from '../kubernetes/names.ts';
 import type { KubeObject } from '../kubernetes/objects.ts';
 import { parseResources } from '../kubernetes/resources.ts';
 import {
@@ -51,14 +52,23 @@ export function reduceNode(raw: KubeObject): Node {
     labels: meta.labels ?? {},
     annotations: ownAnnotations(meta.annotations),
     finalizers: meta.finalizers ?? [],
-    taints: spec.taints ?? [],
-    cordoned: spec.unschedulable ?? false,
+    ...restrictionsOf(spec, meta.annotations?.[ANNOTATION.cordoned]),
     capacity: parseResources(status.capacity ?? status.allocatable),
     allocatable: parseResources(status.allocatable ?? status.capacity),
     conditions: status.conditions ?? [],
     createdAt: timeOf(meta.creationTimestamp) ?? 0,
     deletedAt: timeOf(meta.deletionTimestamp),
   };
+}
+
+/** tenon's own cordon is the first step of a reservation, and as brief, so it reads as one. */
+function restrictionsOf(
+  { taints = [], unschedulable = false }: { readonly taints?: Node['taints']; readonly unschedulable?: boolean },
+  cordonedFor: string | undefined,
+): Pick<Node, 'taints' | 'cordoned'> {
+  if (cordonedFor === undefined) return { taints, cordoned: unschedulable };
+  const others = taints.filter(({ key }) => key !== TAINT.cordoned.key);
+  return { taints: [...others, { ...TAINT.reserved, value: cordonedFor }], cordoned: false };
 }
 
 const withProviderId = z.object({ spec: z.object({ providerID: z.string() }) });

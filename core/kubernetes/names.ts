@@ -102,6 +102,8 @@ export const ANNOTATION = {
   /** On a NodePool. Any new value makes tenon forget the pool's failed launches. */
   retryLaunches: 'tenon.sh/retry-launches',
   lintIgnore: 'tenon.sh/lint-ignore',
+  /** On a new Node that tenon has cordoned until its DaemonSets have started. The value is the claim's name. */
+  cordoned: 'tenon.sh/cordoned',
   /** On a NodeClaim object: the ID of the tenon deployment that mirrors it. */
   deployment: 'tenon.sh/deployment',
 } as const;
@@ -109,6 +111,8 @@ export const ANNOTATION = {
 export const TAINT = {
   unregistered: { key: 'karpenter.sh/unregistered', effect: 'NoExecute' },
   disrupted: { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' },
+  /** Kubernetes puts it on a cordoned Node, and lets every DaemonSet's pods tolerate it. */
+  cordoned: { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' },
   /** Steers evicted pods away from the nodes that a rollout has yet to replace. */
   drifted: { key: 'tenon.sh/drifted', effect: 'PreferNoSchedule' },
   /** Keeps a new node for the pods planned onto it. Its value is the claim's name. */

@@ -3,7 +3,6 @@
 import type { Context } from '../context.ts';
 import { MINUTE_MS, SECOND_MS } from '../kubernetes/duration.ts';
 import { LABEL, TAINT } from '../kubernetes/names.ts';
-import type { Taint } from '../kubernetes/objects.ts';
 import { hasTaint } from '../kubernetes/taints.ts';
 import { recordEvents } from '../live/events.ts';
 import { editNode, type NodeEdit } from '../live/node-edits.ts';
@@ -15,7 +14,7 @@ import { rememberSize } from '../state/memory.ts';
 import { deleteParts } from '../state/orders.ts';
 import { reportRegistration } from '../state/pool-conditions.ts';
 import { deleteAfterEarlyDeath } from './instance-down.ts';
-import { prepareReservation } from './reservation.ts';
+import { prepareReservation, type Reservation } from './reservation.ts';
 import { move, type Outcome, timeOut, waitUntil } from './step.ts';
 
 const REGISTRATION_TIMEOUT_MS = 15 * MINUTE_MS;
@@ -40,8 +39,7 @@ export async function register(
   if (!found) return isLate ? giveUp(context, claim, neverJoined(instance)) : waitUntil(timeoutAt, NOT_FOUND);
 
   const labels = { ...claim.labels, ...(await finishInstance(context, instance, found)) };
-  const reserve = !isRegistered(found) && (await prepareReservation(context, claim));
-  const reservation = reserve ? [{ ...TAINT.reserved, value: claim.name }] : [];
+  const reservation = isRegistered(found) ? {} : await prepareReservation(context, claim, found);
   let node: LiveNode | undefined;
   try {
     node = await editNode(kube, found, (now) => registrationEdit({ ...claim, labels }, now, reservation));
@@ -87,14 +85,15 @@ async function retryRefusedPatch(
 }
 
 /** Applied once only: taints that have since been removed must not come back. */
-export function registrationEdit(claim: Claim, node: LiveNode, extraTaints: readonly Taint[] = []): NodeEdit {
+export function registrationEdit(claim: Claim, node: LiveNode, reservation: Reservation = {}): NodeEdit {
   if (isRegistered(node)) return { finalizer: true };
   const { taints, startupTaints } = claim.spec;
   const synced = node.labels[LABEL.doNotSyncTaints] === 'true' ? [] : [...taints, ...startupTaints];
   return {
     labels: { ...claim.labels, [LABEL.registered]: 'true' },
     annotations: claim.annotations,
-    addTaints: [...synced, ...extraTaints],
+    addTaints: [...synced, ...(reservation.addTaints ?? [])],
+    cordonFor: reservation.cordonFor,
     removeTaints: [TAINT.unregistered],
     finalizer: true,
   };

@@ -15,7 +15,7 @@ import { type Cause, type Claim, type ClaimInstance, expiryTime } from '../state
 import { deleteParts } from '../state/orders.ts';
 import { nextPoll } from '../state/timers.ts';
 import { registrationEdit } from './register.ts';
-import { isReservationServed, reservationEnd } from './reservation.ts';
+import { advanceReservation, reservationEnd } from './reservation.ts';
 import { move, moveToDeletion, type Outcome, waitUntil } from './step.ts';
 
 /** The relay wakes a starting node's claim at each change. These polls are for when that message is lost. */
@@ -56,7 +56,7 @@ export async function tend(
   }
   if (claim.reserved) {
     const endsAt = reservationEnd(claim);
-    if (clock.now() >= endsAt || (await isReservationServed(context, claim, node))) return lift(context, claim, node);
+    if (clock.now() >= endsAt || (await advanceReservation(context, claim, node))) return lift(context, claim, node);
     waits.push(endsAt, clock.now() + RESERVATION_POLL_MS);
   } else {
     await editNode(kube, node, { removeTaints: [TAINT.reserved] });

@@ -1,6 +1,6 @@
 /** Changes to Nodes. Others write to them too, so each patch is made from the Node as it is, on that condition. */
 
-import { FINALIZER } from '../kubernetes/names.ts';
+import { ANNOTATION, FINALIZER, TAINT } from '../kubernetes/names.ts';
 import type { Labels, Taint } from '../kubernetes/objects.ts';
 import { hasTaint, isSameTaint } from '../kubernetes/taints.ts';
 import type { Kube } from '../ports/kube.ts';
@@ -15,6 +15,8 @@ export interface NodeEdit {
   readonly annotations?: Labels;
   readonly addTaints?: readonly Taint[];
   readonly removeTaints?: readonly Taint[];
+  /** Cordons the Node for this claim. Adding or removing the reservation taint later ends that cordon. */
+  readonly cordonFor?: string;
   /** Whether the Node is to have tenon's finalizer. */
   readonly finalizer?: boolean;
 }
@@ -40,7 +42,11 @@ export async function editNode(
 
 function patchFor({ raw, finalizers, deletedAt }: LiveNode, edit: NodeEdit): object | undefined {
   const { metadata } = raw;
-  const { addTaints = [], removeTaints = [], removeLabels = [] } = edit;
+  const { addTaints = [], removeLabels = [], cordonFor } = edit;
+  const isCordoned = metadata.annotations?.[ANNOTATION.cordoned] !== undefined;
+  const uncordons = isCordoned && hasTaint([...addTaints, ...(edit.removeTaints ?? [])], TAINT.reserved);
+  const removeTaints = [...(edit.removeTaints ?? []), ...(uncordons ? [TAINT.cordoned] : [])];
+  const cordon = uncordons ? null : cordonFor;
   // Raw, so that fields which tenon does not read go back as they came.
   const { taints = [] } = (raw.spec ?? {}) as { taints?: readonly Taint[] };
   const kept = taints.filter((taint) => !removeTaints.some((unwanted) => isSameTaint(taint, unwanted)));
@@ -48,12 +54,19 @@ function patchFor({ raw, finalizers, deletedAt }: LiveNode, edit: NodeEdit): obj
   const changedTaints = kept.length < taints.length || added.length > 0;
   const removed = removeLabels.filter((key) => metadata.labels?.[key] !== undefined).map((key) => [key, null]);
   const labels = [...differing(edit.labels, metadata.labels), ...removed];
-  const annotations = differing(edit.annotations, metadata.annotations);
+  const annotations = [
+    ...differing(edit.annotations, metadata.annotations),
+    ...(cordon === undefined ? [] : [[ANNOTATION.cordoned, cordon]]),
+  ];
   // The API server refuses a new finalizer on an object that is being deleted.
   const held = finalizers.includes(FINALIZER.termination);
   const changedFinalizer = edit.finalizer ? !held && deletedAt === undefined : held && edit.finalizer === false;
   if (!changedTaints && !changedFinalizer && labels.length + annotations.length === 0) return undefined;
   const others = finalizers.filter((name) => name !== FINALIZER.termination);
+  const spec = {
+    ...(changedTaints && { taints: [...kept, ...added] }),
+    ...(cordon !== undefined && { unschedulable: uncordons ? null : true }),
+  };
   return {
     metadata: {
       resourceVersion: metadata.resourceVersion,
@@ -61,7 +74,7 @@ function patchFor({ raw, finalizers, deletedAt }: LiveNode, edit: NodeEdit): obj
       ...(annotations.length > 0 && { annotations: Object.fromEntries(annotations) }),
       ...(changedFinalizer && { finalizers: held ? others : [...others, FINALIZER.termination] }),
     },
-    ...(changedTaints && { spec: { taints: [...kept, ...added] } }),
+    ...(Object.keys(spec).length > 0 && { spec }),
   };
 }
 

@@ -45,9 +45,11 @@ export function decideProvisioning(stored: Facts, storedView: FleetView, doubtsB
   // A move has arranged its own capacity, and is called off if that no longer suffices.
   const claimOf = (pod: Pod) => view.claimOf.get(pod.nodeName ?? '');
   const wanted = plan.newNodes.filter((node) => node.pods.some((pod) => !claimOf(pod)?.move || claimOf(pod)?.deletion));
-  const steer = facts.settings.steering && wanted.length + input.inFlight.length > 1;
+  const isContested = wanted.length + input.inFlight.length > 1;
+  const steer = (node: PlannedNode) =>
+    facts.settings.steering ? steeringFor(node, input.cluster, isContested) : undefined;
   const requests = wanted
-    .map((node) => requestFor(node, input, view, steer))
+    .map((node) => requestFor(node, input, view, steer(node)))
     .sort((a, b) => Number(b.urgent) - Number(a.urgent) || topPriority(b.node) - topPriority(a.node));
   const told = withReasons(plan, spent);
   return { podCount: pods.length, plan: told, requests, doubts, failures: view.failures, faults };
@@ -68,7 +70,12 @@ function withNewFailures(
   return { facts: known, view: next, first: hasTaught ? answer(planInputFor(known, next, pods)) : first };
 }
 
-function requestFor(node: PlannedNode, input: PlanInput, { claimOf, pools }: FleetView, steer: boolean): ClaimRequest {
+function requestFor(
+  node: PlannedNode,
+  input: PlanInput,
+  { claimOf }: FleetView,
+  steering: ClaimRequest['steering'],
+): ClaimRequest {
   const replaced = [...new Set(node.pods.flatMap(({ nodeName = '' }) => claimOf.get(nodeName) ?? []))];
   const pending = node.pods.filter(({ nodeName }) => nodeName === undefined).length;
   const names = replaced.map(({ name }) => name);
@@ -78,7 +85,6 @@ function requestFor(node: PlannedNode, input: PlanInput, { claimOf, pools }: Fle
   ];
   const forRefused = input.closed !== undefined;
   const lack = forRefused ? 'kube-scheduler has not used the room that exists' : 'No node has room';
-  const pool = pools.find(({ manifest }) => manifest.metadata.name === node.nodePool);
   return {
     node,
     cause: {
@@ -88,7 +94,7 @@ function requestFor(node: PlannedNode, input: PlanInput, { claimOf, pools }: Fle
     replaces: names,
     forRefused,
     urgent: replaced.some(({ deletion }) => deletion?.forced),
-    steering: steer && pool ? steeringFor(node, pool.manifest, input.cluster) : undefined,
+    steering,
   };
 }
 

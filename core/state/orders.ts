@@ -28,7 +28,7 @@ export interface Parts {
     readonly pods: readonly PodRef[];
     /** DaemonSets, as `namespace/name`, whose pods can bind while the taint is there. */
     readonly tolerantDaemonSets: readonly string[];
-    /** Whether any other DaemonSet needs room on the node once the taint is gone. */
+    /** Whether any other DaemonSet is to run on the node, and so must start before the taint is put on. */
     readonly hasLateDaemonSets: boolean;
     readonly clusterHadReadyNode: boolean;
   };
