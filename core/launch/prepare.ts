@@ -14,7 +14,7 @@ import {
   unmetMinValues,
 } from './candidates.ts';
 import type { LaunchOrder } from './launch-order.ts';
-import { chooseSubnets } from './subnets.ts';
+import { subnetFinder } from './subnets.ts';
 import { classTags } from './tags.ts';
 import { buildTemplate } from './template-data.ts';
 import { UserDataError } from './user-data/model.ts';
@@ -106,7 +106,7 @@ interface Placed {
 
 function placeInSubnets(order: LaunchOrder, candidates: readonly Candidate[]): Placed[] {
   const fewestPods = Math.min(...candidates.map(({ type }) => type.capacity.pods ?? 0));
-  const subnetOf = chooseSubnets(order, candidates, fewestPods);
+  const subnetOf = subnetFinder(order, new Set(candidates.map(({ zone }) => zone)), fewestPods);
   return candidates.flatMap((candidate) => {
     const { type, zone, image, price, reservation } = candidate;
     const subnetId = subnetOf(candidate);

@@ -1,6 +1,7 @@
 import { digest } from '../digest.ts';
-import { compareText } from '../order.ts';
+import { compareText, groupBy } from '../order.ts';
 import type { Candidate } from './candidates.ts';
+import { firstOfEach } from './first-of-each.ts';
 import type { LaunchOrder } from './launch-order.ts';
 import type { ClusterAccess, Subnet } from './model.ts';
 
@@ -17,26 +18,42 @@ export function usableSubnets({ resolved, shortages }: LaunchOrder): Subnet[] {
   return resolved.resolution.subnets.filter(({ id }) => !full.has(id));
 }
 
+/** Gives each candidate its zone's subnet, or another there if it has been denied in that one. */
+export function subnetFinder(
+  order: LaunchOrder,
+  zones: ReadonlySet<string>,
+  pods: number,
+): (candidate: Candidate) => string | undefined {
+  const usual = chooseSubnets(order, zones, pods);
+  const byType = groupBy(order.shortages, ({ instanceType }) => instanceType);
+  return ({ type, zone, capacityType }) => {
+    const denied = (byType.get(type.name) ?? [])
+      .filter((shortage) => shortage.capacityType === capacityType)
+      .map(({ subnetId }) => subnetId);
+    const subnetId = usual.get(zone);
+    if (subnetId === undefined || !denied.includes(subnetId)) return subnetId;
+    return chooseSubnets(order, new Set([zone]), pods, denied).get(zone);
+  };
+}
+
 /**
- * Gives a candidate's subnet: one in its zone that has room for a node with this many pods, and where it is not denied.
- * If no candidate has such a subnet, each zone's emptiest is tried anyway: the counts are up to a minute old, and EC2 has the last word.
+ * A subnet ID for each of these zones that has room for a node with this many pods.
+ * If none has, each zone's emptiest is tried anyway: the counts are up to a minute old, and EC2 has the last word.
  */
 export function chooseSubnets(
   order: LaunchOrder,
-  candidates: readonly Candidate[],
+  zones: ReadonlySet<string>,
   pods: number,
-): (candidate: Candidate) => string | undefined {
+  except: readonly (string | undefined)[] = [],
+): Map<string, string> {
   const wanted = isIpv6(order.resolved.access) ? 1 : Math.min(pods, MAX_ADDRESSES_WANTED);
-  const denied = new Set(order.shortages.map((each) => `${each.capacityType} ${each.instanceType} ${each.subnetId}`));
-  const suits = ({ type, zone, capacityType }: Candidate, subnet: Subnet): boolean =>
-    subnet.zone === zone && !denied.has(`${capacityType} ${type.name} ${subnet.id}`);
-  const subnets = usableSubnets(order).filter((subnet) => candidates.some((candidate) => suits(candidate, subnet)));
+  const subnets = usableSubnets(order).filter(({ id, zone }) => zones.has(zone) && !except.includes(id));
   const roomy = subnets.filter(({ freeAddresses }) => freeAddresses >= Math.max(1, wanted));
   const ranked =
     roomy.length > 0
       ? roomy.toSorted((a, b) => lot(order.claimName, a) - lot(order.claimName, b))
       : subnets.toSorted((a, b) => b.freeAddresses - a.freeAddresses || compareText(a.id, b.id));
-  return (candidate) => ranked.find((subnet) => suits(candidate, subnet))?.id;
+  return new Map(firstOfEach(ranked, ({ zone }) => zone).map(({ zone, id }) => [zone, id]));
 }
 
 /**
