@@ -3,6 +3,7 @@ import { encodeSnapshot } from '../cluster/snapshot.ts';
 import type { Context } from '../context.ts';
 import { digest } from '../digest.ts';
 import { noteOwnership } from '../ownership/ownership.ts';
+import { signsIn } from '../ownership/signs.ts';
 import type { HeldLease } from './lease.ts';
 import type { Observer } from './observer.ts';
 
@@ -46,7 +47,7 @@ export class Publisher {
   /** Nobody may act on a snapshot before it is settled whether the cluster is Karpenter's. */
   async #noteTraces(cluster: Cluster): Promise<void> {
     const foreignClaims = cluster.claimObjects.filter(({ deploymentId }) => deploymentId === undefined);
-    const traces = digest([cluster.karpenterSigns, foreignClaims]);
+    const traces = digest([signsIn(cluster), foreignClaims]);
     if (traces !== this.#notedTraces) await noteOwnership(this.#context, cluster);
     this.#notedTraces = traces;
   }
