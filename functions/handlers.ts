@@ -5,19 +5,23 @@ import { disrupt } from '../core/disruption/disrupt.ts';
 import { handleNotice } from '../core/interruption/notices.ts';
 import { handleLifecycle } from '../core/lifecycle/lifecycle.ts';
 import { provision } from '../core/provisioning/provision.ts';
+import type { MemoryUse } from '../core/relay/memory-watch.ts';
 import { runRelay } from '../core/relay/relay.ts';
 import { sweep } from '../core/sweep/sweep.ts';
 import { disruptionRequested, lifecycleMessage, provisionRequested, sweepMessage } from '../events/messages.ts';
 import { awsNotice } from '../events/notices.ts';
 import { type GetContext, MIDDY_OPTIONS, type QueueHandler, queueHandler } from './queue-handler.ts';
 
-export function relayHandler(getContext: GetContext): middy.MiddyfiedHandler<unknown, void> {
+export function relayHandler(
+  getContext: GetContext,
+  memoryUse?: () => MemoryUse,
+): middy.MiddyfiedHandler<unknown, void> {
   return middy<unknown, void>(MIDDY_OPTIONS).handler(async (_event, invocation) => {
     const context = await getContext();
     const deadline = context.clock.now() + invocation.getRemainingTimeInMillis();
     // A retried asynchronous invocation keeps its request ID, and must not pass for the lease's holder.
     const holder = `${invocation.awsRequestId}/${Math.floor(context.random() * 2 ** 32).toString(16)}`;
-    await runRelay(context, { holder, deadline });
+    await runRelay(context, { holder, deadline, memoryUse });
   });
 }
 

@@ -11,6 +11,7 @@ export const METRIC_UNITS = {
   pods_unbound_time_seconds: 'Seconds',
   catalog_age_seconds: 'Seconds',
   sweep_spared_instances_count: 'Count',
+  relay_memory_utilization_percent: 'Percent',
   troubles_count: 'Count',
   nodeclaims_created_total: 'Count',
   nodeclaims_failed_total: 'Count',

@@ -2,6 +2,7 @@ import type { Context } from '../context.ts';
 import { SECOND_MS } from '../kubernetes/duration.ts';
 import { describeError } from '../ports/runtime.ts';
 import { HeldLease, LeaseLost } from './lease.ts';
+import { type MemoryUse, watchMemory } from './memory-watch.ts';
 import { Term } from './term.ts';
 import { backoffMs } from './waiting.ts';
 
@@ -17,15 +18,19 @@ export interface RelayOptions {
   readonly deadline: number;
   /** Ends it in good order, with no successor. */
   readonly signal?: AbortSignal;
+  /** Absent where the process has no limit of its own. */
+  readonly memoryUse?: () => MemoryUse;
 }
 
 /** Watches the cluster, publishes snapshots and wakes the other functions. Returns at once if another relay is at work. */
-export async function runRelay(context: Context, { holder, deadline, signal }: RelayOptions): Promise<void> {
+export async function runRelay(context: Context, { holder, deadline, signal, memoryUse }: RelayOptions): Promise<void> {
   const { clock, log } = context;
   const lease = await HeldLease.acquire(context, holder);
   if (!lease) return log.debug('another relay holds the lease');
   log.info('took the lease', { holder, from: lease.inherited?.holder, handedOver: lease.inherited?.handedOver });
   const term = new Term(context, lease);
+  const ended = new AbortController();
+  const watching = memoryUse && watchMemory(context, memoryUse, ended.signal);
   try {
     await term.serve(deadline - Math.min(HANDOVER_MS, (deadline - clock.now()) / 4), signal);
     const released = await lease.release(await term.settle());
@@ -33,6 +38,9 @@ export async function runRelay(context: Context, { holder, deadline, signal }: R
   } catch (error) {
     if (!(error instanceof LeaseLost)) throw error;
     log.warn('lost the lease', { holder });
+  } finally {
+    ended.abort();
+    await watching;
   }
 }
 

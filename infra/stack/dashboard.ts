@@ -15,6 +15,7 @@ const GRAPHS: readonly (readonly [title: string, stat: Statistic, ...metrics: Me
   ['Unschedulable pods', 'Maximum', 'scheduler_unschedulable_pods_count'],
   ['Longest wait', 'Maximum', 'pods_unbound_time_seconds'],
   ['Snapshot is fresh', 'Minimum', 'cluster_state_synced'],
+  ["The relay's memory", 'Maximum', 'relay_memory_utilization_percent'],
   ['Scaling up', 'Sum', 'nodeclaims_created_total', 'nodes_created_total'],
   ['Scaling down', 'Sum', 'nodeclaims_disrupted_total', 'nodeclaims_terminated_total'],
   ['Failed launches', 'Sum', 'cloudprovider_instance_launch_failures_total', 'nodeclaims_failed_total'],
