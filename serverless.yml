@@ -4,12 +4,17 @@ service: tenon
 frameworkVersion: ">=3"
 configValidationMode: error
 
+plugins:
+  - ./dist/plugin.cjs
+
 custom:
   stack: ${file(./dist/stack.cjs):stack}
 
 provider:
   name: aws
   stage: ${self:custom.stack.stage}
+  # The stack and the functions are named after the cluster, as the roles expect, whatever `--stage` says.
+  stackName: ${self:custom.stack.stackName}
   runtime: nodejs24.x
   architecture: arm64
   versionFunctions: false
@@ -27,6 +32,7 @@ package:
 # the workers wake each other, so each of them is part of such a chain, and bounds its own retries.
 functions:
   relay:
+    name: ${self:custom.stack.stackName}-relay
     description: Watches the cluster, writes snapshots and wakes the other functions
     handler: dist/functions/relay/index.handler
     package: { patterns: ["!**", "dist/functions/relay/**"] }
@@ -41,6 +47,7 @@ functions:
       - schedule: rate(1 minute)
 
   provision:
+    name: ${self:custom.stack.stackName}-provision
     description: Plans nodes for unschedulable pods and commits their NodeClaims
     handler: dist/functions/provision/index.handler
     package: { patterns: ["!**", "dist/functions/provision/**"] }
@@ -56,6 +63,7 @@ functions:
           functionResponseType: ReportBatchItemFailures
 
   lifecycle:
+    name: ${self:custom.stack.stackName}-lifecycle
     description: Launches, registers, drains and terminates nodes, one step at a time
     handler: dist/functions/lifecycle/index.handler
     package: { patterns: ["!**", "dist/functions/lifecycle/**"] }
@@ -72,6 +80,7 @@ functions:
 
   # Only EventBridge wakes this one, so it starts chains and is never inside one.
   interruption:
+    name: ${self:custom.stack.stackName}-interruption
     description: Replaces and drains nodes that EC2 is about to take away
     handler: dist/functions/interruption/index.handler
     package: { patterns: ["!**", "dist/functions/interruption/**"] }
@@ -86,6 +95,7 @@ functions:
           functionResponseType: ReportBatchItemFailures
 
   disrupt:
+    name: ${self:custom.stack.stackName}-disrupt
     description: Removes and replaces empty, drifted, expired and underused nodes
     handler: dist/functions/disrupt/index.handler
     package: { patterns: ["!**", "dist/functions/disrupt/**"] }
@@ -101,6 +111,7 @@ functions:
           functionResponseType: ReportBatchItemFailures
 
   sweep:
+    name: ${self:custom.stack.stackName}-sweep
     description: Finds leaks and overdue timers, and refreshes prices, images and subnets
     handler: dist/functions/sweep/index.handler
     package: { patterns: ["!**", "dist/functions/sweep/**"] }

@@ -43,7 +43,14 @@ export async function buildFunctions(outdir = 'dist/functions'): Promise<void> {
   }
 }
 
-/** `serverless.yml` reads this file. It is CommonJS because osls loads no other kind. */
+/** `serverless.yml` reads these files. They are CommonJS because osls loads no other kind. */
 export async function buildStack(): Promise<void> {
   await build({ ...COMMON, entryPoints: ['scripts/stack.ts'], format: 'cjs', outfile: 'dist/stack.cjs' });
+  await build({
+    ...COMMON,
+    entryPoints: ['scripts/plugin.ts'],
+    format: 'cjs',
+    minify: true,
+    outfile: 'dist/plugin.cjs',
+  });
 }

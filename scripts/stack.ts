@@ -4,8 +4,17 @@ import { MAX_RECEIVES, WORKERS } from '../functions/wiring.ts';
 import { readParameters } from '../infra/stack/parameters.ts';
 import { describeStack, type Stack } from '../infra/stack/stack.ts';
 
-/** `options` is the framework's command line, where `--param name=value` may repeat. */
-export function stack({ options }: { readonly options: { readonly param?: string | readonly string[] } }): Stack {
-  const parameters = readParameters([options.param ?? []].flat());
-  return describeStack(parameters, { workers: WORKERS, maxReceives: MAX_RECEIVES });
+/** The framework's command line, where `--param name=value` may repeat. */
+export interface FrameworkOptions {
+  readonly param?: string | readonly string[];
+  readonly stage?: string;
+}
+
+export function stack({ options }: { readonly options: FrameworkOptions }): Stack {
+  return describeStack(readParameters(pairsIn(options)), { workers: WORKERS, maxReceives: MAX_RECEIVES });
+}
+
+/** A stage names the cluster unless a parameter does. It names nothing else, so a cluster cannot get two stacks. */
+export function pairsIn({ stage, param = [] }: FrameworkOptions): string[] {
+  return [stage ? `clusterName=${stage}` : [], param].flat();
 }

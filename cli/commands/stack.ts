@@ -24,7 +24,8 @@ export function register(program: Command): void {
     .action(async (flags: StackFlags) => (await load()).packageStack(flags));
 
   withStackOptions(stack.command('deploy'))
-    .description('Check the cluster and the account, then create or update the stack.')
+    .description('Check the cluster and the account, then create or update the stack. Deployed parameters are kept.')
+    .option('--unset <name>', 'put a deployed parameter back to its default (repeatable)', collect)
     .option('--skip-checks', 'deploy without checking first')
     .addHelpText('after', examples(DEPLOY))
     .action(async (flags: DeployFlags) => (await load()).deployStack(flags));

@@ -47,7 +47,7 @@ export async function connect(options: DeploymentOptions): Promise<Deployment> {
 }
 
 /** The kubeconfig's current context may be any cluster, so it is used only if it leads to this one. */
-async function chooseKube({ clusterName, kubeContext, isOwnContext }: Target, aws: AwsConfig): Promise<Kube> {
+export async function chooseKube({ clusterName, kubeContext, isOwnContext }: Target, aws: AwsConfig): Promise<Kube> {
   const eks = new EKSClient(aws);
   const hasEndpoint = (server: string) =>
     eks.send(new DescribeClusterCommand({ name: clusterName })).then(

@@ -28,8 +28,11 @@ export interface Stack {
   readonly variables: Readonly<Record<string, string>>;
 }
 
+/** AWS was asked, and has no stack for the cluster. */
+export class NoStack extends RefusedInput {}
+
 /** Resolves credentials once for all clients, as a profile may run a program to get them. */
-export async function awsConfigFor({ region: given, profile }: Target): Promise<AwsConfig> {
+export async function awsConfigFor({ region: given, profile }: Pick<Target, 'region' | 'profile'>): Promise<AwsConfig> {
   const { config } = new CloudFormationClient({ region: given, profile });
   const region = await config.region().catch(() => {
     throw new RefusedInput('no AWS region is set', "give the cluster's with --region, or set AWS_REGION.");
@@ -48,7 +51,7 @@ export async function readStack(aws: AwsConfig, clusterName: string): Promise<St
       if (error.name !== 'ValidationError' || !error.message.includes('does not exist')) {
         throw explainFailure(error, 'cloudformation:DescribeStacks', aws);
       }
-      throw new RefusedInput(
+      throw new NoStack(
         `cluster ${clusterName} has no tenon stack in ${aws.region}: ${stackName} does not exist there`,
         'if the cluster is in another region or account, give --region or --profile. To deploy, see docs/deploying.md.',
       );

@@ -5,6 +5,7 @@ import { GetRoleCommand, IAMClient } from '@aws-sdk/client-iam';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { loadResolvedClasses } from '../../core/launch/class-store.ts';
 import { familyOf, type NodeClass } from '../../core/manifests/node-class.ts';
+import { matchesWildcards } from '../../infra/stack/checks/policies.ts';
 import { FUNCTION_NAMES, logicalId } from '../../infra/stack/names.ts';
 import { readParameters } from '../../infra/stack/parameters.ts';
 import { functionRoles } from '../../infra/stack/roles.ts';
@@ -38,9 +39,9 @@ export async function checkNodeAccess(deployment: Deployment): Promise<Problem[]
   const { context } = deployment;
   const problems: Problem[] = [];
   for (const { nodeClass, deleting } of (await loadResolvedClasses(context)).values()) {
-    const { role, instanceProfile = '' } = nodeClass.spec;
+    const { instanceProfile } = nodeClass.spec;
     if (deleting) continue;
-    const roleName = role?.split('/').at(-1) ?? (await context.account.getInstanceProfile(instanceProfile))?.role;
+    const roleName = await roleNameOf(deployment, nodeClass);
     if (roleName) problems.push(...(await checkNodeRole(deployment, nodeClass, roleName)));
     else {
       const problem = `instance profile ${instanceProfile} of EC2NodeClass ${nodeClass.metadata.name} is missing or has no role`;
@@ -50,11 +51,15 @@ export async function checkNodeAccess(deployment: Deployment): Promise<Problem[]
   return problems;
 }
 
+export async function roleNameOf({ context }: Deployment, { spec }: NodeClass): Promise<string | undefined> {
+  return spec.role?.split('/').at(-1) ?? (await context.account.getInstanceProfile(spec.instanceProfile ?? ''))?.role;
+}
+
 async function checkNodeRole(deployment: Deployment, nodeClass: NodeClass, RoleName: string): Promise<Problem[]> {
   const { aws, outputs, context } = deployment;
   const subject = `role ${RoleName} of EC2NodeClass ${nodeClass.metadata.name}`;
   const allowed = outputs.NodeRoles ?? '';
-  if (!allowed.split(',').some((pattern) => matches(pattern, RoleName))) {
+  if (!allowed.split(',').some((pattern) => matchesWildcards(pattern, RoleName))) {
     const fix = `deploy again with --param nodeRoles=${allowed},${RoleName}`;
     return [{ problem: `tenon may not give instances the ${subject}`, fix }];
   }
@@ -69,11 +74,6 @@ async function checkNodeRole(deployment: Deployment, nodeClass: NodeClass, RoleN
   const type = familyOf(nodeClass).startsWith('Windows') ? 'EC2_WINDOWS' : 'EC2_LINUX';
   const problem = `the ${subject} has no access entry for nodes, so they cannot join${warning ? ' unless aws-auth maps it' : ''}`;
   return [{ problem, fix: `${entryCommand(deployment, 'create', arn)} --type ${type}`, warning }];
-}
-
-/** As IAM matches a resource, where `*` is the only wildcard that `nodeRoles` allows. */
-function matches(pattern: string, name: string): boolean {
-  return new RegExp(`^${pattern.replace(/[+.]/g, '\\$&').replaceAll('*', '.*')}$`).test(name);
 }
 
 async function entryOf({ aws, context }: Deployment, principalArn: string): Promise<AccessEntry | undefined> {

@@ -1,10 +1,7 @@
 import { describeError } from '../../core/ports/runtime.ts';
-import type { Obstacle } from '../../infra/stack/preflight.ts';
+import type { Obstacle } from '../../infra/stack/checks/obstacle.ts';
 
-export interface Problem extends Obstacle {
-  /** It is worth knowing, but is no failure. */
-  readonly warning?: boolean;
-}
+export type Problem = Obstacle;
 
 export interface Check {
   readonly name: string;

@@ -7,21 +7,43 @@ import { IAMClient } from '@aws-sdk/client-iam';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { countOf } from '../../core/count.ts';
+import { loadResolvedClasses } from '../../core/launch/class-store.ts';
 import { QUEUE_NAMES } from '../../events/messages.ts';
+import { unchecked } from '../../infra/stack/checks/obstacle.ts';
+import { checkRecipients } from '../../infra/stack/checks/recipients.ts';
+import { checkRoutes, NODES } from '../../infra/stack/checks/routes.ts';
 import { logicalId } from '../../infra/stack/names.ts';
-import { readParameters } from '../../infra/stack/parameters.ts';
+import { existingNodeRoles } from '../../infra/stack/node-role.ts';
+import { type Parameters, readParameters } from '../../infra/stack/parameters.ts';
 import { findObstacles } from '../../infra/stack/preflight.ts';
 import type { Deployment } from '../deployment/connect.ts';
-import { checkFunctionAccess, checkNodeAccess } from './access-checks.ts';
+import { checkAccount } from '../stack/account-checks.ts';
+import { deployedValues, pairsOf } from '../stack/settle.ts';
+import { checkFunctionAccess, checkNodeAccess, roleNameOf } from './access-checks.ts';
 import type { Check, Problem } from './check.ts';
 import { lookUp } from './look-up.ts';
 
 const SETTLED = ['CREATE_COMPLETE', 'UPDATE_COMPLETE', 'IMPORT_COMPLETE'];
 
 export function stackChecks(deployment: Deployment): Check[] {
+  let deployed: Promise<Parameters> | undefined;
+  const withParameters = (subject: string, check: (parameters: Parameters) => Promise<Problem[]>) => () => {
+    deployed ??= deployedValues(deployment.aws, deployment.stackName).then((values) => readParameters(pairsOf(values)));
+    return deployed.then(check, (error: unknown) => unchecked(subject, 'cloudformation:GetTemplate', error));
+  };
   return [
     { name: 'Stack', run: async () => checkStatus(deployment) },
     { name: 'Cluster, spot role and node roles', run: () => checkPreflight(deployment) },
+    {
+      name: 'EBS key, routes, Lambda quota and IPv6',
+      run: withParameters('the account', (parameters) => checkAccountInUse(deployment, parameters)),
+    },
+    {
+      name: 'Alarm notifications',
+      run: withParameters('the alarms', (parameters) =>
+        checkRecipients(deployment.aws, parameters, deployment.outputs.AlarmEmailTopicArn),
+      ),
+    },
     { name: "Functions' access entries", run: () => checkFunctionAccess(deployment) },
     { name: "Nodes' access", run: () => checkNodeAccess(deployment) },
     { name: 'Event rules and ticks', run: () => checkRules(deployment) },
@@ -53,6 +75,16 @@ async function checkPreflight({ aws, outputs, context }: Deployment): Promise<Pr
     `securityGroupIds=${SecurityGroupIds.join(',')}`,
   ]);
   return findObstacles({ eks: new EKSClient(aws), iam: new IAMClient(aws) }, parameters);
+}
+
+/** Unlike a deployment, this knows the roles and subnets that the classes use. */
+async function checkAccountInUse(deployment: Deployment, parameters: Parameters): Promise<Problem[]> {
+  const { aws, context } = deployment;
+  const classes = [...(await loadResolvedClasses(context)).values()].filter(({ deleting }) => !deleting);
+  const used = await Promise.all(classes.map(({ nodeClass }) => roleNameOf(deployment, nodeClass)));
+  const roles = new Set([...existingNodeRoles(parameters), ...used.filter((name) => name !== undefined)]);
+  const subnets = new Set(classes.flatMap(({ resolution }) => resolution.subnets.map(({ id }) => id)));
+  return [...(await checkAccount(aws, parameters, [...roles])), ...(await checkRoutes(aws, [...subnets], NODES))];
 }
 
 async function checkRules({ aws, stackName }: Deployment): Promise<Problem[]> {

@@ -6,12 +6,13 @@ import { cp, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { SETTLED_VARIABLE } from '../../infra/stack/names.ts';
 import type { StackRequest } from './request.ts';
 
 /** This code runs from `dist/cli/`. */
 const PACKAGE_ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const SERVICE_FILES = ['serverless.yml', 'dist/functions', 'dist/stack.cjs'];
-const NO_TELEMETRY = { SLS_TELEMETRY_DISABLED: '1', SLS_NOTIFICATIONS_MODE: 'off' };
+export const SERVICE_FILES = ['serverless.yml', 'dist/functions', 'dist/plugin.cjs', 'dist/stack.cjs'];
+export const NO_TELEMETRY = { SLS_TELEMETRY_DISABLED: '1', SLS_NOTIFICATIONS_MODE: 'off' };
 
 export const OUTPUT_FOLDER = '.serverless';
 
@@ -39,7 +40,7 @@ async function runOsls(
   if (profile) flags.push(`--aws-profile=${profile}`);
   const child = spawn(process.execPath, [osls, command, ...flags], {
     cwd,
-    env: { ...process.env, ...NO_TELEMETRY },
+    env: { ...process.env, ...NO_TELEMETRY, [SETTLED_VARIABLE]: '1' },
     // Its progress stays off standard output, which is for the result.
     stdio: ['inherit', process.stderr, process.stderr],
   });

@@ -16,6 +16,7 @@ const parameterFile = z.record(z.string(), z.union([z.string(), z.array(z.string
 export interface StackFlags extends DeploymentOptions, OutputOptions {
   readonly params?: string;
   readonly param?: readonly string[];
+  readonly unset?: readonly string[];
 }
 
 export interface StackRequest {
@@ -23,6 +24,7 @@ export interface StackRequest {
   readonly profile?: string;
   /** The parameters that were given, each as `name=value`. */
   readonly pairs: readonly string[];
+  /** From those alone. */
   readonly parameters: Parameters;
 }
 
@@ -34,16 +36,30 @@ interface Defaults {
 
 /** Flags win over the file. The kubeconfig's current context and `AWS_REGION` are never taken for an answer. */
 export function readRequest(flags: StackFlags, defaults: Defaults = {}): StackRequest {
-  try {
-    const given = [...(flags.params ? pairsIn(flags.params) : []), ...(flags.param ?? [])];
+  return refusingBadValues(() => {
+    const given = [...(flags.params ? pairsIn(flags.params) : []), ...(flags.param ?? []), ...unsetPairs(flags)];
     const cluster = flags.cluster || new Map(given.map(splitPair)).get('clusterName') || undefined;
     const { clusterName, region = defaults.region, profile } = locate({ ...flags, cluster }, defaults);
     if (!region) throw unnamed();
     const pairs = [...given, `clusterName=${clusterName}`];
-    return { region, profile, pairs, parameters: readParameters(pairs) };
+    return { region, profile, pairs, parameters: readParameters(pairs, { partial: true }) };
+  });
+}
+
+export function refusingBadValues<T>(read: () => T): T {
+  try {
+    return read();
   } catch (error) {
     throw error instanceof SettingsError ? new RefusedInput(error.message) : error;
   }
+}
+
+function unsetPairs({ unset = [], param = [] }: StackFlags): string[] {
+  const given = new Map(param.map(splitPair));
+  const names = unset.flatMap((list) => list.split(',')).map((name) => name.trim());
+  const unclear = names.find((name) => name.includes('=') || given.get(name));
+  if (unclear) throw new RefusedInput(`--unset ${unclear}: it is also given a value`, 'either set it or unset it.');
+  return names.map((name) => `${name}=`);
 }
 
 function locate(options: DeploymentOptions, defaults: Defaults): Target {

@@ -1,13 +1,15 @@
 /** The alarms. docs/operating.md says what to do about each. */
 
 import { CATALOG_STALE_AFTER_MS } from '../../core/capacity/refresh-record.ts';
+import { digest } from '../../core/digest.ts';
 import { SECOND_MS } from '../../core/kubernetes/duration.ts';
 import type { MetricName } from '../../core/ports/metrics.ts';
+import { MEMORY_ALARM_PERCENT } from '../../core/relay/memory-watch.ts';
 import { QUEUE_NAMES, type QueueName } from '../../events/messages.ts';
 import { METRIC_NAMESPACE, metricDimensions } from './metric-names.ts';
 import { logicalId } from './names.ts';
 import type { Parameters } from './parameters.ts';
-import type { Resource, Resources } from './template.ts';
+import { type Resource, type Resources, ref } from './template.ts';
 
 /** Two sweeps fall in every period, so a late one leaves no gap. */
 const PERIOD_SECONDS = 120;
@@ -32,6 +34,12 @@ const OWN_ALARMS = {
     // A crashed relay is replaced within two minutes.
     EvaluationPeriods: 3,
     TreatMissingData: 'breaching',
+  },
+  RelayMemory: {
+    AlarmDescription:
+      'The relay is short of memory, and scaling stops if it runs out. Deploy with a larger relayMemoryMb.',
+    MetricName: 'relay_memory_utilization_percent',
+    Threshold: MEMORY_ALARM_PERCENT,
   },
   PodsWaiting: {
     AlarmDescription: 'A pod has been unschedulable for too long. Its FailedScheduling event says why.',
@@ -62,13 +70,14 @@ const OWN_ALARMS = {
   },
 } satisfies Record<string, { MetricName: MetricName } & Resource['Properties']>;
 
-export function alarms({ clusterName, stackName, alarmTopicArn }: Parameters): Resources {
+export function alarms({ clusterName, stackName, alarmTopicArn, alarmEmail }: Parameters): Resources {
   const Dimensions = Object.entries(metricDimensions(clusterName)).map(([Name, Value]) => ({ Name, Value }));
   const watches = [
     ...Object.entries(OWN_ALARMS).map(([name, own]) => ({ name, ...own, Namespace: METRIC_NAMESPACE, Dimensions })),
     ...QUEUE_NAMES.map(deadLetters),
   ];
-  const actions = alarmTopicArn && { AlarmActions: [alarmTopicArn], OKActions: [alarmTopicArn] };
+  const topics = [alarmTopicArn ?? [], alarmEmail.length > 0 ? ref('AlarmEmailTopic') : []].flat();
+  const actions = topics.length > 0 && { AlarmActions: topics, OKActions: topics };
   return Object.fromEntries(
     watches.map(({ name, ...watch }) => [
       `${name}Alarm`,
@@ -78,6 +87,20 @@ export function alarms({ clusterName, stackName, alarmTopicArn }: Parameters): R
       },
     ]),
   );
+}
+
+/** It is not encrypted, since CloudWatch cannot publish under the key that AWS manages for SNS. */
+export function emailTopic({ alarmEmail }: Parameters): Resources {
+  if (alarmEmail.length === 0) return {};
+  const subscriptions = alarmEmail.map((Endpoint) => [
+    // Named after the address, so that a change to the list asks nobody else to confirm again.
+    `AlarmEmail${digest(Endpoint)}`,
+    { Type: 'AWS::SNS::Subscription', Properties: { TopicArn: ref('AlarmEmailTopic'), Protocol: 'email', Endpoint } },
+  ]);
+  return {
+    AlarmEmailTopic: { Type: 'AWS::SNS::Topic', Properties: { DisplayName: 'tenon' } },
+    ...Object.fromEntries(subscriptions),
+  };
 }
 
 function deadLetters(queue: QueueName): { name: string } & Resource['Properties'] {

@@ -34,6 +34,9 @@ export const LOCATION_VARIABLES = {
   eventBus: 'EVENT_BUS',
 } as const;
 
+/** Tells the framework's plugin that `tenon stack` has read the deployed parameters, and passes every one. */
+export const SETTLED_VARIABLE = 'TENON_PARAMETERS_SETTLED';
+
 export function queueUrlVariable(queue: QueueName): string {
   return `${queue.toUpperCase()}_QUEUE_URL`;
 }

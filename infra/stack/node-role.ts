@@ -1,5 +1,15 @@
 import type { Parameters } from './parameters.ts';
-import { arnOf, join, managedPolicyArn, RETAINED, type Resources, ref, trustPolicy } from './template.ts';
+import {
+  allow,
+  arnOf,
+  join,
+  managedPolicyArn,
+  policy,
+  RETAINED,
+  type Resources,
+  ref,
+  trustPolicy,
+} from './template.ts';
 
 const NODE_POLICIES = [
   'AmazonEKSWorkerNodePolicy',
@@ -7,6 +17,14 @@ const NODE_POLICIES = [
   'AmazonEC2ContainerRegistryPullOnly',
   'AmazonSSMManagedInstanceCore',
 ];
+
+/** All that the VPC CNI needs for IPv6 beyond AmazonEKS_CNI_Policy. AWS manages no policy that has it. */
+export const ASSIGN_IPV6 = 'ec2:AssignIpv6Addresses';
+
+/** The node roles that are named in full, and that the stack does not create. */
+export function existingNodeRoles({ nodeRoles, createNodeRole }: Parameters): string[] {
+  return nodeRoles.slice(createNodeRole ? 1 : 0).filter((name) => !name.includes('*'));
+}
 
 /** A role for Linux nodes, if asked for. It is retained because nodes keep running after the stack is removed. */
 export function nodeRole({ createNodeRole, nodeRoles, clusterName, permissionsBoundary }: Parameters): Resources {
@@ -19,6 +37,7 @@ export function nodeRole({ createNodeRole, nodeRoles, clusterName, permissionsBo
         RoleName: nodeRoles[0],
         AssumeRolePolicyDocument: trustPolicy(join`ec2.${ref('AWS::URLSuffix')}`),
         ManagedPolicyArns: NODE_POLICIES.map(managedPolicyArn),
+        Policies: [{ PolicyName: 'ipv6', PolicyDocument: policy([allow([ASSIGN_IPV6], ['*'])]) }],
         ...(permissionsBoundary && { PermissionsBoundary: permissionsBoundary }),
       },
     },

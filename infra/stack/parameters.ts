@@ -1,6 +1,7 @@
 /** The stack's parameters: every setting in `core/settings.ts`, and those below, which shape the stack itself. */
 
 import * as z from 'zod';
+import { LARGEST_RELAY_MB } from '../../core/relay/memory-watch.ts';
 import { readSettings, SETTING_NAMES, type Settings, SettingsError, variableOf } from '../../core/settings.ts';
 import { stackNameOf } from './names.ts';
 
@@ -15,6 +16,7 @@ const LOG_RETENTION_CHOICES = [
 
 const whole = () => z.coerce.number({ error: 'must be a number' }).int('must be a whole number');
 const days = (byDefault: number) => whole().min(1, 'must be at least 1').default(byDefault);
+const memoryMb = whole().min(128).max(LARGEST_RELAY_MB).optional();
 const tableName = z.string().regex(/^[\w.-]{3,255}$/, 'must be the name of a DynamoDB table');
 
 const listOf = (pattern: RegExp, example: string) =>
@@ -47,7 +49,10 @@ const shapeSchema = z.object({
     .string()
     .regex(/^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$/, "must be a standard SNS topic's ARN")
     .optional(),
-  relayMemoryMb: whole().min(128).max(10_240).optional(),
+  alarmEmail: listOf(/^[^@]+@[^@]+\.[^@]+$/, 'ops@example.com,oncall@example.com'),
+  relayMemoryMb: memoryMb,
+  /** What a deployment chose from the cluster's size. `relayMemoryMb` wins over it. */
+  sizedRelayMemoryMb: memoryMb,
   logRetentionDays: whole()
     .refine((value) => LOG_RETENTION_CHOICES.includes(value), `must be one of ${LOG_RETENTION_CHOICES.join(', ')}`)
     .default(30),
@@ -67,19 +72,22 @@ export interface Parameters extends Readonly<Shape> {
 }
 
 /** Lambda sets `AWS_REGION` itself, and refuses a function that tries to. */
-const SETTABLE = SETTING_NAMES.filter((name) => name !== 'awsRegion');
+export const SETTABLE = SETTING_NAMES.filter((name) => name !== 'awsRegion');
 
-const PARAMETER_NAMES: readonly string[] = [...new Set([...Object.keys(shapeSchema.shape), ...SETTABLE])];
+export const PARAMETER_NAMES: readonly string[] = [...new Set([...Object.keys(shapeSchema.shape), ...SETTABLE])];
 
-/** Reads `name=value` pairs, of which the last for a name wins. Throws one error that names all the invalid ones. */
-export function readParameters(pairs: readonly string[]): Parameters {
+/**
+ * Reads `name=value` pairs, of which the last for a name wins. Throws one error that names all the invalid ones.
+ * `partial` pairs are still to be joined by deployed values, so they are not held against each other.
+ */
+export function readParameters(pairs: readonly string[], { partial = false } = {}): Parameters {
   const given = new Map(pairs.map(splitPair));
   const unknown = [...given.keys()].filter((name) => !PARAMETER_NAMES.includes(name));
   const result = shapeSchema.safeParse(Object.fromEntries([...given].filter(([, value]) => value !== '')));
   const faults = [
     ...unknown.map(describeUnknown),
     ...(result.error?.issues.map(({ path, message }) => `${path.join('.')}: ${message}`) ?? []),
-    ...(result.success ? contradictions(result.data) : []),
+    ...(result.success && !partial ? contradictions(result.data) : []),
   ];
   if (!result.success || faults.length > 0) throw new SettingsError(`invalid parameters: ${faults.join('; ')}`);
 

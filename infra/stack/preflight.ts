@@ -2,16 +2,13 @@
 
 import { type Cluster, DescribeClusterCommand, type EKSClient } from '@aws-sdk/client-eks';
 import { GetRoleCommand, type IAMClient } from '@aws-sdk/client-iam';
+import { isDenied, type Obstacle, unchecked, unlessMissing } from './checks/obstacle.ts';
+import { existingNodeRoles } from './node-role.ts';
 import type { Parameters } from './parameters.ts';
 
 /** The first release in which ValidatingAdmissionPolicy is generally available. */
 const OLDEST_MINOR_VERSION = 30;
 const SPOT_ROLE = 'AWSServiceRoleForEC2Spot';
-
-export interface Obstacle {
-  readonly problem: string;
-  readonly fix: string;
-}
 
 interface Clients {
   readonly eks: EKSClient;
@@ -19,6 +16,18 @@ interface Clients {
 }
 
 export async function findObstacles({ eks, iam }: Clients, parameters: Parameters): Promise<Obstacle[]> {
+  const cluster = await unlessDenied('the cluster', 'eks:DescribeCluster', checkCluster(eks, parameters));
+  return [
+    ...cluster,
+    ...(await unlessDenied('the spot role and the node roles', 'iam:GetRole', checkRoles(iam, parameters))),
+  ];
+}
+
+function unlessDenied(subject: string, action: string, check: Promise<Obstacle[]>): Promise<Obstacle[]> {
+  return check.catch((error: unknown) => (isDenied(error) ? unchecked(subject, action, error) : Promise.reject(error)));
+}
+
+async function checkCluster(eks: EKSClient, parameters: Parameters): Promise<Obstacle[]> {
   const { clusterName } = parameters;
   const region = await eks.config.region();
   const described = await unlessMissing(eks.send(new DescribeClusterCommand({ name: clusterName })));
@@ -31,9 +40,12 @@ export async function findObstacles({ eks, iam }: Clients, parameters: Parameter
     checkVersion(described.cluster),
     checkAccessEntries(described.cluster, update),
     checkEndpoint(described.cluster, parameters, update),
-    await checkSpotRole(iam),
-    ...(await checkNodeRoles(iam, parameters)),
   ];
+  return obstacles.filter((obstacle) => obstacle !== undefined);
+}
+
+async function checkRoles(iam: IAMClient, parameters: Parameters): Promise<Obstacle[]> {
+  const obstacles = [await checkSpotRole(iam), ...(await checkNodeRoles(iam, parameters))];
   return obstacles.filter((obstacle) => obstacle !== undefined);
 }
 
@@ -75,11 +87,10 @@ async function checkSpotRole(iam: IAMClient): Promise<Obstacle | undefined> {
   };
 }
 
-function checkNodeRoles(iam: IAMClient, { nodeRoles, createNodeRole }: Parameters): Promise<(Obstacle | undefined)[]> {
-  const expected = nodeRoles.slice(createNodeRole ? 1 : 0).filter((name) => !name.includes('*'));
+function checkNodeRoles(iam: IAMClient, parameters: Parameters): Promise<(Obstacle | undefined)[]> {
   const fix = 'name the roles that your nodes use with --param nodeRoles=NAME, or add --param createNodeRole=true';
   return Promise.all(
-    expected.map(async (name) =>
+    existingNodeRoles(parameters).map(async (name) =>
       (await hasRole(iam, name)) ? undefined : { problem: `there is no node role ${name}`, fix },
     ),
   );
@@ -87,14 +98,4 @@ function checkNodeRoles(iam: IAMClient, { nodeRoles, createNodeRole }: Parameter
 
 async function hasRole(iam: IAMClient, RoleName: string): Promise<boolean> {
   return (await unlessMissing(iam.send(new GetRoleCommand({ RoleName })))) !== undefined;
-}
-
-async function unlessMissing<T>(reply: Promise<T>): Promise<T | undefined> {
-  try {
-    return await reply;
-  } catch (error) {
-    if (error instanceof Error && ['ResourceNotFoundException', 'NoSuchEntityException'].includes(error.name))
-      return undefined;
-    throw error;
-  }
 }

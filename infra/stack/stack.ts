@@ -1,7 +1,7 @@
 /** The part of `serverless.yml` that depends on parameters. */
 
 import { QUEUE_NAMES } from '../../events/messages.ts';
-import { alarms } from './alarms.ts';
+import { alarms, emailTopic } from './alarms.ts';
 import { dashboard } from './dashboard.ts';
 import { messaging, type QueueWiring } from './messaging.ts';
 import { LOCATION_VARIABLES, logicalId, queueUrlVariable, stageOf } from './names.ts';
@@ -13,6 +13,7 @@ import { type Resources, ref, type Value } from './template.ts';
 
 export interface Stack {
   readonly stage: string;
+  readonly stackName: string;
   readonly relayMemoryMb?: number;
   readonly logRetentionDays: number;
   readonly environment: Readonly<Record<string, Value>>;
@@ -25,11 +26,12 @@ export interface Stack {
 }
 
 export function describeStack(parameters: Parameters, wiring: QueueWiring): Stack {
-  const { clusterName, relayMemoryMb, logRetentionDays, subnetIds, securityGroupIds } = parameters;
+  const { clusterName, stackName, logRetentionDays, subnetIds, securityGroupIds } = parameters;
   const watches = alarms(parameters);
   return {
     stage: stageOf(clusterName),
-    relayMemoryMb,
+    stackName,
+    relayMemoryMb: parameters.relayMemoryMb ?? parameters.sizedRelayMemoryMb,
     logRetentionDays,
     environment: environment(parameters),
     ...(subnetIds.length > 0 && { vpc: { subnetIds, securityGroupIds } }),
@@ -41,6 +43,7 @@ export function describeStack(parameters: Parameters, wiring: QueueWiring): Stac
         ...functionRoles(parameters),
         ...nodeRole(parameters),
         ...watches,
+        ...emailTopic(parameters),
         ...dashboard(parameters, watches),
       },
       Outputs: Object.fromEntries(Object.entries(outputs(parameters)).map(([name, Value]) => [name, { Value }])),
@@ -72,6 +75,8 @@ function outputs(parameters: Parameters): Record<string, Value> {
     // Its environment has every setting and location.
     RelayFunctionName: ref('RelayLambdaFunction'),
     NodeRoles: parameters.nodeRoles.join(','),
+    RelayMemoryChosenBy: parameters.relayMemoryMb ? 'parameter' : 'tenon',
+    ...(parameters.alarmEmail.length > 0 && { AlarmEmailTopicArn: ref('AlarmEmailTopic') }),
     ...Object.fromEntries(queues.map((id) => [`${id}Url`, ref(id)])),
   };
 }

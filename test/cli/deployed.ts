@@ -1,7 +1,11 @@
 /** Puts a simulated world where the commands look for a cluster, a deployed stack and AWS's catalog. */
 
 import { join } from 'node:path';
-import { EC2Client } from '@aws-sdk/client-ec2';
+import {
+  DescribeInstanceTypeOfferingsCommand,
+  DescribeInstanceTypesCommand,
+  DescribeSpotPriceHistoryCommand,
+} from '@aws-sdk/client-ec2';
 import { PricingClient } from '@aws-sdk/client-pricing';
 import { S3Client } from '@aws-sdk/client-s3';
 import { mockClient } from 'aws-sdk-client-mock';
@@ -29,7 +33,7 @@ const ESTABLISHED = { conditions: [{ type: 'Established', status: 'True' }] };
  * command that outlives a failed test cannot find the developer's own cluster.
  */
 export function deployedAs(world) {
-  const { stack } = healthyAccount();
+  const { stack, ec2 } = healthyAccount();
   const deployment = {
     ...stack,
     aws: { region: REGION },
@@ -44,19 +48,21 @@ export function deployedAs(world) {
   vi.spyOn(Date, 'now').mockImplementation(() => world.clock.now());
   vi.spyOn(kubeconfig, 'kubeFromConfig').mockReturnValue(world.context.kube);
   vi.spyOn(deployments, 'connect').mockImplementation(async (flags) => findTarget(flags) && deployment);
-  return mockMarket();
+  return mockMarket(ec2);
 }
 
 /** Offers one type, at $0.50 an hour on demand and $0.20 as spot. */
-function mockMarket() {
-  const [ec2, pricing, s3] = [EC2Client, PricingClient, S3Client].map((client) => mockClient(client));
+function mockMarket(ec2) {
+  const [pricing, s3] = [PricingClient, S3Client].map((client) => mockClient(client));
   const terms = { OnDemand: { term: { priceDimensions: { rate: { pricePerUnit: { USD: '0.5' } } } } } };
   s3.resolves({});
   pricing.resolves({ PriceList: [JSON.stringify({ product: { attributes: { instanceType: 'c5.large' } }, terms })] });
-  ec2.resolves({
-    InstanceTypes: bundledCatalog().instanceTypes,
-    InstanceTypeOfferings: [{ InstanceType: 'c5.large', Location: `${REGION}a` }],
-    SpotPriceHistory: [{ InstanceType: 'c5.large', AvailabilityZone: `${REGION}a`, SpotPrice: '0.2' }],
-  });
+  ec2.on(DescribeInstanceTypesCommand).resolves({ InstanceTypes: bundledCatalog().instanceTypes });
+  ec2
+    .on(DescribeInstanceTypeOfferingsCommand)
+    .resolves({ InstanceTypeOfferings: [{ InstanceType: 'c5.large', Location: `${REGION}a` }] });
+  ec2
+    .on(DescribeSpotPriceHistoryCommand)
+    .resolves({ SpotPriceHistory: [{ InstanceType: 'c5.large', AvailabilityZone: `${REGION}a`, SpotPrice: '0.2' }] });
   return { pricing, s3 };
 }

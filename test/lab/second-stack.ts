@@ -4,7 +4,8 @@ import { ListQueuesCommand } from '@aws-sdk/client-sqs';
 import { REGION } from './aws/template.ts';
 import type { Lab } from './lab.ts';
 
-export const STACK_FLAGS = ['--cluster=second_cluster', `--region=${REGION}`, '--param=createNodeRole=true'];
+export const SECOND_CLUSTER = 'second_cluster';
+export const STACK_FLAGS = [`--cluster=${SECOND_CLUSTER}`, `--region=${REGION}`, '--param=createNodeRole=true'];
 
 /** Five workers have a queue and a dead-letter queue each. */
 export const QUEUES_IN_A_STACK = 10;

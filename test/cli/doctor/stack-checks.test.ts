@@ -1,12 +1,15 @@
+import { GetTemplateCommand } from '@aws-sdk/client-cloudformation';
 import { DescribeAccessEntryCommand, DescribeClusterCommand } from '@aws-sdk/client-eks';
 import { DescribeRuleCommand } from '@aws-sdk/client-eventbridge';
 import { GetRoleCommand } from '@aws-sdk/client-iam';
-import { GetFunctionConfigurationCommand } from '@aws-sdk/client-lambda';
+import { GetAccountSettingsCommand, GetFunctionConfigurationCommand } from '@aws-sdk/client-lambda';
+import { ListSubscriptionsByTopicCommand } from '@aws-sdk/client-sns';
 import { GetQueueAttributesCommand } from '@aws-sdk/client-sqs';
 import { expect, test } from 'vitest';
 import { runChecks } from '../../../cli/doctor/check.ts';
 import { stackChecks } from '../../../cli/doctor/stack-checks.ts';
 import { startWorld } from '../../scenarios/support/world.ts';
+import { templateWith } from '../stack/templates.ts';
 import { clusterWith, healthyAccount } from './account.ts';
 
 const named = (name: string) => Object.assign(new Error(name), { name });
@@ -76,6 +79,22 @@ test.each([
     'a deleted rule',
     ({ events }) => events.on(DescribeRuleCommand).rejects(missing),
     /^failed SweepTickRule has been deleted/,
+  ],
+  [
+    'alarms without a topic',
+    ({ stacks }) => stacks.on(GetTemplateCommand).resolves({ TemplateBody: JSON.stringify(templateWith()) }),
+    /^warning the alarms notify nobody;.*alarmEmail=/,
+  ],
+  [
+    'a subscription that was never confirmed',
+    ({ sns }) =>
+      sns.on(ListSubscriptionsByTopicCommand).resolves({ Subscriptions: [{ SubscriptionArn: 'PendingConfirmation' }] }),
+    /^warning the alarms notify nobody: .*no confirmed subscriber/,
+  ],
+  [
+    'a low Lambda quota',
+    ({ lambda }) => lambda.on(GetAccountSettingsCommand).resolves({ AccountLimit: { ConcurrentExecutions: 10 } }),
+    /^failed .*leaves 10 /,
   ],
   [
     'dead letters',

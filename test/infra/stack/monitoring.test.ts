@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { readRefreshRecord, saveRefreshRecord } from '../../../core/capacity/refresh-record.ts';
 import { DAY_MS } from '../../../core/kubernetes/duration.ts';
 import { METRIC_UNITS } from '../../../core/ports/metrics.ts';
+import { watchMemory } from '../../../core/relay/memory-watch.ts';
 import { AUDIT_EVENTS } from '../../../events/audit.ts';
 import { stack } from '../../../scripts/stack.ts';
 import { createWorld } from '../../../sim/world.ts';
@@ -35,6 +36,11 @@ async function failRefreshesForADay({ tables, clock, gate }) {
   await saveRefreshRecord(tables, { ...record, parts: { ...record.parts, spotPrices } });
 }
 
+const relayUsing = (peakMb) => (world) => {
+  const metrics = { emit: (values) => world.history.metrics.push({ at: world.clock.now(), values }) };
+  void watchMemory({ ...world.context, metrics }, () => ({ peakMb, limitMb: 256 }), new AbortController().signal);
+};
+
 const TROUBLES = [
   { name: 'a launch that succeeds', span: '8m', ringing: [], cause: addPod },
   {
@@ -54,11 +60,18 @@ const TROUBLES = [
   {
     name: 'instances that never join',
     span: '33m',
-    ringing: ['PodsWaitingAlarm', 'LaunchesFailingAlarm'],
+    ringing: ['PodsWaitingAlarm', 'LaunchesFailingAlarm', 'TroubleAlarm'],
     cause: (world) => [Object.assign(world.kubelets, { joins: () => false }), addPod(world)],
   },
   { name: 'a day without prices', span: '3m', ringing: ['CatalogStaleAlarm'], cause: failRefreshesForADay },
   { name: 'too many leaks', span: '3m', ringing: ['SweepStoppedAlarm'], cause: leakSix },
+  { name: 'a relay with room to spare', span: '3m', ringing: [], cause: relayUsing(190) },
+  {
+    name: 'a relay short of memory',
+    span: '3m',
+    ringing: ['RelayMemoryAlarm', 'TroubleAlarm'],
+    cause: relayUsing(210),
+  },
 ];
 
 test.each(TROUBLES)('$name rings $ringing', async ({ cause, span, ringing }) => {

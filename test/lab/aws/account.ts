@@ -1,9 +1,13 @@
 /** What an account has before tenon is deployed: a network tagged for discovery, and a node role. */
 
 import {
+  AttachInternetGatewayCommand,
+  CreateInternetGatewayCommand,
+  CreateRouteCommand,
   CreateSecurityGroupCommand,
   CreateSubnetCommand,
   CreateVpcCommand,
+  DescribeRouteTablesCommand,
   type ResourceType,
 } from '@aws-sdk/client-ec2';
 import { CreateRoleCommand } from '@aws-sdk/client-iam';
@@ -24,6 +28,13 @@ export async function seedAccount({ ec2, iam }: Clients): Promise<void> {
       new CreateSubnetCommand({ VpcId, CidrBlock, AvailabilityZone, TagSpecifications: discoverable('subnet') }),
     );
   }
+  const { InternetGateway: { InternetGatewayId } = {} } = await ec2.send(new CreateInternetGatewayCommand({}));
+  await ec2.send(new AttachInternetGatewayCommand({ VpcId, InternetGatewayId }));
+  const { RouteTables } = await ec2.send(new DescribeRouteTablesCommand({}));
+  const { RouteTableId } = RouteTables?.find((table) => table.VpcId === VpcId) ?? {};
+  await ec2.send(
+    new CreateRouteCommand({ RouteTableId, DestinationCidrBlock: '0.0.0.0/0', GatewayId: InternetGatewayId }),
+  );
   const group = { VpcId, GroupName: 'nodes', Description: 'Nodes', TagSpecifications: discoverable('security-group') };
   await ec2.send(new CreateSecurityGroupCommand(group));
   const AssumeRolePolicyDocument = JSON.stringify(trustPolicy('ec2.amazonaws.com'));

@@ -40,6 +40,7 @@ export function readCall({ headers, method, url = '/' }: IncomingMessage, body: 
   if (service === 'lambda' && path.endsWith('/invocations')) return call('InvokeFunction');
   if (service === 'lambda' && method === 'GET' && path.endsWith('/configuration'))
     return call('GetFunctionConfiguration');
+  if (service === 'lambda' && path.includes('/account-settings')) return call('GetAccountSettings');
   if (service === 'eks' && /^\/clusters\/[^/]+$/.test(path)) return call('DescribeCluster');
   const form = Object.fromEntries(new URLSearchParams(body.toString()));
   return call(form.Action ?? `${method} ${path}`, form);

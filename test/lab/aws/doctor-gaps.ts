@@ -1,5 +1,6 @@
 /** Answers, from the packaged template, what `tenon doctor` asks about resources that the lab does not create. */
 
+import escapeHtml from 'escape-html';
 import { stackNameOf } from '../../../infra/stack/names.ts';
 import type { Answer } from './gateway.ts';
 import { ACCOUNT, CLUSTER_NAME, type Template } from './template.ts';
@@ -22,10 +23,21 @@ export function doctorGaps(template: Template): Record<string, Answer> {
     ...Object.fromEntries(entries),
     'cloudformation:ListStackResources': ({ input }) =>
       input.StackName === stackNameOf(CLUSTER_NAME) ? { body } : undefined,
+    'cloudformation:GetTemplate': ({ input }) =>
+      input.StackName === stackNameOf(CLUSTER_NAME) ? { body: templateReply(template) } : undefined,
+    'lambda:GetAccountSettings': () => ({ body: { AccountLimit: { UnreservedConcurrentExecutions: 1000 } } }),
+    'ec2:GetEbsDefaultKmsKeyId': () => ({
+      body: '<GetEbsDefaultKmsKeyIdResponse><kmsKeyId>alias/aws/ebs</kmsKeyId></GetEbsDefaultKmsKeyIdResponse>',
+    }),
     // The lab fires the scheduled rules itself, and moto has the others.
     'events:DescribeRule': ({ input }) =>
       rules.some(({ name, properties }) => name === input.Name && properties.ScheduleExpression)
         ? { body: { State: 'ENABLED' } }
         : undefined,
   };
+}
+
+function templateReply({ source }: Template): string {
+  const body = `<TemplateBody>${escapeHtml(JSON.stringify(source))}</TemplateBody>`;
+  return `<GetTemplateResponse><GetTemplateResult>${body}</GetTemplateResult></GetTemplateResponse>`;
 }

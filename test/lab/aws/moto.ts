@@ -15,8 +15,12 @@ export const ADMINISTRATOR = 'lab-admin';
 
 export type Clients = ReturnType<typeof clientsFor>;
 
+export function clientConfig(endpoint: string) {
+  return { endpoint, region: REGION, credentials: { accessKeyId: ADMINISTRATOR, secretAccessKey: 'lab' } };
+}
+
 export function clientsFor(endpoint: string) {
-  const config = { endpoint, region: REGION, credentials: { accessKeyId: ADMINISTRATOR, secretAccessKey: 'lab' } };
+  const config = clientConfig(endpoint);
   return {
     dynamodb: new DynamoDBClient(config),
     ec2: new EC2Client(config),

@@ -15,6 +15,8 @@ export type Properties = Record<string, any>;
 export interface Template {
   ofType(type: string): { readonly id: string; readonly name: string; readonly properties: Properties }[];
   readonly outputs: Readonly<Record<string, string>>;
+  /** As it was packaged. */
+  readonly source: Properties;
 }
 
 const PSEUDO_PARAMETERS: Record<string, string> = {
@@ -63,6 +65,7 @@ export function resolveTemplate(template: Properties, endpoint: string): Templat
     });
 
   return {
+    source: template,
     ofType: (type) =>
       Object.entries(resources)
         .filter(([, { Type }]) => Type === type)

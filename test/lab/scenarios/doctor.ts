@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { DisableRuleCommand } from '@aws-sdk/client-eventbridge';
 import { generalPool } from '../manifests.ts';
 import type { Scenario } from '../scenario.ts';
@@ -19,6 +20,8 @@ export default {
     const healthy = await doctor();
     lab.say(healthy.stdout);
     assert.equal(healthy.code, 0);
+    assert.deepEqual(healthy.stdout.match(/^warn.*/gm), ['warn  Alarm notifications']);
+    assert.match(readFileSync(lab.parts.supervisor.path('relay.log'), 'utf8'), /"relay_memory_utilization_percent":\d/);
 
     await lab.kubectl('delete', 'validatingadmissionpolicybinding', 'tenon-pod-patches');
     await lab.aws.events.send(new DisableRuleCommand({ Name: 'statechangerule' }));
