@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { type AccessOptions, examples, type OutputOptions, outputOption, withAccessOptions } from '../options.ts';
+import type { UninstallFlags } from '../install/run.ts';
+import { examples, outputOption, withAccessOptions } from '../options.ts';
 
 export function register(program: Command): void {
   withAccessOptions(program.command('uninstall'))
@@ -7,12 +8,13 @@ export function register(program: Command): void {
     .description(
       "Remove tenon's RBAC, finalizers and taints from a cluster. Nodes keep running; CRDs and manifests stay.",
     )
+    .option('-y, --yes', 'do not ask, even if a stack still serves the cluster')
     .addOption(outputOption())
     .addHelpText(
       'after',
       examples(['Release a cluster whose stack has been removed', 'tenon uninstall --context staging']),
     )
-    .action(async (flags: AccessOptions & OutputOptions) => {
+    .action(async (flags: UninstallFlags) => {
       const { runUninstall } = await import('../install/run.ts');
       await runUninstall(flags);
     });

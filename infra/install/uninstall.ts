@@ -5,6 +5,7 @@ import type { Kind } from '../../core/kubernetes/kinds.ts';
 import { ANNOTATION, FINALIZER, LABEL, TAINT } from '../../core/kubernetes/names.ts';
 import type { KubeObject, Taint } from '../../core/kubernetes/objects.ts';
 import { listAll } from '../../core/live/reads.ts';
+import { otherProviderOf } from '../../core/manifests/provider.ts';
 import type { Kube } from '../../core/ports/kube.ts';
 import { buildAccess, type Change, nameOf } from './install.ts';
 
@@ -34,7 +35,7 @@ export async function* uninstall(kube: Kube): AsyncGenerator<Change> {
   const releaseNode: Release = (node) => nodePatch(node, foreignMachines.has(providerIdIn(node.spec) ?? ''));
   yield* releaseEach(kube, 'Node', await listAll(kube, { kind: 'Node' }), releaseNode);
   yield* releaseEach(kube, 'NodeClaim', claims.filter(isMirroredByTenon), withoutFinalizer(FINALIZER.termination));
-  if (foreign.length > 0) return;
+  if (foreign.some((claim) => !otherProviderOf(claim))) return;
   yield* releaseEach(
     kube,
     'EC2NodeClass',

@@ -8,6 +8,7 @@ const ACCESS = '--context staging --region eu-west-1 --profile ops';
 const ARGUMENTS = {
   explain: 'claim general-7kq2d',
   replay: 'general-7kq2d',
+  uninstall: '--yes',
   migrate: '-f provisioner.yaml',
   'catalog upload': 'catalog.json',
 };

@@ -15,7 +15,13 @@ export default {
     await expectRunning(lab, 2);
     const claims = await expectReadyClaims(lab);
 
+    await assert.rejects(lab.tenon('uninstall'), /still serves this cluster/);
+    await lab.kubectl('get', 'validatingadmissionpolicybinding', 'tenon-pod-patches');
+    lab.say('refused, while the stack is there');
+
     lab.parts.runtime.removeAll();
+    // moto, which then answers, has no such stack.
+    lab.parts.gateway.answers.delete('cloudformation:DescribeStacks');
     await lab.kubectl('taint', 'nodes', '--all', '--overwrite', `${TAINT.reserved.key}=left-over:NoSchedule`);
     const { changes } = JSON.parse(await lab.tenon('uninstall', '-o', 'json'));
     assert.ok(changes.some(({ outcome }: { outcome: string }) => outcome === 'released'));
