@@ -2,8 +2,10 @@ import type { Cluster } from '../cluster/model.ts';
 import type { Context } from '../context.ts';
 import { canonicalJson } from '../digest.ts';
 import { readyCondition } from '../kubernetes/conditions.ts';
+import { SECOND_MS } from '../kubernetes/duration.ts';
 import type { Condition, KubeObject } from '../kubernetes/objects.ts';
 import { type NodeClass, readNodeClass } from '../manifests/node-class.ts';
+import { type NodePool, readNodePool } from '../manifests/node-pool.ts';
 import { describeProblems } from '../manifests/reading.ts';
 import { describeError } from '../ports/runtime.ts';
 import { reportOnClass } from './class-status.ts';
@@ -25,6 +27,8 @@ export interface RefreshOptions {
 interface Refresh extends Required<RefreshOptions> {
   readonly context: Context;
   readonly stored: ReadonlyMap<string, StoredClass>;
+  readonly pools: readonly NodePool[];
+  readonly searchUntil: number;
   readonly access: () => Promise<KnownAccess>;
 }
 
@@ -35,6 +39,9 @@ interface Outcome {
   readonly hash?: string;
 }
 
+/** For all classes together. A search that takes longer goes on in the next refresh. */
+const DRY_RUNS_MS = 15 * SECOND_MS;
+
 /** Karpenter's reasons, by the field of `spec` that is at fault. */
 const INVALID_FIELD_REASONS: ReadonlyMap<unknown, string> = new Map([
   ['tags', 'TagValidationFailed'],
@@ -44,7 +51,7 @@ const INVALID_FIELD_REASONS: ReadonlyMap<unknown, string> = new Map([
 /** Resolves and stores every EC2NodeClass. `changed` says that planning or drift may now come out differently. */
 export async function refreshNodeClasses(
   context: Context,
-  { nodeClasses }: Pick<Cluster, 'nodeClasses'>,
+  { nodeClasses, nodePools = [] }: Pick<Cluster, 'nodeClasses'> & Partial<Pick<Cluster, 'nodePools'>>,
   { classesInUse, readOnly = false }: RefreshOptions,
 ): Promise<{ changed: boolean }> {
   const stored = await loadStoredClasses(context);
@@ -53,7 +60,12 @@ export async function refreshNodeClasses(
     known ??= resolveAccess(context, stored.values());
     return known;
   };
-  const refresh: Refresh = { context, classesInUse, readOnly, stored, access };
+  const pools = nodePools
+    .filter(({ metadata }) => !metadata.deletionTimestamp)
+    .map(readNodePool)
+    .flatMap((reading) => (reading.ok ? [reading.value] : []));
+  const searchUntil = context.clock.now() + DRY_RUNS_MS;
+  const refresh: Refresh = { context, classesInUse, readOnly, stored, pools, searchUntil, access };
   const objects = new Map(nodeClasses.map((object) => [object.metadata.name, object]));
 
   let changed = false;
@@ -106,7 +118,9 @@ async function decide(refresh: Refresh, object: KubeObject, previous: StoredClas
     const message = `the cluster could not be described (${describeError(error)}). Fix: check CLUSTER_NAME, and that tenon can reach the EKS API.`;
     return notReady(previous, { type: VALIDATION, status: 'Unknown', reason: 'ClusterCIDRResolutionFailed', message });
   }
-  const next = await resolveClass(refresh.context, { object, nodeClass, known, previous, readOnly: refresh.readOnly });
+  const { context, readOnly, searchUntil } = refresh;
+  const pools = refresh.pools.filter(({ spec }) => spec.template.spec.nodeClassRef.name === object.metadata.name);
+  const next = await resolveClass(context, { object, nodeClass, pools, searchUntil, known, previous, readOnly });
   return { next, resolution: next.resolved.resolution, hash: next.resolved.hash };
 }
 

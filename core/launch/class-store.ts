@@ -2,6 +2,7 @@ import type { Context } from '../context.ts';
 import type { NodeClass } from '../manifests/node-class.ts';
 import type { Item } from '../ports/tables.ts';
 import type { ClusterAccess, Resolution } from './model.ts';
+import type { Fault } from './resolve/finding.ts';
 
 const PARTITION = 'CLASS';
 const FORMAT = 1;
@@ -25,12 +26,24 @@ export type SlowRead =
   'access' | 'securityGroups' | 'imageTerms' | 'aliasImages' | 'alias' | 'profile' | 'placementGroup' | 'dryRun';
 export type ReadTimes = Readonly<Partial<Record<SlowRead, number>>>;
 
+/** How far the dry run has come in the list of launches that the class's pools could make. */
+export interface DryRunSearch {
+  /** A digest of the pools, subnets and images that the list follows from. */
+  readonly inputs: string;
+  readonly next: number;
+  /** How many in a row have been denied. */
+  readonly denied: number;
+  readonly passed?: boolean;
+  readonly fault?: Fault;
+}
+
 export interface StoredClass {
   readonly resolved: ResolvedClass;
   /** When each last succeeded. */
   readonly readAt: ReadTimes;
   /** Resolved without creating anything, so its profile may not exist. */
   readonly readOnly: boolean;
+  readonly search?: DryRunSearch;
   readonly revision: number;
 }
 
@@ -57,11 +70,11 @@ export async function loadStoredClasses({ tables }: Store): Promise<Map<string, 
 /** `revision` is that of the item that was read, or 0. False if another refresh has written it since. */
 export async function saveClass(
   { tables }: Store,
-  { resolved, readAt, readOnly, revision }: StoredClass,
+  { resolved, readAt, readOnly, search, revision }: StoredClass,
 ): Promise<boolean> {
   // As text, since DynamoDB keeps neither the order of a map's keys nor more than 32 levels of them.
   const fields = { format: FORMAT, revision: revision + 1, resolved: JSON.stringify(resolved), readAt, readOnly };
-  const item = { pk: PARTITION, sk: resolved.name, ...fields };
+  const item = { pk: PARTITION, sk: resolved.name, ...fields, ...(search && { search: JSON.stringify(search) }) };
   return (await tables.write([{ table: 'state', kind: 'put', item, ifRevision: revision }])) === 'written';
 }
 
@@ -70,7 +83,13 @@ export async function forgetClass({ tables }: Store, { resolved, revision }: Sto
   return (await tables.write([{ table: 'state', kind: 'delete', key, ifRevision: revision }])) === 'written';
 }
 
-function fromItem({ sk, format, resolved, readAt, readOnly, revision }: Item): StoredClass {
+function fromItem({ sk, format, resolved, readAt, readOnly, search, revision }: Item): StoredClass {
   if (format !== FORMAT) throw new Error(`stored EC2NodeClass ${sk} has format ${format}; this tenon reads ${FORMAT}`);
-  return { resolved: JSON.parse(String(resolved)), readAt, readOnly, revision } as StoredClass;
+  return {
+    resolved: JSON.parse(String(resolved)),
+    readAt,
+    readOnly,
+    revision,
+    ...(search !== undefined && { search: JSON.parse(String(search)) }),
+  } as StoredClass;
 }

@@ -1,7 +1,7 @@
 /** What an EC2NodeClass selects from in the account: the cluster, networks, images, reservations and profiles. */
 
 import type { PlacementGroup, Reservation, SecurityGroup, Subnet } from '../launch/model.ts';
-import type { FleetRequest, Tags } from './fleet.ts';
+import type { FleetRequest, LaunchTemplate, Tags } from './fleet.ts';
 
 /**
  * Every field that is given must match. An ID that does not exist matches nothing, and is no error.
@@ -87,8 +87,13 @@ export interface Account {
   /** Takes its role out first. Succeeds too if it is gone. */
   deleteInstanceProfile(profile: InstanceProfile): Promise<void>;
   /**
-   * Asks whether the call would be allowed, and launches nothing. `RunInstances` tries the request's first override.
+   * Asks whether the call would be allowed, and launches nothing. `RunInstances` tries the request's first override,
+   * and repeats the settings of its `template` that policies test.
    * Gives undefined if it would. Throttling and server faults are thrown, since they say nothing about the request.
    */
-  dryRun(action: 'CreateFleet' | 'RunInstances', request: FleetRequest): Promise<Refusal | undefined>;
+  dryRun(
+    action: 'CreateFleet' | 'RunInstances',
+    request: FleetRequest,
+    template?: LaunchTemplate,
+  ): Promise<Refusal | undefined>;
 }

@@ -1,9 +1,15 @@
-import { type _InstanceType, CreateFleetCommand, type EC2Client, RunInstancesCommand } from '@aws-sdk/client-ec2';
+import {
+  type _InstanceType,
+  CreateFleetCommand,
+  type EC2Client,
+  RunInstancesCommand,
+  type RunInstancesRequest,
+} from '@aws-sdk/client-ec2';
 import type { EKSClient } from '@aws-sdk/client-eks';
 import type { IAMClient } from '@aws-sdk/client-iam';
 import { GetParameterCommand, type SSMClient } from '@aws-sdk/client-ssm';
 import type { Account, Refusal } from '../../core/ports/account.ts';
-import type { FleetRequest } from '../../core/ports/fleet.ts';
+import type { FleetRequest, LaunchTemplate } from '../../core/ports/fleet.ts';
 import { fleetInput, isRefusal, tagSpecifications } from './create-fleet.ts';
 import { within } from './deadline.ts';
 import { ec2Resources } from './ec2-resources.ts';
@@ -26,7 +32,7 @@ export function awsAccount({ ec2, ssm, iam, eks }: AccountClients): Account {
     ...ec2Resources(ec2),
     ...instanceProfiles(iam),
     describeCluster: (name) => describeCluster(eks, name),
-    dryRun: (action, request) => dryRun(ec2, action, request),
+    dryRun: (action, request, template) => dryRun(ec2, action, request, template),
 
     async getParameter(Name) {
       const call = within(TIME_LIMIT_MS, (options) => ssm.send(new GetParameterCommand({ Name }), options));
@@ -40,11 +46,12 @@ async function dryRun(
   ec2: EC2Client,
   action: 'CreateFleet' | 'RunInstances',
   request: FleetRequest,
+  template: LaunchTemplate | undefined,
 ): Promise<Refusal | undefined> {
   const call = within<unknown>(TIME_LIMIT_MS, (options) =>
     action === 'CreateFleet'
       ? ec2.send(new CreateFleetCommand({ ...fleetInput(request), DryRun: true }), options)
-      : ec2.send(dryRunInstances(request), options),
+      : ec2.send(dryRunInstances(request, template?.data), options),
   );
   try {
     await allowing(['DryRunOperation'], call);
@@ -55,8 +62,13 @@ async function dryRun(
   }
 }
 
-function dryRunInstances({ templates: [template], tags }: FleetRequest): RunInstancesCommand {
+function dryRunInstances(
+  { templates: [template], tags, market }: FleetRequest,
+  data: LaunchTemplate['data'] = {},
+): RunInstancesCommand {
   const override = template?.overrides[0];
+  const { MetadataOptions, BlockDeviceMappings, Placement, NetworkInterfaces } = data as Partial<RunInstancesRequest>;
+  const isSpot = market === 'spot';
   return new RunInstancesCommand({
     DryRun: true,
     MinCount: 1,
@@ -64,7 +76,17 @@ function dryRunInstances({ templates: [template], tags }: FleetRequest): RunInst
     LaunchTemplate: { LaunchTemplateName: template?.name, Version: '$Latest' },
     InstanceType: override?.instanceType as _InstanceType,
     // The template has a network interface, and EC2 takes no subnet beside one, only within it.
-    NetworkInterfaces: [{ DeviceIndex: 0, SubnetId: override?.subnetId }],
-    TagSpecifications: tagSpecifications(['instance', 'volume', 'network-interface'], tags),
+    NetworkInterfaces: (NetworkInterfaces ?? [{ DeviceIndex: 0 }]).map((each) => ({
+      ...each,
+      SubnetId: override?.subnetId,
+    })),
+    MetadataOptions,
+    BlockDeviceMappings,
+    Placement,
+    ...(isSpot && { InstanceMarketOptions: { MarketType: 'spot' } }),
+    TagSpecifications: tagSpecifications(
+      ['instance', 'volume', 'network-interface', ...(isSpot ? (['spot-instances-request'] as const) : [])],
+      tags,
+    ),
   });
 }

@@ -1,11 +1,14 @@
+import { instanceTypesFor } from '../../capacity/instance-types.ts';
+import { loadCatalog } from '../../capacity/store.ts';
 import type { Context } from '../../context.ts';
-import { canonicalJson } from '../../digest.ts';
+import { canonicalJson, digest } from '../../digest.ts';
 import { findCondition, readyCondition } from '../../kubernetes/conditions.ts';
 import type { Condition, KubeObject } from '../../kubernetes/objects.ts';
 import { nodeClassHash } from '../../manifests/hashes.ts';
 import type { NodeClass } from '../../manifests/node-class.ts';
+import type { NodePool } from '../../manifests/node-pool.ts';
 import { describeError } from '../../ports/runtime.ts';
-import type { ResolvedClass, SlowRead, StoredClass } from '../class-store.ts';
+import type { DryRunSearch, ResolvedClass, SlowRead, StoredClass } from '../class-store.ts';
 import type { Image, Resolution } from '../model.ts';
 import { resolveProfile } from '../profiles.ts';
 import { UserDataError } from '../user-data/model.ts';
@@ -14,7 +17,8 @@ import { conditionOf, type Finding } from './finding.ts';
 import { aliasOf, haveImagesLapsed, resolveAlias, resolveImageTerms } from './images.ts';
 import { isDue } from './schedule.ts';
 import { resolvePlacementGroup, resolveReservations, resolveSecurityGroups, resolveSubnets } from './selectors.ts';
-import { buildTrial, dryRun, isDryRunFault, type Trial } from './validation.ts';
+import { poolTermsOf, trialLaunches } from './trial-launches.ts';
+import { buildTrial, dryRun } from './validation.ts';
 
 export const VALIDATION = 'ValidationSucceeded';
 
@@ -26,6 +30,7 @@ interface Pass {
   /** The last resolution of this very spec. */
   readonly held?: Resolution;
   readonly readAt: Partial<Record<SlowRead, number>>;
+  search?: DryRunSearch;
 }
 
 interface Part<T> {
@@ -42,6 +47,10 @@ interface Part<T> {
 export interface ResolveInput {
   readonly object: KubeObject;
   readonly nodeClass: NodeClass;
+  /** Those that use it. */
+  readonly pools: readonly NodePool[];
+  /** After this the dry run tries only one launch. */
+  readonly searchUntil: number;
   readonly known: KnownAccess;
   readonly previous?: StoredClass;
   readonly readOnly: boolean;
@@ -64,9 +73,10 @@ export async function resolveClass(context: Context, input: ResolveInput): Promi
     hash: nodeClassHash(pass.nodeClass, access.certificateAuthority),
     resolvedAt: context.clock.now(),
   };
-  const parts = [...resolution.conditions, await validate(pass, unvalidated)];
+  const parts = [...resolution.conditions, await validate(pass, unvalidated, input)];
   const resolved = { ...unvalidated, resolution: { ...resolution, conditions: [...parts, readyCondition(parts)] } };
-  return { resolved, readAt: pass.readAt, readOnly: pass.readOnly, revision: input.previous?.revision ?? 0 };
+  const { readAt, readOnly, search } = pass;
+  return { resolved, readAt, readOnly, search, revision: input.previous?.revision ?? 0 };
 }
 
 function startPass(context: Context, { nodeClass, known, previous, readOnly }: ResolveInput): Pass {
@@ -82,6 +92,7 @@ function startPass(context: Context, { nodeClass, known, previous, readOnly }: R
     nodeClass: { apiVersion, kind, metadata: { name: metadata.name }, spec },
     readOnly,
     held: same?.resolved.resolution,
+    search: same?.search,
     readAt: { ...same?.readAt, access: known.readAt, ...(upgraded && { alias: undefined, aliasImages: undefined }) },
   };
 }
@@ -185,29 +196,39 @@ async function settle<T>(
   }
 }
 
-async function validate(pass: Pass, resolved: ResolvedClass): Promise<Condition> {
+async function validate(pass: Pass, resolved: ResolvedClass, input: ResolveInput): Promise<Condition> {
   const { context } = pass;
   const { status, message } = readyCondition(resolved.resolution.conditions);
   if (status !== 'True') {
-    pass.readAt.dryRun = undefined;
+    pass.search = undefined;
     return { type: VALIDATION, status, reason: 'DependenciesNotReady', message };
   }
-  let trial: Trial;
   try {
-    trial = buildTrial(context, resolved);
+    buildTrial(context, resolved);
   } catch (error) {
     if (error instanceof UserDataError) return conditionOf(VALIDATION, error);
     throw error;
   }
   if (pass.readOnly || context.settings.disableDryRun) return conditionOf(VALIDATION, undefined);
+  // A dry run is only an early warning. Until it knows better, it holds back no launch.
+  await searchIfDue(pass, resolved, input).catch((error: unknown) =>
+    context.log.warn('failed a dry run', { nodeClass: resolved.name, error: describeError(error) }),
+  );
+  return conditionOf(VALIDATION, pass.search?.fault);
+}
 
-  const { condition } = await settle(pass, {
-    condition: VALIDATION,
-    schedule: 'dryRun',
-    held: undefined,
-    read: async () => ({ value: undefined, fault: await dryRun(context, resolved, trial) }),
-    unread: VALIDATION,
-  });
-  // A dry run is only an early warning. One that was throttled holds back no launch, and is tried again.
-  return isDryRunFault(condition) ? condition : conditionOf(VALIDATION, undefined);
+async function searchIfDue(pass: Pass, resolved: ResolvedClass, { pools, searchUntil }: ResolveInput): Promise<void> {
+  const { context, nodeClass, readAt } = pass;
+  const { resolution } = resolved;
+  const terms = poolTermsOf(pools);
+  const ids = [resolution.subnets, resolution.images, resolution.reservations].flat().map(({ id }) => id);
+  const inputs = digest([terms, ids]);
+  const search = pass.search?.inputs === inputs ? pass.search : { inputs, next: 0, denied: 0 };
+  if (search.passed && !isDue(readAt, 'dryRun', context.clock.now())) return;
+
+  const catalog = await loadCatalog(context);
+  const { settings } = context;
+  const types = instanceTypesFor({ catalog, nodeClass, resolution, shortages: [], learned: [], settings });
+  pass.search = await dryRun(context, resolved, trialLaunches(terms, types, resolution), search, searchUntil);
+  if (pass.search.passed) readAt.dryRun = context.clock.now();
 }

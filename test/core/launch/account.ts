@@ -82,7 +82,7 @@ export function scriptedAccount(objects = [], variables = {}) {
     ready: (name) => object(name).status.conditions.find(({ type }) => type === 'Ready'),
     async refresh({ afterMinutes = 0, nodeClasses = undefined, ...options } = {}) {
       await clock.runFor(afterMinutes * 60_000);
-      const cluster = { nodeClasses: nodeClasses ?? api.all('EC2NodeClass') };
+      const cluster = { nodeClasses: nodeClasses ?? api.all('EC2NodeClass'), nodePools: api.all('NodePool') };
       return (await refreshNodeClasses(context, cluster, { classesInUse: new Set(), ...options })).changed;
     },
   };

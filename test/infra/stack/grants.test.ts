@@ -53,6 +53,17 @@ const settings = settingsWith({ DEPLOYMENT_ID: 'tenon-shop' });
 const resolved = resolvedClass();
 const { request, templates } = prepareLaunch(order({ settings }));
 const trial = buildTrial({ settings }, resolved);
+const [image] = resolved.resolution.images;
+const [subnet] = resolved.resolution.subnets;
+const spotLaunch = {
+  nodePool: 'spot',
+  instanceType: 'c5.large',
+  image,
+  subnet,
+  capacityType: 'spot',
+  tenancy: 'default',
+};
+const spotTrial = buildTrial({ settings }, resolved, spotLaunch);
 const profile = { name: 'tenon_shop_1', path: profilePath(settings), role: 'KarpenterNodeRole-shop' };
 
 const USES = [
@@ -66,6 +77,7 @@ const USES = [
   ['tagInstance', ['i-1', { ...deploymentTags(settings), 'karpenter.sh/nodeclaim': 'c', Name: 'n' }], LAUNCHERS],
   ['dryRun', ['CreateFleet', trial.request], LAUNCHERS],
   ['dryRun', ['RunInstances', trial.request], LAUNCHERS],
+  ['dryRun', ['RunInstances', spotTrial.request, spotTrial.template], LAUNCHERS],
   ['describeCluster', ['shop'], FUNCTION_NAMES],
   ...Object.entries({
     listInstanceTroubles: [],
