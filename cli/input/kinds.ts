@@ -3,7 +3,15 @@
 import * as z from 'zod';
 import { KINDS } from '../../core/kubernetes/kinds.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { claimSpec, claimTemplate, podSpec, podTemplate, runtimeClassFields } from './pod-schema.ts';
+import {
+  accessModes,
+  claimSpec,
+  claimTemplate,
+  podSpec,
+  podTemplate,
+  runtimeClassFields,
+  volumeMode,
+} from './pod-schema.ts';
 import {
   conditions,
   count,
@@ -93,7 +101,15 @@ export const SCHEMAS = {
     spec: fields({
       csi: z.looseObject({ driver: z.string() }).optional(),
       nodeAffinity: fields({ required: nodeSelector }).optional(),
+      storageClassName: text,
+      accessModes,
+      volumeMode,
+      capacity: resourceList,
+      claimRef: z.looseObject({ namespace: text, name: text }).optional(),
+      nfs: z.looseObject({}).optional(),
+      awsElasticBlockStore: z.looseObject({}).optional(),
     }),
+    status: z.looseObject({ phase: text }).optional(),
   }),
   StorageClass: kind({
     provisioner: z.string(),

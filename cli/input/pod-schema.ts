@@ -65,7 +65,16 @@ const spread = fields({
   nodeTaintsPolicy: policy,
 });
 
-export const claimSpec = fields({ volumeName: text, storageClassName: text, resources: z.unknown().optional() });
+export const accessModes = list(z.enum(['ReadWriteOnce', 'ReadWriteOncePod', 'ReadOnlyMany', 'ReadWriteMany']));
+export const volumeMode = z.enum(['Filesystem', 'Block']).optional();
+export const claimSpec = fields({
+  volumeName: text,
+  storageClassName: text,
+  accessModes,
+  volumeMode,
+  selector: labelSelector,
+  resources: z.looseObject({ requests: resourceList }).optional(),
+});
 export const claimTemplate = fields({ metadata: metadata.optional(), spec: claimSpec.optional() });
 
 const volume = fields({

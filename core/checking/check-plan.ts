@@ -19,7 +19,7 @@ export function checkPlan(input: PlanInput, plan: Plan): string[] {
   const faults = [...checkEachPodOnce(input, plan)];
   const created = newHosts(input, plan, faults);
   const hosts = [...existingHosts(input, plan, faults), ...created];
-  const storage = new Storage(input.cluster);
+  const storage = new Storage(input.cluster, input.pools);
   const census = new Census(input.cluster, hosts);
   return [
     ...faults,

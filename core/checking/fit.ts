@@ -11,10 +11,10 @@ import type { Storage } from './storage.ts';
 export function* checkFit(hosts: readonly Host[], storage: Storage): Generator<string> {
   const selectionKeys = new Map<PodShape, string>();
   const selectionOf = ({ shape }: Pod): string => memo(selectionKeys, shape, () => selectionKey(shape));
+  yield* storage.check(hosts);
   for (const host of hosts.filter(({ unbound }) => unbound.length > 0)) {
     yield* checkRoom(host);
     yield* checkPorts(host);
-    yield* storage.check(host);
     for (const pod of oneOfEach(host.unbound, ({ shape }) => shape)) {
       const taint = untoleratedTaint(pod.shape, host.taints);
       if (taint) yield `${podId(pod)} does not tolerate ${formatTaint(taint)} on ${host.name}`;

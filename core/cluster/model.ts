@@ -135,6 +135,14 @@ export interface VolumeClaim {
   readonly name: string;
   readonly volumeName?: string;
   readonly storageClassName?: string;
+  readonly accessModes?: readonly string[];
+  /** The storage that it requests. */
+  readonly bytes?: number;
+  /** Its `volumeMode` is Block. */
+  readonly block?: true;
+  readonly selector?: LabelSelector;
+  /** While its volume is being made: the node that kube-scheduler chose. */
+  readonly selectedNode?: string;
   readonly bindCompleted: boolean;
   readonly lost: boolean;
   readonly deleting: boolean;
@@ -144,15 +152,32 @@ export interface Volume {
   readonly name: string;
   /** The CSI driver. In-tree EBS counts as `ebs.csi.aws.com`. */
   readonly driver?: string;
-  /** Alternatives. With none, any node will do. */
+  /** Its node affinity and its zone labels, as alternatives. With none, any node will do. */
   readonly nodeTerms: readonly NodeSelectorTerm[];
+  /** The attach controller gives it to one node at a time. */
+  readonly attachesOnce?: true;
+  /** Set while no claim has bound it. */
+  readonly available?: AvailableVolume;
   readonly deleting: boolean;
+}
+
+/** What a claim is matched against. */
+export interface AvailableVolume {
+  readonly storageClassName?: string;
+  readonly bytes: number;
+  readonly accessModes: readonly string[];
+  readonly block?: true;
+  readonly labels: Labels;
+  /** `namespace/name` of the claim in its `claimRef`. */
+  readonly reservedFor?: string;
 }
 
 export interface StorageClass {
   readonly name: string;
   readonly driver: string;
   readonly waitsForConsumer: boolean;
+  /** When it was created, if it is marked as a default. */
+  readonly defaultSince?: number;
   /** `allowedTopologies`, as alternatives. With none, any node will do. */
   readonly nodeTerms: readonly NodeSelectorTerm[];
 }

@@ -11,6 +11,7 @@ import { suits, testForNow } from '../scheduling/host-fit.ts';
 import type { InFlightNode, Placement, PlanInput } from '../scheduling/model.ts';
 import { Market } from '../scheduling/offer-sets.ts';
 import { classify, type PodClass, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';
+import { keepsDisks } from '../scheduling/shared-disks.ts';
 import { fits, toVector } from '../scheduling/vectors.ts';
 import { type Arrival, arrivalsFrom } from './arrivals.ts';
 import { deadlockRefusal } from './deadlock.ts';
@@ -115,7 +116,10 @@ class Scheduler {
     const podClass = this.#classOf.get(pod);
     const demands = (podClass && this.#board.demands.get(podClass)) ?? [];
     for (const demand of this.#arrival.choosy ? demands : demands.slice(-1)) {
-      const berth = this.#best(pod, demand, this.#feasible(pod, demand));
+      const feasible = this.#feasible(pod, demand);
+      // kube-scheduler may choose any of these, and a pod away from its shared disk never starts.
+      if (feasible.some(({ host }) => !keepsDisks(demand, host.neighbours))) return false;
+      const berth = this.#best(pod, demand, feasible);
       if (!berth) continue;
       putOnHost(this.#board, berth.host, pod, demand);
       if (this.#arrival.choosy) this.#siblings.add(pod, berth);

@@ -7,6 +7,8 @@ import { formatTime } from '../kubernetes/duration.ts';
 import { ANNOTATION } from '../kubernetes/names.ts';
 import { memo } from '../memo.ts';
 import { groupBy } from '../order.ts';
+import { indexOf, usersByClaim } from '../scheduling/cluster-index.ts';
+import { volumesInUse } from '../scheduling/volumes.ts';
 import type { Cause } from '../state/claim.ts';
 
 export interface Blocker extends Cause {
@@ -40,6 +42,26 @@ export function blockerOf(cluster: Cluster, node: Node, now: number, waivers: Wa
   for (const pod of pods) {
     const blocker = protectionOf(pod, now) ?? budgetBlocker(pod, cluster.disruptionBudgets, waivers);
     if (blocker) return blocker;
+  }
+  return sharedDiskBlocker(cluster, pods);
+}
+
+/**
+ * A successor cannot start while a pod on the old node has its disk. So a PDB must let all the pods of a shared
+ * ReadWriteOnce disk go at once, or it would hold the last of them for good, waiting for the first.
+ */
+function sharedDiskBlocker(cluster: Cluster, pods: readonly Pod[]): Blocker | undefined {
+  for (const [claim, users] of usersByClaim(pods)) {
+    const [first, second] = users;
+    if (!first || !second) continue;
+    if (!volumesInUse(first, indexOf(cluster)).some((it) => it.claim === claim && it.exclusive)) continue;
+    const verdicts = users.filter(isEvictedByDrain).map((pod) => evictionVerdict(pod, cluster.disruptionBudgets));
+    const charged = verdicts.flatMap((verdict) => (verdict.kind === 'charged' ? verdict.budget : []));
+    for (const [budget, { length }] of groupBy(charged, (it) => it)) {
+      if (length <= budget.disruptionsAllowed) continue;
+      const message = `${length} pods share the ReadWriteOnce claim ${claim} and must move together, but PDB ${podId(budget)} lets only ${budget.disruptionsAllowed} go at once.`;
+      return { reason: 'PodDisruptionBudget', message };
+    }
   }
   return undefined;
 }

@@ -6,9 +6,10 @@ import type { Demand } from '../scheduling/demands.ts';
 import type { Draft, Seat } from '../scheduling/drafts.ts';
 import type { HostTally } from '../scheduling/neighbours.ts';
 import type { OfferSet } from '../scheduling/offer-sets.ts';
+import { linkedGroups } from '../scheduling/shared-disks.ts';
 import { addTo, type Vector } from '../scheduling/vectors.ts';
 
-/** Pods that move together: one pod, or those that affinity ties to one node. */
+/** Pods that move together: one pod, or those that affinity or a shared disk ties to one node. */
 export type Unit = readonly Seat[];
 
 /** What a unit adds to a tally, and the most that it lets the tally be. */
@@ -30,13 +31,14 @@ export function lotsOf(drafts: readonly Draft[]): Lot[] {
   const alike = new Map<Demand, Map<OfferSet, Unit[]>>();
   const groups: Unit[][] = [];
   for (const { seats } of drafts) {
-    const isTied = tieTest(seats);
+    const inCompany = tieTest(seats);
+    const isTied = (seat: Seat) => seat.demand.disks.length > 0 || inCompany(seat);
     for (const seat of seats.filter((it) => !isTied(it))) {
       const byOffers = memo(alike, seat.demand, () => new Map<OfferSet, Unit[]>());
       memo(byOffers, seat.offers, (): Unit[] => []).push([seat]);
     }
-    const tied = seats.filter(isTied);
-    if (tied.length > 0) groups.push([tied]);
+    const tiesOf = (seat: Seat) => [...seat.demand.disks, ...(inCompany(seat) ? ['company'] : [])];
+    for (const unit of linkedGroups(seats.filter(isTied), tiesOf)) groups.push([unit]);
   }
   return [...[...alike.values()].flatMap((byOffers) => [...byOffers.values()]), ...groups].flatMap(lotOf);
 }

@@ -1,15 +1,18 @@
 /** The state of a plan in the making. Pods are put on it one at a time, in an order that kube-scheduler could follow. */
 
 import type { Pod } from '../cluster/model.ts';
+import { indexOf } from './cluster-index.ts';
 import { type Demand, demandsOf } from './demands.ts';
 import { bar, countIn, type DomainTally } from './domains.ts';
 import { addSeat, type Draft, draftOf, type Seat, type Sizing } from './drafts.ts';
-import { attach, type Host, hostsOf } from './hosts.ts';
+import { type Host, hostsOf } from './hosts.ts';
 import { Allowance } from './limits.ts';
 import type { Placement, PlanInput } from './model.ts';
 import type { Market, OfferSet } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
-import { addTo, bulkOf } from './vectors.ts';
+import { linkedGroups } from './shared-disks.ts';
+import { addTo, bulkOf, EBS_VOLUMES } from './vectors.ts';
+import { volumesOf } from './volumes.ts';
 
 export interface Board {
   readonly input: PlanInput;
@@ -19,6 +22,8 @@ export interface Board {
   readonly openHosts: Host[];
   /** For each class, from the strictest to the loosest. */
   readonly demands: ReadonlyMap<PodClass, readonly Demand[]>;
+  /** For a class with a shared disk, the classes that disks tie to the same node, itself among them. */
+  readonly sharers: ReadonlyMap<PodClass, readonly PodClass[]>;
   readonly allowance: Allowance;
   readonly placements: Placement[];
   /** The pods of each class that have no place yet. */
@@ -30,12 +35,20 @@ export interface Board {
 
 export function boardFor(input: PlanInput, classes: readonly PodClass[], market: Market): Board {
   const hosts = hostsOf(input, market.resources);
+  // The binder counts a host's volumes one by one, against the limit that it reports.
+  const ebs = market.resources.indexOf(EBS_VOLUMES);
+  for (const { room } of ebs < 0 ? [] : hosts) room[ebs] = Number.POSITIVE_INFINITY;
+  const sharing = linkedGroups(
+    classes.filter(({ sharedDisks }) => sharedDisks.some(({ exclusive }) => exclusive === 'node')),
+    ({ sharedDisks }) => sharedDisks.flatMap(({ claim, exclusive }) => (exclusive === 'node' ? claim : [])),
+  );
   return {
     input,
     market,
     hosts,
     openHosts: hosts.filter(({ open }) => open),
     demands: demandsOf(input, classes, hosts, market),
+    sharers: new Map(sharing.flatMap((group) => group.map((podClass) => [podClass, group]))),
     allowance: new Allowance(input),
     placements: [],
     waiting: new Map(classes.map((podClass) => [podClass, podClass.pods])),
@@ -52,7 +65,7 @@ export function loosestDemand({ demands }: Board, podClass: PodClass): Demand | 
 export function putOnHost(board: Board, host: Host, pod: Pod, demand: Demand): void {
   host.bulk = bulkOf(addTo(host.room, demand.podClass.size, -1));
   host.neighbours.add(demand.onHost);
-  attach(host, pod, board.input.cluster);
+  if (pod.volumeClaims.length > 0) demand.binder.attach(host, volumesOf(pod, indexOf(board.input.cluster)));
   record(demand, (tally) => tally.domainOf(host));
   board.placements.push({ pod, target: host.name, inFlight: host.inFlight !== undefined });
 }

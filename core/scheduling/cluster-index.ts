@@ -2,6 +2,7 @@
 
 import type { Cluster, Pod, StorageClass, Volume, VolumeClaim } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
+import { defaultAmong, unclaimedAmong } from '../cluster/volume-matching.ts';
 import { labelValue } from '../kubernetes/selectors.ts';
 import { memo } from '../memo.ts';
 import { groupBy } from '../order.ts';
@@ -52,8 +53,14 @@ export interface ClusterIndex {
   readonly volumes: ReadonlyMap<string, Volume>;
   readonly storageClasses: ReadonlyMap<string, StorageClass>;
   readonly attachLimits: ReadonlyMap<string, Readonly<Record<string, number>>>;
-  /** By driver, the lowest attach limit that any node reports. New nodes are held to it. */
-  readonly lowestAttachLimits: ReadonlyMap<string, number>;
+  readonly defaultStorageClass: StorageClass | undefined;
+  /** Those that no claim has bound or reserved, smallest first. */
+  readonly availableVolumes: readonly Volume[];
+  /** Unbound volumes, by the claim that their `claimRef` names. */
+  readonly reservedVolumes: ReadonlyMap<string | undefined, readonly Volume[]>;
+  /** By claim, the bound pods that use it. */
+  readonly claimUsers: ReadonlyMap<string, readonly Pod[]>;
+  readonly nodeNames: ReadonlySet<string>;
 }
 
 const indexes = new WeakMap<Cluster, ClusterIndex>();
@@ -64,6 +71,10 @@ export function indexOf(cluster: Cluster): ClusterIndex {
     const bound = present.filter((pod) => pod.nodeName);
     const repelling = bound.filter((pod) => pod.deletedAt === undefined && requiredAntiAffinity(pod).length > 0);
     const shapes = new Set([...repelling, ...cluster.daemonSets].map(({ shape }) => shape));
+    const unclaimed = groupBy(
+      unclaimedAmong(cluster.volumes, cluster.volumeClaims),
+      ({ available }) => available?.reservedFor,
+    );
     return {
       bound: new SubjectIndex(bound),
       podsByNode: groupBy(present, (pod) => pod.nodeName ?? pod.nominatedNodeName),
@@ -73,9 +84,25 @@ export function indexOf(cluster: Cluster): ClusterIndex {
       volumes: new Map(cluster.volumes.map((volume) => [volume.name, volume])),
       storageClasses: new Map(cluster.storageClasses.map((storageClass) => [storageClass.name, storageClass])),
       attachLimits: new Map(cluster.attachLimits.map(({ name, byDriver }) => [name, byDriver])),
-      lowestAttachLimits: lowestAttachLimits(cluster),
+      defaultStorageClass: defaultAmong(cluster.storageClasses),
+      availableVolumes: unclaimed.get(undefined) ?? [],
+      reservedVolumes: unclaimed,
+      claimUsers: usersByClaim(bound),
+      nodeNames: new Set(cluster.nodes.map(({ name }) => name)),
     };
   });
+}
+
+/** By `namespace/name` of each claim, those of the pods that use it. */
+export function usersByClaim(pods: readonly Pod[]): Map<string, Pod[]> {
+  const users = new Map<string, Pod[]>();
+  for (const pod of pods) {
+    for (const name of pod.volumeClaims) {
+      const others = memo(users, `${pod.namespace}/${name}`, (): Pod[] => []);
+      if (others.at(-1) !== pod) others.push(pod);
+    }
+  }
+  return users;
 }
 
 function repulsionsOf(pods: readonly Pod[], { namespaces }: Cluster): Repulsion[] {
@@ -89,12 +116,4 @@ function repulsionsOf(pods: readonly Pod[], { namespaces }: Cluster): Repulsion[
     }
   }
   return [...repulsions.values()];
-}
-
-function lowestAttachLimits({ attachLimits }: Cluster): Map<string, number> {
-  const lowest = new Map<string, number>();
-  for (const [driver, limit] of attachLimits.flatMap(({ byDriver }) => Object.entries(byDriver))) {
-    lowest.set(driver, Math.min(limit, lowest.get(driver) ?? limit));
-  }
-  return lowest;
 }

@@ -3,17 +3,20 @@
 import type { Cluster, DaemonSet } from '../cluster/model.ts';
 import { podId } from '../cluster/pods.ts';
 import type { Requirement, Taint } from '../kubernetes/objects.ts';
+import { groupBy } from '../order.ts';
 import type { DomainRule, DomainTally } from './domains.ts';
 import type { Host } from './hosts.ts';
 import type { PlanInput } from './model.ts';
-import type { Conduct } from './neighbours.ts';
+import type { Cap, Conduct } from './neighbours.ts';
 import type { Market, OfferSet, Split } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
 import { affinitySelector, type PodSelector, requiredAntiAffinity } from './pod-selectors.ts';
 import { relaxationsOf, type Wishes } from './preferences.ts';
 import { blockingTaint, bothOf, requiredTerms, type Terms } from './requirements.ts';
+import { type DiskRule, diskRulesOf } from './shared-disks.ts';
 import { Tallies } from './tallies.ts';
 import { applyRepulsions, type Rules, rulesOf } from './topology-rules.ts';
+import { VolumeBinder } from './volume-binder.ts';
 
 export interface Demand {
   readonly podClass: PodClass;
@@ -22,6 +25,10 @@ export interface Demand {
   /** Its node selector and node affinity, with the preferred term that is in force. */
   readonly terms: Terms;
   readonly rules: Rules;
+  /** kube-scheduler does not heed these, and the attach controller does. */
+  readonly disks: readonly DiskRule[];
+  /** One for the whole plan. */
+  readonly binder: VolumeBinder;
   /** The tallies that count it, by its own rules or those of other pods. */
   readonly countedIn: readonly DomainTally[];
   /** A new node must be settled in one domain of each of these. */
@@ -34,12 +41,15 @@ export interface Demand {
 
 /** For each class, its demands from the strictest to the loosest. */
 export function demandsOf(
-  { cluster, options }: PlanInput,
+  input: PlanInput,
   classes: readonly PodClass[],
   hosts: readonly Host[],
   market: Market,
 ): Map<PodClass, Demand[]> {
+  const { cluster, options } = input;
   const tallies = new Tallies(cluster, hosts, market, classes);
+  const binder = new VolumeBinder(input, (terms) => offersMeetingAny(market, terms));
+  const diskRules = diskRulesOf(classes, cluster, tallies);
   const softTaints =
     hosts.some(({ taints }) => taints.some(isSoft)) ||
     !market.where('soft taints', ({ template }) => template.taints.some(isSoft)).empty;
@@ -53,15 +63,39 @@ export function demandsOf(
   }));
   applyRepulsions(cluster, tallies);
   return new Map(
-    ruled.map(({ podClass, steps }) => [podClass, steps.map((it) => demandOf(podClass, it.wishes, it.rules, tallies))]),
+    ruled.map(({ podClass, steps }) => {
+      const storage = {
+        binder,
+        disks: diskRules.get(podClass) ?? [],
+        attachCaps: attachCapsOf(podClass, binder, tallies),
+      };
+      return [podClass, steps.map((it) => demandOf(podClass, it.wishes, it.rules, tallies, storage))];
+    }),
   );
+}
+
+/** Beside the limit of its type, a new node is held to those that other nodes report, unless it is crowded. */
+function attachCapsOf(podClass: PodClass, binder: VolumeBinder, tallies: Tallies): Cap[] {
+  return [...groupBy(podClass.volumes, ({ driver = '' }) => driver)].flatMap(([driver, { length: weight }]) => {
+    const lowest = binder.lowestLimit(driver);
+    if (lowest === undefined) return [];
+    const tally = tallies.named(`volumes ${driver}`);
+    tallies.membershipsOf(podClass).marks.push({ tally, weight });
+    return { tally, limit: Math.max(lowest, weight), lasting: false };
+  });
 }
 
 function isSoft({ effect }: Taint): boolean {
   return effect === 'PreferNoSchedule';
 }
 
-function demandOf(podClass: PodClass, wishes: Wishes, rules: Rules, tallies: Tallies): Demand {
+function demandOf(
+  podClass: PodClass,
+  wishes: Wishes,
+  rules: Rules,
+  tallies: Tallies,
+  { attachCaps, ...storage }: Pick<Demand, 'binder' | 'disks'> & { readonly attachCaps: readonly Cap[] },
+): Demand {
   const { marks, countedIn } = tallies.membershipsOf(podClass);
   const repelled = countedIn.map(
     (tally): DomainRule => ({ kind: 'repelled', tally, words: `another pod's anti-affinity on ${tally.topologyKey}` }),
@@ -72,10 +106,11 @@ function demandOf(podClass: PodClass, wishes: Wishes, rules: Rules, tallies: Tal
     choosy: wishes.choosy,
     terms: bothOf(requiredTerms(podClass.shape), [wishes.nodeTerms[0] ?? []]),
     rules: { ...rules, domainRules },
+    ...storage,
     countedIn,
     splits: [...new Set(domainRules.map(({ tally }) => tally.split))],
     onHost: { marks, caps: rules.caps },
-    onNewNode: { marks, caps: [...rules.caps, ...rules.newNodeCaps, ...rules.attachCaps] },
+    onNewNode: { marks, caps: [...rules.caps, ...rules.newNodeCaps, ...attachCaps] },
     onCrowdedNode: { marks, caps: [...rules.caps, ...rules.newNodeCaps] },
   };
 }

@@ -11,6 +11,7 @@ import { formatMoney } from '../money.ts';
 import { compareText } from '../order.ts';
 import { type Board, loosestDemand } from './board.ts';
 import { Variety } from './choice.ts';
+import { indexOf } from './cluster-index.ts';
 import {
   type Demand,
   daemonSetsRepelling,
@@ -26,16 +27,22 @@ import { MICRODOLLARS_PER_HOUR, type Pool } from './model.ts';
 import type { OfferSet } from './offer-sets.ts';
 import { faultOf, type PodClass } from './pod-classes.ts';
 import { blockingTaint, formatRequirement, NODE_NAME } from './requirements.ts';
-import { fits } from './vectors.ts';
+import { EBS_VOLUMES, fits } from './vectors.ts';
+import { type PodVolume, volumesOf } from './volumes.ts';
 
 /** Takes the offers that are still in question, and gives back those that pass or, if none does, the reason. */
 type Sieve = (offers: OfferSet, demand: Demand, board: Board) => OfferSet | string;
+
+/** A claim may have a local volume on each of hundreds of nodes to choose from. */
+const MAX_CAUSES = 5;
 
 const SIEVES: readonly Sieve[] = [byLabels, byVolumes, bySize, byDaemonSets, byCompany, byDomains, byLimits];
 
 export function explain(board: Board, podClass: PodClass): string {
   const demand = loosestDemand(board, podClass);
   if (!demand) return `No node can help, because ${faultOf(podClass)}.`;
+  const storage = explainStorage(demand, board);
+  if (storage) return `No new node can help, because ${storage}.`;
   const { pools, unusablePools } = board.input;
   const causes = [
     ...pools.map((pool) => ({ name: pool.manifest.metadata.name, cause: causeIn(pool, demand, board) })),
@@ -43,6 +50,26 @@ export function explain(board: Board, podClass: PodClass): string {
   ].sort((a, b) => compareText(a.name, b.name));
   if (causes.length === 0) return 'No node takes it and there is no NodePool; create one.';
   return causes.map(({ name, cause }) => `NodePool ${name}: ${cause.replace(/\.$/, '')}.`).join(' ');
+}
+
+function explainStorage(demand: Demand, board: Board): string | undefined {
+  const disk = demand.disks.find(({ tally }) => tally.total > 0);
+  if (disk?.onePod) {
+    return `its PersistentVolumeClaim ${disk.claim} is ReadWriteOncePod, and another pod has it; give each pod a claim of its own`;
+  }
+  if (disk) {
+    const holder = board.hosts.find(({ neighbours }) => neighbours.count(disk.tally) > 0);
+    return `its PersistentVolumeClaim ${disk.claim} attaches to one node at a time, and ${holder?.name ?? 'the node planned for it'}, where another pod uses it, cannot take this pod; make room there, or give each pod a claim of its own`;
+  }
+  return waitingVolumes(demand, board).some((volume) => demand.binder.backingsLeft(volume).length === 0)
+    ? 'other claims take every PersistentVolume that its claim could bind; create more'
+    : undefined;
+}
+
+/** The class's own are those of its first pod, which may have found a place. */
+function waitingVolumes({ podClass }: Demand, { waiting, input }: Board): readonly PodVolume[] {
+  const [pod] = waiting.get(podClass) ?? [];
+  return pod ? volumesOf(pod, indexOf(input.cluster)) : podClass.volumes;
 }
 
 function causeIn(pool: Pool, demand: Demand, board: Board): string {
@@ -74,12 +101,13 @@ function byLabels(offers: OfferSet, { terms }: Demand, board: Board): OfferSet |
   return `the pod requires ${[...causes].join(', or else ')}; change the pod's node selector or affinity, or allow that in the pool`;
 }
 
-function byVolumes(offers: OfferSet, { podClass }: Demand, board: Board): OfferSet | string {
+function byVolumes(offers: OfferSet, demand: Demand, board: Board): OfferSet | string {
   let passing = offers;
-  for (const { terms } of podClass.volumes) {
+  for (const volume of waitingVolumes(demand, board)) {
+    const terms = demand.binder.backingsLeft(volume).flatMap((backing) => backing.terms);
     const next = passing.and(offersMeetingAny(board.market, terms));
     if (next.empty) {
-      const causes = terms.map((term) => firstUnmet(passing, term, board));
+      const causes = [...new Set(terms.slice(0, MAX_CAUSES).map((term) => firstUnmet(passing, term, board)))];
       return `a volume of the pod requires ${causes.join(', or else ')}; allow that in the pool and the pod, or move the volume`;
     }
     passing = next;
@@ -115,6 +143,9 @@ function bySize(offers: OfferSet, { podClass: { size } }: Demand, { market }: Bo
   }
   const { name, amount, most } = short;
   const request = `the pod requests ${formatAmount(name, amount)} ${name}`;
+  if (name === EBS_VOLUMES) {
+    return `the pod has ${amount} EBS volumes, and no type that suits it attaches more than ${most}; allow types that attach more, or use fewer volumes`;
+  }
   if (most === 0)
     return `${request}, which no type that suits it has; allow types that have it, or add it with a NodeOverlay`;
   const fix = name === 'ephemeral-storage' ? "enlarge the EC2NodeClass's volume" : 'allow larger types';

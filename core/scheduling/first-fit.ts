@@ -2,9 +2,11 @@
 
 import type { Pod } from '../cluster/model.ts';
 import { memo } from '../memo.ts';
-import { type Board, putOnDraft, putOnHost } from './board.ts';
+import { type Board, loosestDemand, putOnDraft, putOnHost } from './board.ts';
 import { isVersatile } from './choice.ts';
+import { indexOf } from './cluster-index.ts';
 import { type Demand, offersFor, offersHolding } from './demands.ts';
+import { type RoomForAll, roomForAll } from './disk-room.ts';
 import { type DomainRule, offersPassing, testOf } from './domains.ts';
 import type { Draft } from './drafts.ts';
 import { hasCompany, hasPlaceFor, testForNow } from './host-fit.ts';
@@ -12,9 +14,11 @@ import type { Host } from './hosts.ts';
 import { Neighbours } from './neighbours.ts';
 import { type OfferSet, peersOf } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
+import { keepsDisks } from './shared-disks.ts';
 import { sizeNode } from './sizing.ts';
 import type { Company } from './topology-rules.ts';
 import { addTo, fitsBeside } from './vectors.ts';
+import { volumesOf } from './volumes.ts';
 
 /** The ways in which the usual search can be changed for one class. */
 export interface Manner {
@@ -26,6 +30,8 @@ export interface Manner {
   readonly joinOnly?: boolean;
   /** If given, the pods try these offers before any node that exists. */
   readonly favoured?: OfferSet;
+  /** If given, only a node that also has room for the pods that share the class's disks will do. */
+  readonly forAll?: RoomForAll;
 }
 
 /** The offers of one group that a pod may use. */
@@ -54,14 +60,40 @@ export function placeUntilStuck(
 
 /** Places what it can of the class's waiting pods, and says how many that was. */
 export function placeClass(board: Board, podClass: PodClass, manner: Manner): number {
+  const sharers = board.waiting.get(podClass)?.length ? board.sharers.get(podClass) : undefined;
+  return sharers ? placeSharers(board, podClass, sharers, manner) : placePods(board, podClass, manner);
+}
+
+/** The pods of a shared disk follow its first pod at once, before others can take the room beside it. */
+function placeSharers(board: Board, podClass: PodClass, sharers: readonly PodClass[], manner: Manner): number {
+  const hasNode = (it: PodClass) => loosestDemand(board, it)?.disks.some(({ tally }) => tally.total > 0);
+  let placed = 0;
+  if (!hasNode(podClass)) {
+    const alone = { ...manner, apart: true };
+    // If no node holds them all, a new one can grow to hold the most.
+    placed =
+      placePods(board, podClass, { ...alone, forAll: roomForAll(board, sharers) }, 1) ||
+      placePods(board, podClass, { ...alone, favoured: board.market.all }, 1);
+  }
+  for (let before = -1; placed > before; ) {
+    before = placed;
+    for (const sharer of sharers.filter(hasNode)) {
+      placed += placePods(board, sharer, manner) + placePods(board, sharer, { ...manner, crowd: true });
+    }
+  }
+  return placed;
+}
+
+function placePods(board: Board, podClass: PodClass, manner: Manner, most = Number.POSITIVE_INFINITY): number {
   const pods = board.waiting.get(podClass) ?? [];
   if (pods.length === 0) return 0;
   const searches = (board.demands.get(podClass) ?? []).map((demand) => new Search(board, demand, manner));
   const left: Pod[] = [];
-  for (const pod of pods) {
+  for (const [position, pod] of pods.entries()) {
     // Where one pod has failed, the next can do better only through volumes that a node already has.
     const hopeless = left.length > 0 && pod.volumeClaims.length === 0;
-    if (hopeless || !searches.some((search) => search.place(pod))) left.push(pod);
+    const enough = position - left.length >= most;
+    if (hopeless || enough || !searches.some((search) => search.place(pod))) left.push(pod);
   }
   board.waiting.set(podClass, left);
   return pods.length - left.length;
@@ -87,8 +119,8 @@ class Search {
   }
 
   place(pod: Pod): boolean {
-    const { favoured } = this.#manner;
-    const { permitted } = this.#board;
+    const { favoured, forAll } = this.#manner;
+    const permitted = forAll ? this.#board.permitted.and(forAll.offers) : this.#board.permitted;
     if (favoured && this.#onNewNode(pod, permitted.and(favoured))) return true;
     return this.#onHost(pod) || this.#onNewNode(pod, permitted);
   }
@@ -104,7 +136,11 @@ class Search {
       if (!host || !hasPlaceFor(demand, host)) {
         hosts[position] = undefined;
         if (position === this.#nextHost) this.#nextHost++;
-      } else if (isAllowedNow(host)) {
+      } else if (
+        keepsDisks(demand, host.neighbours) &&
+        isAllowedNow(host) &&
+        this.#manner.forAll?.isOn(host) !== false
+      ) {
         putOnHost(this.#board, host, pod, demand);
         return true;
       }
@@ -115,15 +151,28 @@ class Search {
   #onNewNode(pod: Pod, within: OfferSet): boolean {
     const board = this.#board;
     this.#offerGroups ??= offersFor(this.#demand, board.market, board.input.cluster);
-    const { apart, joinOnly } = this.#manner;
+    const { binder, podClass } = this.#demand;
+    if (!podClass.volumes.some(({ choices }) => choices)) {
+      return this.#offerGroups.some((group) => this.#onOneOf(pod, group.and(within)));
+    }
+    const volumes = volumesOf(pod, indexOf(board.input.cluster));
     for (const group of this.#offerGroups) {
-      const reach = this.#reachWithin(group.and(within));
-      if (reach.open.empty) continue;
-      if (!apart && this.#join(pod, reach)) return true;
-      if (!joinOnly && this.#seat(pod, undefined, reach)) return true;
-      if (apart && this.#join(pod, reach)) return true;
+      for (const { offers, bindings } of binder.bindingsWithin(group.and(within), volumes)) {
+        if (!this.#onOneOf(pod, offers)) continue;
+        binder.bind(bindings);
+        return true;
+      }
     }
     return false;
+  }
+
+  #onOneOf(pod: Pod, offers: OfferSet): boolean {
+    const { apart, joinOnly } = this.#manner;
+    const reach = this.#reachWithin(offers);
+    if (reach.open.empty) return false;
+    if (!apart && this.#join(pod, reach)) return true;
+    if (!joinOnly && this.#seat(pod, undefined, reach)) return true;
+    return apart === true && this.#join(pod, reach);
   }
 
   /** Where no domain meets an affinity, a DaemonSet pod on the new node itself still may. */
@@ -190,6 +239,7 @@ class Search {
     const { none } = this.#board.market;
     const { onCrowdedNode, onNewNode, rules } = this.#demand;
     if (!neighbours.admits(this.#manner.crowd ? onCrowdedNode : onNewNode)) return none;
+    if (!keepsDisks(this.#demand, neighbours)) return none;
     let offers = suitable;
     for (const rule of rules.company) {
       if (!hasCompany(rule, neighbours)) offers = offers.and(this.#withDaemon(rule) ?? none);

@@ -1,13 +1,15 @@
 /** Whether a node that exists, or is on its way, can take a pod as the plan stands. */
 
 import type { Cluster, Pod } from '../cluster/model.ts';
+import { indexOf } from './cluster-index.ts';
 import type { Demand } from './demands.ts';
 import { testOf } from './domains.ts';
-import { canAttach, type Host } from './hosts.ts';
+import type { Host } from './hosts.ts';
 import type { Neighbours } from './neighbours.ts';
 import { blockingTaint, meetsAny } from './requirements.ts';
 import type { Company } from './topology-rules.ts';
 import { fits } from './vectors.ts';
+import { volumesOf } from './volumes.ts';
 
 /** Whether the host's labels and taints suit the pod. */
 export function suits({ podClass, terms, choosy }: Demand, { read, taints }: Host): boolean {
@@ -24,12 +26,13 @@ export function hasPlaceFor(demand: Demand, host: Host): boolean {
 }
 
 /** The rules that a host may fail now and pass later, or for another pod. The test holds until a pod is placed. */
-export function testForNow(pod: Pod, { rules }: Demand, cluster: Cluster): (host: Host) => boolean {
+export function testForNow(pod: Pod, { rules, binder }: Demand, cluster: Cluster): (host: Host) => boolean {
   const tests = rules.domainRules.map((rule) => ({ tally: rule.tally, test: testOf(rule) }));
+  const volumes = pod.volumeClaims.length > 0 ? volumesOf(pod, indexOf(cluster)) : [];
   return (host) =>
     tests.every(({ tally, test }) => test(tally.domainOf(host))) &&
     rules.company.every((rule) => hasCompany(rule, host.neighbours)) &&
-    canAttach(host, pod, cluster);
+    binder.admits(host, volumes);
 }
 
 export function hasCompany({ tally, mayStart }: Company, neighbours: Neighbours): boolean {

@@ -14,7 +14,6 @@ import type { InFlightNode, PlanInput } from './model.ts';
 import { Neighbours } from './neighbours.ts';
 import { type LabelReader, readerOf } from './requirements.ts';
 import { bulkOf, toVector, type Vector } from './vectors.ts';
-import { type PodVolume, volumesOf } from './volumes.ts';
 
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
@@ -39,8 +38,6 @@ export interface Host extends Omit<Survey, 'free'> {
   /** Of its room. */
   bulk: number;
   readonly neighbours: Neighbours;
-  /** The volumes in use on it, once a pod has asked. */
-  attached?: Map<string, PodVolume>;
 }
 
 /** Consolidation plans many times over one cluster, and most nodes are the same each time. */
@@ -111,30 +108,4 @@ function survey(
   const daemons = maxResources(totalRequests(due), totalRequests(running));
   const others = totalRequests(pods.filter(({ owner }) => owner?.kind !== 'DaemonSet'));
   return { read, taints, pods, awaited, free: subtractResources(allocatable, addResources(daemons, others)) };
-}
-
-/** Whether the pod's volumes keep the node within the attach limits of its CSINode. */
-export function canAttach(host: Host, pod: Pod, cluster: Cluster): boolean {
-  if (pod.volumeClaims.length === 0) return true;
-  const index = indexOf(cluster);
-  const reported = host.nodeName === undefined ? undefined : index.attachLimits.get(host.nodeName);
-  const attached = attachedTo(host, cluster);
-  const added = volumesOf(pod, index).filter(({ claim }) => !attached.has(claim));
-  const all = [...attached.values(), ...added];
-  return added.every(({ driver = '' }) => {
-    const countIn = (volumes: readonly PodVolume[]) => volumes.filter((volume) => volume.driver === driver).length;
-    // A node in flight reports no limit yet, and is held to the same one as a new node.
-    const expected = host.inFlight && Math.max(index.lowestAttachLimits.get(driver) ?? Infinity, countIn(added));
-    return countIn(all) <= (reported?.[driver] ?? expected ?? Infinity);
-  });
-}
-
-export function attach(host: Host, pod: Pod, cluster: Cluster): void {
-  if (pod.volumeClaims.length === 0) return;
-  for (const volume of volumesOf(pod, indexOf(cluster))) attachedTo(host, cluster).set(volume.claim, volume);
-}
-
-function attachedTo(host: Host, cluster: Cluster): Map<string, PodVolume> {
-  host.attached ??= new Map(host.pods.flatMap((pod) => volumesOf(pod, indexOf(cluster))).map((it) => [it.claim, it]));
-  return host.attached;
 }

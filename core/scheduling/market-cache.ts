@@ -1,14 +1,18 @@
 /** Building the market is most of the work for a few pods, and its inputs seldom change from one plan to the next. */
 
 import type { InstanceType } from '../capacity/model.ts';
-import type { DaemonSet } from '../cluster/model.ts';
+import type { DaemonSet, Pod } from '../cluster/model.ts';
+import { EBS_DRIVER } from '../cluster/volume-matching.ts';
 import { isStatic } from '../manifests/node-pool.ts';
 import { memo } from '../memo.ts';
+import { indexOf } from './cluster-index.ts';
 import type { PlanInput } from './model.ts';
 import { Market } from './offer-sets.ts';
 import { buildOffers, type Source } from './offers.ts';
 import { resourcesOf, shapesOf } from './pod-classes.ts';
 import { labelDemandOf, templatesOf } from './templates.ts';
+import { EBS_VOLUMES } from './vectors.ts';
+import { volumesOf } from './volumes.ts';
 
 const MAX_MARKETS = 8;
 /** A market that has remembered more sets than this is built anew. */
@@ -28,7 +32,9 @@ export function marketOf({ cluster, pods, pools }: Pick<PlanInput, 'cluster' | '
     .flatMap(({ manifest, instanceTypes }) =>
       templatesOf(manifest, labelDemand).map((template) => ({ template, instanceTypes })),
     );
-  return marketFor(sources, cluster.daemonSets, resourcesOf(shapes));
+  const usesEbs = (pod: Pod) =>
+    pod.volumeClaims.length > 0 && volumesOf(pod, indexOf(cluster)).some(({ driver }) => driver === EBS_DRIVER);
+  return marketFor(sources, cluster.daemonSets, [...resourcesOf(shapes), ...(pods.some(usesEbs) ? [EBS_VOLUMES] : [])]);
 }
 
 function marketFor(sources: readonly Source[], daemonSets: readonly DaemonSet[], resources: readonly string[]): Market {

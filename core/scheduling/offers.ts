@@ -9,7 +9,7 @@ import { compareText } from '../order.ts';
 import { runsOn, totalRequests } from './daemons.ts';
 import { canonicalKey, type LabelReader, meetsAll, NODE_NAME, requiredTerms } from './requirements.ts';
 import type { Template } from './templates.ts';
-import { toVector, type Vector } from './vectors.ts';
+import { EBS_VOLUMES, toVector, type Vector } from './vectors.ts';
 
 /** One exact node that could be launched. */
 export interface Offer {
@@ -114,8 +114,10 @@ function daemonFinder(template: Template, daemonSets: readonly DaemonSet[]): (re
     });
 }
 
-function roomOn({ allocatable }: InstanceType, { requests }: Daemons, resources: readonly string[]): Vector | null {
+function roomOn(type: InstanceType, { requests }: Daemons, resources: readonly string[]): Vector | null {
+  const { allocatable, ebsAttachments = Number.MAX_SAFE_INTEGER } = type;
   const room = toVector(allocatable, resources);
+  if (resources.includes(EBS_VOLUMES)) room[resources.indexOf(EBS_VOLUMES)] = ebsAttachments;
   for (const name in requests) {
     const left = (allocatable[name] ?? 0) - (requests[name] ?? 0);
     if (left < 0) return null;

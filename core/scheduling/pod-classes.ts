@@ -1,14 +1,15 @@
 /** Pods that no constraint tells apart are planned as one class, so that work grows with classes and not with pods. */
 
 import type { Pod, PodShape } from '../cluster/model.ts';
+import { EBS_DRIVER } from '../cluster/volume-matching.ts';
 import { LABEL } from '../kubernetes/names.ts';
 import type { PodAffinityTerm } from '../kubernetes/objects.ts';
 import { labelValue } from '../kubernetes/selectors.ts';
 import { compareText, groupBy } from '../order.ts';
-import type { ClusterIndex } from './cluster-index.ts';
+import { type ClusterIndex, usersByClaim } from './cluster-index.ts';
 import { labelKeysOf, type Subject } from './pod-selectors.ts';
 import { requiredTerms } from './requirements.ts';
-import { BASIC_RESOURCES, toVector, type Vector } from './vectors.ts';
+import { BASIC_RESOURCES, EBS_VOLUMES, toVector, type Vector } from './vectors.ts';
 import { type PodVolume, volumesOf } from './volumes.ts';
 
 export interface PodClass extends Subject {
@@ -17,6 +18,8 @@ export interface PodClass extends Subject {
   readonly size: Vector;
   /** Those of its first pod. The others' have the same drivers and topology. */
   readonly volumes: readonly PodVolume[];
+  /** Those of them that serve one node or one pod, and that another pod uses too. All of its pods use these. */
+  readonly sharedDisks: readonly PodVolume[];
 }
 
 export function shapesOf(pods: readonly Pod[]): PodShape[] {
@@ -43,20 +46,45 @@ export function topologyTermsOf({ affinity, spread }: PodShape): PodAffinityTerm
 export function classify(pods: readonly Pod[], resources: readonly string[], index: ClusterIndex): PodClass[] {
   const read = shapesOf(pods).flatMap(topologyTermsOf).flatMap(labelKeysOf);
   const labelKeys = [...new Set([...read, ...index.labelKeys])].sort(compareText);
+  const storageOf = storageFinder(pods, index);
   const keyOf = (pod: Pod) => {
     let key = `${pod.shape.id} ${pod.namespace}`;
     for (const name of labelKeys) key += ` ${labelValue(pod.labels, name) ?? '?'}`;
     if (pod.volumeClaims.length === 0) return key;
-    return key + JSON.stringify(volumesOf(pod, index).map(({ driver, terms, fault }) => [driver, terms, fault]));
+    const { volumes, sharedDisks, ebsCount } = storageOf(pod);
+    const needs = volumes.map(({ driver, terms, fault, choices }) => [driver, terms, fault, choices?.id]);
+    return key + JSON.stringify([needs, sharedDisks.map(({ claim }) => claim), ebsCount]);
   };
   const groups = [...groupBy(pods, keyOf)].sort(([a], [b]) => compareText(a, b));
   return groups.flatMap(([, members]) => {
     const [first] = members.sort(oldestFirst);
     if (!first) return [];
     const { namespace, labels, shape } = first;
-    const size = toVector(shape.requests, resources);
-    return { namespace, labels, shape, pods: members, size, volumes: volumesOf(first, index) };
+    const { volumes, sharedDisks, ebsCount } = storageOf(first);
+    const size = toVector(ebsCount > 0 ? { ...shape.requests, [EBS_VOLUMES]: ebsCount } : shape.requests, resources);
+    return { namespace, labels, shape, pods: members, size, volumes, sharedDisks };
   });
+}
+
+interface PodStorage extends Pick<PodClass, 'volumes' | 'sharedDisks'> {
+  /** How many of a new node's EBS attachments it takes. Of pods that share a disk, the oldest is charged for it. */
+  readonly ebsCount: number;
+}
+
+function storageFinder(pods: readonly Pod[], index: ClusterIndex): (pod: Pod) => PodStorage {
+  const placing = usersByClaim(pods);
+  for (const users of placing.values()) users.sort(oldestFirst);
+  return (pod) => {
+    const volumes = volumesOf(pod, index);
+    const isOther = (user: Pod) => user.name !== pod.name;
+    const sharedDisks = volumes.filter(
+      ({ claim, exclusive }) =>
+        exclusive && [placing, index.claimUsers].some((users) => users.get(claim)?.some(isOther)),
+    );
+    const isCharged = ({ claim, driver, exclusive }: PodVolume) =>
+      driver === EBS_DRIVER && (exclusive !== 'node' || placing.get(claim)?.[0] === pod);
+    return { volumes, sharedDisks, ebsCount: volumes.filter(isCharged).length };
+  };
 }
 
 /** Shorter names first puts `web-9` before `web-10`. */

@@ -3,10 +3,12 @@
 import type { Pod } from '../cluster/model.ts';
 import { groupBy } from '../order.ts';
 import { type Board, loosestDemand, putOnHost } from './board.ts';
+import { indexOf } from './cluster-index.ts';
 import type { Demand } from './demands.ts';
 import { hasPlaceFor } from './host-fit.ts';
-import { canAttach, type Host, isAmong } from './hosts.ts';
+import { type Host, isAmong } from './hosts.ts';
 import { groupKey, groupOf } from './pod-groups.ts';
+import { volumesOf } from './volumes.ts';
 
 interface Candidate {
   readonly pod: Pod;
@@ -73,5 +75,5 @@ function placesOn({ inFlight, pods }: Host): Map<string, number> {
 /** Domain rules are not asked again: they held for the earlier plan as a whole, in an order that is not kept. */
 function stillHolds(board: Board, host: Host, pod: Pod, demand: Demand): boolean {
   if (!host.inFlight?.launched) return true;
-  return hasPlaceFor(demand, host) && canAttach(host, pod, board.input.cluster);
+  return hasPlaceFor(demand, host) && demand.binder.admits(host, volumesOf(pod, indexOf(board.input.cluster)));
 }

@@ -1,9 +1,8 @@
-/** Turns a pod's spreads, affinities, host ports and volumes into rules over tallies. */
+/** Turns a pod's spreads, affinities and host ports into rules over tallies. */
 
 import type { Cluster } from '../cluster/model.ts';
 import { LABEL } from '../kubernetes/names.ts';
 import type { PodAffinityTerm, TopologySpreadConstraint } from '../kubernetes/objects.ts';
-import { groupBy } from '../order.ts';
 import { indexOf } from './cluster-index.ts';
 import { bar, type DomainRule } from './domains.ts';
 import type { Cap, HostTally } from './neighbours.ts';
@@ -48,8 +47,6 @@ export interface Rules {
   readonly caps: Cap[];
   /** These leave room in a tally for a new node's DaemonSet pods. */
   readonly newNodeCaps: Cap[];
-  /** For new nodes. One that exists is held to the limits that it reports. */
-  readonly attachCaps: Cap[];
   readonly company: Company[];
   readonly domainRules: DomainRule[];
   /** Keys that the node must have a label for. */
@@ -72,7 +69,6 @@ export function rulesOf(owner: PodClass, wishes: Wishes, cluster: Cluster, talli
     hostSpreads: [],
     caps: [],
     newNodeCaps: [],
-    attachCaps: [],
     company: [],
     domainRules: [],
     topologyKeys: [],
@@ -89,7 +85,6 @@ export function rulesOf(owner: PodClass, wishes: Wishes, cluster: Cluster, talli
   for (const term of wishes.affinity) addAffinity(scope, [term]);
   for (const constraint of hardSpread) addSpread(scope, constraint, hardSpread);
   for (const constraint of wishes.spread) addSpread(scope, constraint, [constraint]);
-  addAttachLimits(scope);
   return rules;
 }
 
@@ -184,15 +179,4 @@ function filterOf(
       meetsAny(read, terms) &&
       !(heedsTaints && blockingTaint(shape, taints)),
   };
-}
-
-function addAttachLimits({ owner, cluster, tallies, rules }: Scope): void {
-  for (const [driver, { length: weight }] of groupBy(owner.volumes, ({ driver = '' }) => driver)) {
-    const lowest = indexOf(cluster).lowestAttachLimits.get(driver);
-    if (lowest === undefined) continue;
-    const tally = tallies.named(`volumes ${driver}`);
-    const { marks } = tallies.membershipsOf(owner);
-    if (!marks.some((mark) => mark.tally === tally)) marks.push({ tally, weight });
-    rules.attachCaps.push({ tally, limit: Math.max(lowest, weight), lasting: false });
-  }
 }

@@ -6,6 +6,8 @@ export type Vector = Float64Array;
 
 /** Every list of names starts with these. */
 export const BASIC_RESOURCES: readonly string[] = ['cpu', 'memory', 'pods'];
+/** A new node's EBS attachments are packed like a resource. Only a plan with such volumes has this name in its list. */
+export const EBS_VOLUMES = 'EBS volumes';
 /** On EC2, a core costs about as much as 8 GiB. */
 const BYTES_PER_MILLICORE = 2 ** 33 / 1000;
 
