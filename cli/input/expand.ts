@@ -34,9 +34,11 @@ export function expandToCluster(objects: readonly KubeObject[]): { cluster: Clus
     return [podOf(workload, first)];
   });
   const rawPods = [...ofKind(objects, 'Pod'), ...created.map(({ pod }) => pod)];
+  const ephemeral = rawPods.flatMap(ephemeralClaims);
   const { claims, volumes, assumedClasses } = settleClaims(
-    allClaims(objects, [...created.flatMap(({ claims }) => claims), ...rawPods.flatMap(ephemeralClaims)]),
+    allClaims(objects, [...created.flatMap(({ claims }) => claims), ...ephemeral]),
     objects,
+    ephemeral,
   );
   const read = clusterFrom([
     ...objects.filter(({ kind }) => !REWRITTEN_KINDS.includes(kind)),

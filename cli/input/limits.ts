@@ -17,3 +17,5 @@ export const MAX_ALIASED_VALUES = 2_000_000;
 export const MAX_PODS = 500_000;
 /** The `replicas` of one static NodePool. Kubernetes itself supports 5,000 nodes. */
 export const MAX_STATIC_NODES = 10_000;
+/** The most objects that one warning names. */
+export const MAX_NAMES = 20;

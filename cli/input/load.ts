@@ -2,14 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { type Diagnostic, type Place, RefusedInput } from '../errors.ts';
 import { inCurrentForm } from '../migrate/convert.ts';
+import { applyAutoscalers, isAutoscaler, readAutoscaler } from './autoscalers.ts';
 import type { Path } from './document.ts';
 import { type Entry, entriesIn, idOf, titleOf } from './entries.ts';
 import { collecting, readSources } from './sources.ts';
+import { isRead, remarksOnUnread } from './unread-kinds.ts';
 import { type Loaded, validate } from './validate.ts';
-import { checkPodCount } from './workloads.ts';
+import { checkPodCount, heldBack } from './workloads.ts';
 
 export interface Input {
-  /** Valid objects of the kinds that tenon reads, each with its namespace. Workloads are not yet turned into pods. */
+  /** Valid objects of the kinds that tenon reads, each with its namespace. Workloads have their autoscalers' bounds, and no pods yet. */
   readonly objects: KubeObject[];
   readonly warnings: readonly Diagnostic[];
   /** Where a field of one of `objects` is written or, if it is not, its nearest parent. */
@@ -30,14 +32,20 @@ export async function inspectInput(
   const diagnostics: Diagnostic[] = [];
   const sources = await readSources(paths, diagnostics);
   const entries = sources.flatMap((source) => entriesIn(source, diagnostics));
-  const valid = inCurrentForm(entries, diagnostics).flatMap((entry) =>
-    collecting(entry.source, diagnostics, () => validate(entry, diagnostics)),
-  );
+  const current = inCurrentForm(entries, diagnostics);
+  const valid = current
+    .filter(isRead)
+    .flatMap((entry) => collecting(entry.source, diagnostics, () => validate(entry, diagnostics)));
+  const autoscalers = current
+    .filter(isAutoscaler)
+    .flatMap((entry) => collecting(entry.source, diagnostics, () => readAutoscaler(entry, diagnostics)));
+  diagnostics.push(...remarksOnUnread(current.filter((entry) => !isRead(entry) && !isAutoscaler(entry))));
   const origins = new Map(withoutRepeats(valid, diagnostics).map(({ object, entry }) => [object, entry]));
   const objects = [...origins.keys()];
   const locate = (object: KubeObject, path: Path = []): Place =>
     origins.get(object)?.locate(path) ?? { file: '(unknown)' };
-  diagnostics.push(...checkPodCount(objects, locate));
+  diagnostics.push(...applyAutoscalers(autoscalers, objects));
+  diagnostics.push(...checkPodCount(objects, locate), ...heldBack(objects, locate));
   const having = (wanted: Diagnostic['severity']) => diagnostics.filter(({ severity }) => severity === wanted);
   return { objects, warnings: having('warning'), errors: having('error'), locate };
 }

@@ -73,7 +73,7 @@ export const claimSpec = fields({
   accessModes,
   volumeMode,
   selector: labelSelector,
-  resources: z.looseObject({ requests: resourceList }).optional(),
+  resources: z.looseObject({ requests: z.record(z.string(), z.union([z.string(), z.number()])).optional() }).optional(),
 });
 export const claimTemplate = fields({ metadata: metadata.optional(), spec: claimSpec.optional() });
 

@@ -16,7 +16,6 @@ import { type Entry, errorIn, titleOf } from './entries.ts';
 import { READ_KINDS, SCHEMAS } from './kinds.ts';
 import { bearingOf, fixForPlaceholder, type Placeholder, standInFor } from './placeholders.ts';
 import { tidy } from './tidy.ts';
-import { remarksOnUnread } from './unread-kinds.ts';
 
 export interface Loaded {
   readonly object: KubeObject;
@@ -31,16 +30,11 @@ const READERS: Readonly<Record<string, (raw: unknown) => Reading<unknown>>> = {
   NodeOverlay: readNodeOverlay,
 };
 
-/** Gives the object if it is valid and of a kind that is read, and otherwise nothing. */
+/** For an entry of a kind that is read: gives the object if it is valid, and otherwise nothing. */
 export function validate(given: Entry, diagnostics: Diagnostic[]): Loaded[] {
-  const known = READ_KINDS.get(given.kind);
-  if (given.apiVersion !== known?.apiVersion) {
-    diagnostics.push(...remarksOnUnread(given));
-    return [];
-  }
   const { fields, placeholders } = tidy(given.fields);
   const entry = { ...given, fields };
-  settleName(entry, known.namespaced);
+  settleName(entry, READ_KINDS.get(given.kind)?.namespaced ?? false);
   for (const { path } of placeholders) useStandIn(fields, path);
   const found = problemsOf(entry);
   const isAtAny = (path: Path, others: readonly { path: Path }[]) =>

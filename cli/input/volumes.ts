@@ -37,6 +37,7 @@ export function ephemeralClaims({ metadata, spec }: Checked<'Pod'>): Claim[] {
 export function settleClaims(
   given: readonly Claim[],
   objects: readonly KubeObject[],
+  ephemeral: readonly Claim[] = [],
 ): { claims: Claim[]; volumes: KubeObject[]; assumedClasses: KubeObject[] } {
   const classes = ofKind(objects, 'StorageClass');
   const known = new Map(classes.map((storageClass) => [storageClass.metadata.name, storageClass]));
@@ -59,12 +60,14 @@ export function settleClaims(
     return boundTo(classed, volume.metadata.name);
   });
   const wanted = new Set(claims.flatMap(({ spec }) => (!spec.volumeName && spec.storageClassName) || []));
+  // An ephemeral claim is made anew whenever its pod moves, so its class is needed even if it is bound.
+  for (const { spec } of ephemeral) wanted.add(spec.storageClassName || byDefault || UNNAMED_DEFAULT);
   const assumedClasses = [...wanted]
     .filter((name) => !known.has(name))
     .map((name) => ({
       apiVersion: 'storage.k8s.io/v1',
       kind: 'StorageClass',
-      metadata: { name },
+      metadata: { name, annotations: name === UNNAMED_DEFAULT ? { [DEFAULT_CLASS]: 'true' } : undefined },
       provisioner: 'ebs.csi.aws.com',
       volumeBindingMode: 'WaitForFirstConsumer',
     }));

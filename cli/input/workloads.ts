@@ -6,7 +6,7 @@ import { groupBy } from '../../core/order.ts';
 import type { Diagnostic, Place } from '../errors.ts';
 import type { Path } from './document.ts';
 import { type Checked, ofKind } from './kinds.ts';
-import { MAX_PODS } from './limits.ts';
+import { MAX_NAMES, MAX_PODS } from './limits.ts';
 
 export type Workload = Checked<'Deployment' | 'ReplicaSet' | 'StatefulSet' | 'Job'>;
 type Replicated = { readonly workload: Workload; readonly replicas: number };
@@ -87,6 +87,34 @@ export function checkPodCount(
       fix: `lower it in ${largest.kind} "${largest.metadata.name}", which asks for the most.`,
     },
   ];
+}
+
+/** Names the pods and workloads that wait for something other than a node, and so are in no estimate. */
+export function heldBack(
+  objects: readonly KubeObject[],
+  locate: (object: KubeObject, path: Path) => Place,
+): Diagnostic[] {
+  const templated = workloadsIn(objects).filter(
+    ({ workload, replicas }) => replicas > 0 && workload.spec.template.spec.schedulingGates?.length,
+  );
+  const gated = ofKind(objects, 'Pod').filter(({ spec }) => !spec.nodeName && spec.schedulingGates?.length);
+  const groups: [held: readonly KubeObject[], cause: string, field: string][] = [
+    [[...templated.map(({ workload }) => workload), ...gated], 'a scheduling gate holds', 'schedulingGates'],
+    [ofKind(objects, 'Job').filter(({ spec }) => spec.suspend), 'spec.suspend holds', 'spec.suspend'],
+  ];
+  return groups.flatMap(([held, cause, field]) => {
+    const [first] = held;
+    if (!first) return [];
+    const names = held.slice(0, MAX_NAMES).map(({ kind, metadata }) => `${kind} "${metadata.name}"`);
+    const rest = held.length > MAX_NAMES ? ` and ${held.length - MAX_NAMES} more` : '';
+    const summary = `left out the pods that ${cause}: ${names.join(', ')}${rest}`;
+    return {
+      severity: 'warning',
+      summary,
+      locate: () => locate(first, ['spec']),
+      fix: `to count them, remove ${field}.`,
+    };
+  });
 }
 
 export function isFinished({ status }: Checked<'Pod'>): boolean {

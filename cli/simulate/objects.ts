@@ -1,4 +1,5 @@
 import { KARPENTER_LABEL } from '../../core/cluster/reduce-karpenter.ts';
+import type { StorageClass } from '../../core/cluster/model.ts';
 import { countOf } from '../../core/count.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
@@ -43,7 +44,7 @@ export function forSimulation(
   const given = new Set(ofKind([...classes, ...objects], 'StorageClass').map(({ metadata }) => metadata.name));
   const assumed = cluster.storageClasses
     .filter(({ name }) => !given.has(name))
-    .map(({ name, driver }) => assumedClass(name, driver));
+    .map(assumedClass);
   return {
     objects: [
       ...objects.filter(({ kind }) => !rewritten.has(kind)),
@@ -65,9 +66,8 @@ function asOrdinaryWorkload({ labels = {}, ...metadata }: KubeObject['metadata']
   return { ...metadata, labels: Object.fromEntries(Object.entries(labels).filter((label) => !isKarpenter(label))) };
 }
 
-/** It is marked as a default for the sake of claims that name no class. A default from the files comes first. */
-function assumedClass(name: string, provisioner: string): KubeObject {
-  const metadata = { name, annotations: { [DEFAULT_CLASS]: 'true' } };
+function assumedClass({ name, driver: provisioner, defaultSince }: StorageClass): KubeObject {
+  const metadata = { name, annotations: { [DEFAULT_CLASS]: String(defaultSince !== undefined) } };
   return {
     apiVersion: 'storage.k8s.io/v1',
     kind: 'StorageClass',
