@@ -1,5 +1,5 @@
-import { KARPENTER_LABEL } from '../../core/cluster/reduce-karpenter.ts';
 import type { StorageClass } from '../../core/cluster/model.ts';
+import { KARPENTER_LABEL } from '../../core/cluster/reduce-karpenter.ts';
 import { countOf } from '../../core/count.ts';
 import type { KubeObject } from '../../core/kubernetes/objects.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
@@ -42,9 +42,7 @@ export function forSimulation(
   // NodeClaims in files are Karpenter's, and would keep tenon in shadow mode.
   const rewritten = new Set(['NodeClaim', 'Pod', 'PersistentVolumeClaim', ...workloads.map(({ kind }) => kind)]);
   const given = new Set(ofKind([...classes, ...objects], 'StorageClass').map(({ metadata }) => metadata.name));
-  const assumed = cluster.storageClasses
-    .filter(({ name }) => !given.has(name))
-    .map(assumedClass);
+  const assumed = cluster.storageClasses.filter(({ name }) => !given.has(name)).map(assumedClass);
   return {
     objects: [
       ...objects.filter(({ kind }) => !rewritten.has(kind)),

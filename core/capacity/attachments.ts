@@ -20,6 +20,9 @@ const MOST_SHARED = 31;
 /** The Graviton 3 families are of the seventh generation, and still share. */
 const GRAVITON_3 = /^[a-z]+7g/;
 
+/** Attachments that go to devices which a catalog's record does not show. */
+const UNLISTED_DEVICES: Readonly<Record<string, number>> = { 'g5.48xlarge': 2, 'vt1.3xlarge': 2, 'vt1.6xlarge': 4 };
+
 /** Reads the class once, and gives the function to call for each type. */
 export function attachmentsUnder(nodeClass: NodeClass): (record: InstanceRecord) => number {
   const ownVolumes = Math.max(1, blockDeviceMappings(nodeClass).length);
@@ -48,7 +51,8 @@ function estimateLimit(record: InstanceRecord): AttachmentLimit {
   if (Number(lineageOf(name).generation) >= 7 && !GRAVITON_3.test(name)) return LEAST_DEDICATED;
   const devices = GpuInfo?.Gpus ?? NeuronInfo?.NeuronDevices ?? InferenceAcceleratorInfo?.Accelerators ?? [];
   const accelerators = devices.reduce((sum, { Count }) => sum + Count, 0);
-  return { attachments: Math.max(1, USUAL_SHARED - accelerators - estimateDisks(record)), shared: true };
+  const taken = accelerators + estimateDisks(record) + (UNLISTED_DEVICES[name] ?? 0);
+  return { attachments: Math.max(1, USUAL_SHARED - taken), shared: true };
 }
 
 /** No instance store disk of the types that are dense in them is under 2 TB. Other types have up to one for 8 vCPUs. */

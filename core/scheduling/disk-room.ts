@@ -9,7 +9,7 @@ import type { Host } from './hosts.ts';
 import { Neighbours } from './neighbours.ts';
 import type { OfferSet } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
-import { keepsDisks } from './shared-disks.ts';
+import { keepsDisks, withAttachments } from './shared-disks.ts';
 import { addTo, fits } from './vectors.ts';
 import { volumesOf } from './volumes.ts';
 
@@ -32,7 +32,12 @@ export function roomForAll(board: Board, classes: readonly PodClass[]): RoomForA
 
   const suiting = (demand: Demand) =>
     keepsDisks(demand, new Neighbours()) ? market.unionOf(offersFor(demand, market, input.cluster)) : market.none;
-  let offers = market.where(`holding ${load}`, ({ room }) => fits(load, room));
+  const whole = withAttachments(
+    load,
+    demands.flatMap(({ disks }) => disks),
+    market.resources,
+  );
+  let offers = market.where(`holding ${whole}`, ({ room }) => fits(whole, room));
   for (const demand of demands) offers = offers.and(suiting(demand));
   for (const rule of rules) offers = offersPassing(offers, rule.tally, testOf(rule));
 

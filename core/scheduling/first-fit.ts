@@ -14,7 +14,7 @@ import type { Host } from './hosts.ts';
 import { Neighbours } from './neighbours.ts';
 import { type OfferSet, peersOf } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
-import { keepsDisks } from './shared-disks.ts';
+import { keepsDisks, withAttachments } from './shared-disks.ts';
 import { sizeNode } from './sizing.ts';
 import type { Company } from './topology-rules.ts';
 import { addTo, fitsBeside } from './vectors.ts';
@@ -209,7 +209,7 @@ class Search {
   /** Puts the pod on the draft or, without one, on a node of its own. */
   #seat(pod: Pod, draft: Draft | undefined, { suitable, open }: Reach): boolean {
     const { market, allowance, input } = this.#board;
-    const demand = this.#demand;
+    const demand = this.#demandOnNewNode();
     const { size } = demand.podClass;
     if (draft && !fitsBeside(size, draft.load, draft.sizing.offers.ceiling)) return false;
     const own = this.#offersBeside(draft?.neighbours ?? NOBODY, suitable);
@@ -232,6 +232,14 @@ class Search {
     const { minValuesRelaxed } = sizing;
     putOnDraft(this.#board, draft, sizing, { pod, demand, offers: pinned, versatile, minValuesRelaxed });
     return true;
+  }
+
+  /** The first pod of a shared disk takes the attachment for them all. They stay together, however they are repacked. */
+  #demandOnNewNode(): Demand {
+    const { disks, podClass } = this.#demand;
+    if (disks.length === 0) return this.#demand;
+    const size = withAttachments(podClass.size, disks, this.#board.market.resources);
+    return { ...this.#demand, podClass: { ...podClass, size } };
   }
 
   /** The suitable offers on which the pod may be with these neighbours. */

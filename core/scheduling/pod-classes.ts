@@ -67,13 +67,12 @@ export function classify(pods: readonly Pod[], resources: readonly string[], ind
 }
 
 interface PodStorage extends Pick<PodClass, 'volumes' | 'sharedDisks'> {
-  /** How many of a new node's EBS attachments it takes. Of pods that share a disk, the oldest is charged for it. */
+  /** How many of a new node's EBS attachments it takes. A shared disk is charged later, to its first pod there. */
   readonly ebsCount: number;
 }
 
 function storageFinder(pods: readonly Pod[], index: ClusterIndex): (pod: Pod) => PodStorage {
   const placing = usersByClaim(pods);
-  for (const users of placing.values()) users.sort(oldestFirst);
   return (pod) => {
     const volumes = volumesOf(pod, index);
     const isOther = (user: Pod) => user.name !== pod.name;
@@ -81,9 +80,8 @@ function storageFinder(pods: readonly Pod[], index: ClusterIndex): (pod: Pod) =>
       ({ claim, exclusive }) =>
         exclusive && [placing, index.claimUsers].some((users) => users.get(claim)?.some(isOther)),
     );
-    const isCharged = ({ claim, driver, exclusive }: PodVolume) =>
-      driver === EBS_DRIVER && (exclusive !== 'node' || placing.get(claim)?.[0] === pod);
-    return { volumes, sharedDisks, ebsCount: volumes.filter(isCharged).length };
+    const ebsCount = volumes.filter((volume) => volume.driver === EBS_DRIVER && !sharedDisks.includes(volume)).length;
+    return { volumes, sharedDisks, ebsCount };
   };
 }
 

@@ -5,17 +5,21 @@
 
 import type { Cluster } from '../cluster/model.ts';
 import { isActive } from '../cluster/pods.ts';
+import { EBS_DRIVER } from '../cluster/volume-matching.ts';
 import { memo } from '../memo.ts';
 import { indexOf } from './cluster-index.ts';
 import type { HostTally, Neighbours } from './neighbours.ts';
 import type { PodClass } from './pod-classes.ts';
 import type { Tallies } from './tallies.ts';
+import { addTo, EBS_VOLUMES, toVector, type Vector } from './vectors.ts';
+import type { PodVolume } from './volumes.ts';
 
 export interface DiskRule {
   readonly claim: string;
   /** The pods that use the disk and have a place. */
   readonly tally: HostTally;
   readonly onePod: boolean;
+  readonly isEbs: boolean;
 }
 
 /** Counts the pods that stay where they are, and makes each class count as its pods are placed. */
@@ -25,7 +29,7 @@ export function diskRulesOf(
   tallies: Tallies,
 ): Map<PodClass, DiskRule[]> {
   const byClaim = new Map<string, DiskRule>();
-  const ruleOf = (claim: string, onePod: boolean): DiskRule => {
+  const ruleOf = ({ claim, exclusive, driver }: PodVolume): DiskRule => {
     const tally = tallies.named(`disk ${claim}`);
     const users = (indexOf(cluster).claimUsers.get(claim) ?? []).filter(isActive);
     // A pod that has not started may be on the wrong node already.
@@ -34,13 +38,11 @@ export function diskRulesOf(
       host.neighbours.mark(tally, 1);
       tally.total++;
     }
-    return { claim, tally, onePod };
+    return { claim, tally, onePod: exclusive === 'pod', isEbs: driver === EBS_DRIVER };
   };
   const rules = new Map<PodClass, DiskRule[]>();
   for (const podClass of classes.filter(({ sharedDisks }) => sharedDisks.length > 0)) {
-    const own = podClass.sharedDisks.map(({ claim, exclusive }) =>
-      memo(byClaim, claim, () => ruleOf(claim, exclusive === 'pod')),
-    );
+    const own = podClass.sharedDisks.map((disk) => memo(byClaim, disk.claim, () => ruleOf(disk)));
     tallies.membershipsOf(podClass).marks.push(...own.map(({ tally }) => ({ tally, weight: 1 })));
     rules.set(podClass, own);
   }
@@ -50,6 +52,12 @@ export function diskRulesOf(
 /** Whether a pod with these neighbours would get each of its disks. */
 export function keepsDisks({ disks }: { readonly disks: readonly DiskRule[] }, neighbours: Neighbours): boolean {
   return disks.every(({ tally, onePod }) => tally.total === 0 || (!onePod && neighbours.count(tally) > 0));
+}
+
+/** The size, with an attachment for each of the EBS disks that no pod has brought to a node yet. */
+export function withAttachments(size: Vector, disks: readonly DiskRule[], resources: readonly string[]): Vector {
+  const count = new Set(disks.filter(({ isEbs, tally }) => isEbs && tally.total === 0)).size;
+  return addTo(toVector({ [EBS_VOLUMES]: count }, resources), size);
 }
 
 /** Divides the items into groups, such that any two that have a key in common are in one group. */

@@ -5,10 +5,20 @@ import { claim, using, volume } from '../../storage-objects.ts';
 import { inspect } from '../files.ts';
 
 const load = (...items) => inspect({ 'in.json': { apiVersion: 'v1', kind: 'List', items } });
-const object = (apiVersion, kind, spec = {}, metadata = {}) => ({ apiVersion, kind, metadata: { name: 'it', ...metadata }, spec });
+const object = (apiVersion, kind, spec = {}, metadata = {}) => ({
+  apiVersion,
+  kind,
+  metadata: { name: 'it', ...metadata },
+  spec,
+});
 const hpa = (spec, kind = 'Deployment') =>
-  object('autoscaling/v2', 'HorizontalPodAutoscaler', { maxReplicas: 9, scaleTargetRef: { kind, name: 'web' }, ...spec });
-const keda = (spec, metadata) => object('keda.sh/v1alpha1', 'ScaledObject', { scaleTargetRef: { name: 'web' }, ...spec }, metadata);
+  object('autoscaling/v2', 'HorizontalPodAutoscaler', {
+    maxReplicas: 9,
+    scaleTargetRef: { kind, name: 'web' },
+    ...spec,
+  });
+const keda = (spec, metadata) =>
+  object('keda.sh/v1alpha1', 'ScaledObject', { scaleTargetRef: { name: 'web' }, ...spec }, metadata);
 const web = (replicas) => ({ ...deployment('web'), spec: { ...deployment('web').spec, replicas } });
 
 test.each([
@@ -45,12 +55,20 @@ test.each([
 });
 
 test('kinds that make no pods are passed over in silence', async () => {
-  const kinds = 'v1 Service,v1 ConfigMap,rbac.authorization.k8s.io/v1 Role,networking.k8s.io/v1 Ingress,monitoring.coreos.com/v1 ServiceMonitor';
+  const kinds =
+    'v1 Service,v1 ConfigMap,rbac.authorization.k8s.io/v1 Role,networking.k8s.io/v1 Ingress,monitoring.coreos.com/v1 ServiceMonitor';
   const { errors, warnings } = await load(...kinds.split(',').map((words) => object(...words.split(' '))));
   expect(errors + warnings).toBe('');
 });
 
-test.each([['manual'], [''], [undefined]])('a claim of the class %j binds a volume of the input at once', async (storageClassName) => {
-  const { objects } = await load(volume('made', { zone: 'c', storageClassName }), claim('data', { storageClassName }), pod('db', { spec: using('data') }));
-  expect(expandToCluster(objects).cluster.volumeClaims).toMatchObject([{ volumeName: 'made', bindCompleted: true }]);
-});
+test.each([['manual'], [''], [undefined]])(
+  'a claim of the class %j binds a volume of the input at once',
+  async (storageClassName) => {
+    const { objects } = await load(
+      volume('made', { zone: 'c', storageClassName }),
+      claim('data', { storageClassName }),
+      pod('db', { spec: using('data') }),
+    );
+    expect(expandToCluster(objects).cluster.volumeClaims).toMatchObject([{ volumeName: 'made', bindCompleted: true }]);
+  },
+);

@@ -19,12 +19,19 @@ test.each(readdirSync(folder))('%s', async (name) => {
   const { nodes, unschedulable: waiting } = JSON.parse(stdout);
   const { create: created = [], remove: removed = [] } = Object.fromEntries(groupBy(nodes, ({ action }) => action));
   const bought = create
-    ? created.map(({ instanceType, zone }) => (create[0].includes(' ') ? `${instanceType} ${zone}` : instanceType)).sort()
+    ? created
+        .map(({ instanceType, zone }) => (create[0].includes(' ') ? `${instanceType} ${zone}` : instanceType))
+        .sort()
     : created.reduce((sum, { pricePerHour }) => sum + pricePerHour, 0);
   expect({
     bought,
     removed: removed.length,
     waiting: waiting.length,
     said: says.filter((words) => stderr.replaceAll(name, '').includes(words)),
-  }).toEqual({ bought: create ?? expect.closeTo(createdCostPerHour, 9), removed: remove, waiting: unschedulable, said: says });
+  }).toEqual({
+    bought: create ?? expect.closeTo(createdCostPerHour, 9),
+    removed: remove,
+    waiting: unschedulable,
+    said: says,
+  });
 });

@@ -3,7 +3,18 @@ import { checkPlan } from '../../../core/checking/check-plan.ts';
 import { LABEL } from '../../../core/kubernetes/names.ts';
 import { seededRandom } from '../../../sim/random.ts';
 import { BY_HAND, claim, disk, using, volume } from '../../storage-objects.ts';
-import { attachLimit, instanceType, node, planInput, plannedNode, pod, pool, required, spread, term } from '../checking/build.ts';
+import {
+  attachLimit,
+  instanceType,
+  node,
+  planInput,
+  plannedNode,
+  pod,
+  pool,
+  required,
+  spread,
+  term,
+} from '../checking/build.ts';
 import { planFor, replicas, TYPES, testRows } from './planning.ts';
 
 const GP3 = { ...BY_HAND, metadata: { name: 'gp3' }, provisioner: 'ebs.csi.aws.com' };
@@ -18,17 +29,26 @@ const shards = (count) =>
   Array.from({ length: count }, (_, i) => claiming(`shard-${i}`, { storageClassName: 'gp3' }, { cpu: '10m' })).flat();
 const attaching = (name, cpus, ebsAttachments) => ({ ...instanceType(name, cpus), ebsAttachments });
 const ofType = (name) => ({ labels: { [LABEL.instanceType]: name, [LABEL.nodePool]: 'general' } });
-const ephemeral = (storageClassName) => [
-  disk('etl-tmp', { zone: 'a' }),
-  pod('etl', { nodeName: 'old', volumes: [{ name: 'tmp', ephemeral: { volumeClaimTemplate: { spec: { storageClassName } } } }] }),
-].flat();
+const ephemeral = (storageClassName) =>
+  [
+    disk('etl-tmp', { zone: 'a' }),
+    pod('etl', {
+      nodeName: 'old',
+      volumes: [{ name: 'tmp', ephemeral: { volumeClaimTemplate: { spec: { storageClassName } } } }],
+    }),
+  ].flat();
 const inZoneB = { allowedTopologies: [{ matchLabelExpressions: [{ key: LABEL.zone, values: ['b'] }] }] };
 const smallOnly = [pool('general', [instanceType('m.2', 2)])];
 
 testRows([
   {
     name: 'pods that share a disk get one node, though two would be cheaper',
-    objects: [data(), sharer('reader', { cpu: '1900m' }), sharer('writer', { cpu: '1900m' }), node('n1', 'a', { cpu: 2 })],
+    objects: [
+      data(),
+      sharer('reader', { cpu: '1900m' }),
+      sharer('writer', { cpu: '1900m' }),
+      node('n1', 'a', { cpu: 2 }),
+    ],
     want: { together: ['reader writer'], placed: [] },
   },
   {
@@ -38,17 +58,32 @@ testRows([
   },
   {
     name: 'disks tie pods together through a third',
-    objects: [data(), disk('logs', { zone: 'a' }), sharer('a'), sharer('b', using('data', 'logs')), sharer('c', using('logs'))],
+    objects: [
+      data(),
+      disk('logs', { zone: 'a' }),
+      sharer('a'),
+      sharer('b', using('data', 'logs')),
+      sharer('c', using('logs')),
+    ],
     want: { together: ['a b c'] },
   },
   {
     name: 'the first of them goes where the others may follow',
-    objects: [GP3, claim('data', { storageClassName: 'gp3' }), sharer('a', { cpu: 2 }), sharer('b', { nodeSelector: { [LABEL.zone]: 'c' } })],
+    objects: [
+      GP3,
+      claim('data', { storageClassName: 'gp3' }),
+      sharer('a', { cpu: 2 }),
+      sharer('b', { nodeSelector: { [LABEL.zone]: 'c' } }),
+    ],
     want: { together: ['a b'], zones: ['c', 'c'] },
   },
   {
     name: 'one of them may seek the other by affinity',
-    objects: [data(), sharer('reader', { cpu: 2, affinity: { podAffinity: required(term(LABEL.hostname, 'writer')) } }), sharer('writer')],
+    objects: [
+      data(),
+      sharer('reader', { cpu: 2, affinity: { podAffinity: required(term(LABEL.hostname, 'writer')) } }),
+      sharer('writer'),
+    ],
     want: { together: ['reader writer'] },
   },
   {
@@ -64,10 +99,19 @@ testRows([
   },
   {
     name: 'a pod that is terminating holds no disk',
-    objects: [data(), node('n1', 'a', { cpu: 1 }), sharer('old', { nodeName: 'n1', deletionTimestamp: '2026-01-01T00:00:00Z' }), sharer('new')],
+    objects: [
+      data(),
+      node('n1', 'a', { cpu: 1 }),
+      sharer('old', { nodeName: 'n1', deletionTimestamp: '2026-01-01T00:00:00Z' }),
+      sharer('new'),
+    ],
     want: { together: ['new'] },
   },
-  ...[{ accessModes: ['ReadWriteMany'] }, { accessModes: ['ReadOnlyMany'] }, { csi: { driver: 'efs.csi.aws.com' } }].map((options) => ({
+  ...[
+    { accessModes: ['ReadWriteMany'] },
+    { accessModes: ['ReadOnlyMany'] },
+    { csi: { driver: 'efs.csi.aws.com' } },
+  ].map((options) => ({
     name: `a volume with ${JSON.stringify(options)} serves many nodes`,
     objects: [data(options), sharer('a'), sharer('b')],
     pools: smallOnly,
@@ -86,7 +130,12 @@ testRows([
   },
   {
     name: 'each volume made beforehand binds once',
-    objects: [BY_HAND, byHand('v1', { zone: 'b' }), byHand('v2', { zone: 'c' }), ...['db-0', 'db-1', 'db-2'].map((name) => claiming(name))],
+    objects: [
+      BY_HAND,
+      byHand('v1', { zone: 'b' }),
+      byHand('v2', { zone: 'c' }),
+      ...['db-0', 'db-1', 'db-2'].map((name) => claiming(name)),
+    ],
     want: { zones: ['b', 'c'], unplaced: ['db-2'] },
   },
   ...Object.entries({
@@ -98,27 +147,55 @@ testRows([
     released: { phase: 'Released' },
   }).map(([what, options]) => ({
     name: `a volume that is ${what} is passed over`,
-    objects: [BY_HAND, byHand('v1', { zone: 'a', ...options }), byHand('v2', { zone: 'c', size: '20Gi' }), claiming('db')],
+    objects: [
+      BY_HAND,
+      byHand('v1', { zone: 'a', ...options }),
+      byHand('v2', { zone: 'c', size: '20Gi' }),
+      claiming('db'),
+    ],
     want: { zones: ['c'] },
   })),
   {
     name: "a claim's selector chooses",
-    objects: [BY_HAND, byHand('v1', { zone: 'a' }), byHand('v2', { zone: 'c', labels: { a: 'b' } }), claiming('db', { selector: { matchLabels: { a: 'b' } } })],
+    objects: [
+      BY_HAND,
+      byHand('v1', { zone: 'a' }),
+      byHand('v2', { zone: 'c', labels: { a: 'b' } }),
+      claiming('db', { selector: { matchLabels: { a: 'b' } } }),
+    ],
     want: { zones: ['c'] },
   },
   {
     name: 'a volume that is reserved for the claim comes before the class',
-    objects: [GP3, volume('v1', { zone: 'c', claimRef: { namespace: 'default', name: 'db' } }), claiming('db', { storageClassName: 'gp3' })],
+    objects: [
+      GP3,
+      volume('v1', { zone: 'c', claimRef: { namespace: 'default', name: 'db' } }),
+      claiming('db', { storageClassName: 'gp3' }),
+    ],
     want: { zones: ['c'] },
   },
   {
     name: "a pod gets the volume that its own selector reaches, and leaves the other's",
-    objects: [BY_HAND, byHand('v1', { zone: 'a' }), byHand('v2', { zone: 'c' }), claiming('any', {}, { cpu: 2 }), claiming('picky', {}, { nodeSelector: { [LABEL.zone]: 'a' } })],
+    objects: [
+      BY_HAND,
+      byHand('v1', { zone: 'a' }),
+      byHand('v2', { zone: 'c' }),
+      claiming('any', {}, { cpu: 2 }),
+      claiming('picky', {}, { nodeSelector: { [LABEL.zone]: 'a' } }),
+    ],
     want: { zones: ['a', 'c'] },
   },
   {
     name: 'local volumes are on nodes that exist, and no new node helps',
-    objects: [BY_HAND, node('n1', 'a'), node('n2', 'a', { cpu: '1m' }), byHand('v1', { node: 'n1' }), byHand('v2', { node: 'n2' }), claiming('db-0'), claiming('db-1')],
+    objects: [
+      BY_HAND,
+      node('n1', 'a'),
+      node('n2', 'a', { cpu: '1m' }),
+      byHand('v1', { node: 'n1' }),
+      byHand('v2', { node: 'n2' }),
+      claiming('db-0'),
+      claiming('db-1'),
+    ],
     want: { placed: ['db-0 n1'], types: [], unplaced: ['db-1'] },
   },
   {
@@ -134,7 +211,15 @@ testRows([
   },
   {
     name: 'with no class named, that is the default',
-    objects: [{ ...GP3, ...inZoneB, metadata: { name: 'gp3', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } } }, node('old', 'a'), ephemeral()],
+    objects: [
+      {
+        ...GP3,
+        ...inZoneB,
+        metadata: { name: 'gp3', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } },
+      },
+      node('old', 'a'),
+      ephemeral(),
+    ],
     leaving: ['old'],
     want: { zones: ['b'] },
   },
@@ -160,16 +245,31 @@ testRows([
     name: 'a node in flight is held to the limit of its type',
     objects: [GP3, shards(3)],
     pools: [pool('general', [attaching('m.2', 2, 2)])],
-    inFlight: [{ claimName: 'c1', launched: true, ...ofType('m.2'), taints: [], allocatable: { cpu: 2000, memory: 2 ** 33, pods: 10 }, planned: [] }],
+    inFlight: [
+      {
+        claimName: 'c1',
+        launched: true,
+        ...ofType('m.2'),
+        taints: [],
+        allocatable: { cpu: 2000, memory: 2 ** 33, pods: 10 },
+        planned: [],
+      },
+    ],
     want: { placed: ['shard-0 c1', 'shard-1 c1'], together: ['shard-2'] },
   },
 ]);
 
 test.each([
-  ['attaches to one node at a time, and n1', [data(), node('n1', 'a', { cpu: 1 }), sharer('old', { nodeName: 'n1' }), sharer('new')]],
+  [
+    'attaches to one node at a time, and n1',
+    [data(), node('n1', 'a', { cpu: 1 }), sharer('old', { nodeName: 'n1' }), sharer('new')],
+  ],
   ['is ReadWriteOncePod', [data({ accessModes: ['ReadWriteOncePod'] }), sharer('a'), sharer('b')]],
   ['matches no available volume', [BY_HAND, claiming('db')]],
-  ['other claims take every PersistentVolume', [BY_HAND, byHand('v1', { zone: 'a' }), claiming('db-0'), claiming('db-1')]],
+  [
+    'other claims take every PersistentVolume',
+    [BY_HAND, byHand('v1', { zone: 'a' }), claiming('db-0'), claiming('db-1')],
+  ],
   ['which no new node can be', [BY_HAND, byHand('v1', { node: 'gone' }), claiming('db')]],
 ])('a waiting pod is told: %s', (words, objects) => {
   expect(planFor({ objects }).unplaced.map(({ reason }) => reason)).toEqual([expect.stringContaining(words)]);
@@ -203,9 +303,23 @@ test('the checker accepts the plans for random mixes of volumes', () => {
     const objects = [
       GP3,
       BY_HAND,
-      ['n0', 'n1', 'n2'].flatMap((name) => [node(name, zone(), { cpu: pick(2, 4), ...ofType('m.4') }), ...some(1, () => attachLimit(name, pick(1, 4)))]),
-      some(4, (i) => byHand(`v${i}`, { size: size(), storageClassName: pick('by-hand', 'by-hand', 'gp3'), ...pick({ zone: zone() }, { node: pick('n0', 'n1') }) })),
-      ...claims.map((name) => pick(disk(name, { zone: zone(), accessModes: modes() }), claim(name, { size: size(), storageClassName: pick('gp3', 'by-hand') }))),
+      ['n0', 'n1', 'n2'].flatMap((name) => [
+        node(name, zone(), { cpu: pick(2, 4), ...ofType('m.4') }),
+        ...some(1, () => attachLimit(name, pick(1, 4))),
+      ]),
+      some(4, (i) =>
+        byHand(`v${i}`, {
+          size: size(),
+          storageClassName: pick('by-hand', 'by-hand', 'gp3'),
+          ...pick({ zone: zone() }, { node: pick('n0', 'n1') }),
+        }),
+      ),
+      ...claims.map((name) =>
+        pick(
+          disk(name, { zone: zone(), accessModes: modes() }),
+          claim(name, { size: size(), storageClassName: pick('gp3', 'by-hand') }),
+        ),
+      ),
       some(12, (i) =>
         pod(`${pick('web', 'db')}-${i}`, {
           cpu: pick('300m', 1, 2),
@@ -215,8 +329,19 @@ test('the checker accepts the plans for random mixes of volumes', () => {
         }),
       ),
     ];
-    const pools = [pool('general', TYPES.map((type) => ({ ...type, ebsAttachments: pick(2, 3, 8) })))];
-    const { newNodes, placements } = planFor({ objects, pools, leaving: pick([], ['n2']), options: { effort: 0.05 }, seed });
+    const pools = [
+      pool(
+        'general',
+        TYPES.map((type) => ({ ...type, ebsAttachments: pick(2, 3, 8) })),
+      ),
+    ];
+    const { newNodes, placements } = planFor({
+      objects,
+      pools,
+      leaving: pick([], ['n2']),
+      options: { effort: 0.05 },
+      seed,
+    });
     placed += placements.length + newNodes.flatMap(({ pods }) => pods).length;
   }
   expect(placed).toBeGreaterThan(300);

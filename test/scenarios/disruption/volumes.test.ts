@@ -1,17 +1,27 @@
 import { expect, test } from 'vitest';
 import { disk, using, ZONE_LABEL } from '../../storage-objects.ts';
-import { DO_NOT_DISRUPT, deployment, node, nodePool, oneOf, pdb, pod, statefulSet, storageClass } from '../support/manifests.ts';
+import {
+  DO_NOT_DISRUPT,
+  deployment,
+  node,
+  nodePool,
+  oneOf,
+  pdb,
+  pod,
+  statefulSet,
+  storageClass,
+} from '../support/manifests.ts';
 import { runningTypes, startWorld } from '../support/world.ts';
 
 const running = (world) => world.api.all('Pod').filter(({ status }) => status.phase === 'Running');
 const sharers = (options = {}) => [
   ...disk('data', { zone: 'us-east-1a' }),
   node('big', { type: 'm5.4xlarge', zone: 'us-east-1a' }),
-  ...['reader', 'writer'].map((name) => pod(name, { node: 'big', cpu: '1500m', labels: { team: 'a' }, spec: using('data'), ...options })),
+  ...['reader', 'writer'].map((name) =>
+    pod(name, { node: 'big', cpu: '1500m', labels: { team: 'a' }, spec: using('data'), ...options }),
+  ),
 ];
-const kept = (name) => [
-  node(name, { type: 'm5.xlarge', zone: 'us-east-1a', annotations: DO_NOT_DISRUPT }),
-];
+const kept = (name) => [node(name, { type: 'm5.xlarge', zone: 'us-east-1a', annotations: DO_NOT_DISRUPT })];
 
 test('a node is replaced when its pool moves to another zone, though its pod has an ephemeral volume', async () => {
   const inZone = (zone) => nodePool({ requirements: [oneOf(ZONE_LABEL, zone)] });
@@ -63,6 +73,8 @@ test('more volumes than a node attaches get their nodes in one launch each', asy
   shards.spec.podManagementPolicy = 'Parallel';
   const world = await startWorld([nodePool(), storageClass('gp3'), shards]);
   await world.runFor('10m');
-  const times = new Set(world.history.launches.map(({ at }) => Math.round((at - world.history.launches[0].at) / 10_000)));
+  const times = new Set(
+    world.history.launches.map(({ at }) => Math.round((at - world.history.launches[0].at) / 10_000)),
+  );
   expect([world.history.launches.length, times.size, running(world).length]).toEqual([2, 1, 30]);
 });
