@@ -1,5 +1,6 @@
 /** Plans the new nodes that one node's pods need, so that each has a place at every step of its drain. */
 
+import { splitRefusal } from '../../consolidation/disk-split.ts';
 import { simulateRemoval } from '../../consolidation/simulate.ts';
 import { LABEL } from '../../kubernetes/names.ts';
 import type { PlanInput, PlannedNode, Pool } from '../../scheduling/model.ts';
@@ -9,11 +10,11 @@ import type { Member } from '../survey.ts';
 export function planRehoming(base: PlanInput, { claim, node, pods }: Member): readonly PlannedNode[] | Cause {
   const remove = [{ node, pods, nodePool: claim.nodePool, charge: claim.charge }];
   const { plan, refusal } = simulateRemoval(base, remove);
-  if (!refusal) return plan.newNodes;
+  if (!refusal) return splitRefusal(base, remove, plan.newNodes) ?? plan.newNodes;
   if (plan.unplaced.length > 0) return refusal;
   // Pods that must stay near those that have not left yet can still move within their zone.
   const nearby = simulateRemoval(withinZone(base, node.labels[LABEL.zone]), remove);
-  return nearby.refusal ? refusal : nearby.plan.newNodes;
+  return nearby.refusal ? refusal : (splitRefusal(base, remove, nearby.plan.newNodes) ?? nearby.plan.newNodes);
 }
 
 function withinZone(base: PlanInput, zone: string | undefined): PlanInput {

@@ -2,6 +2,7 @@
 
 import type { Pod } from '../../cluster/model.ts';
 import { podId } from '../../cluster/pods.ts';
+import { splitRefusal } from '../../consolidation/disk-split.ts';
 import { recheckMove } from '../../consolidation/recheck.ts';
 import { drainRefusal, withoutNodes } from '../../consolidation/simulate.ts';
 import { planNodes } from '../../scheduling/plan.ts';
@@ -55,6 +56,6 @@ export function fitRefusal(
   const input = { ...withoutNodes(roomLeft(base, view), remove), pools: [] };
   const plan = planNodes(input);
   const stranded = plan.unplaced[0]?.pod;
-  if (!stranded) return drainRefusal(input, plan);
+  if (!stranded) return drainRefusal(input, plan) ?? splitRefusal(base, remove, []);
   return { reason: 'PodsHaveNoPlace', message: `Pod ${podId(stranded)} no longer has a place on another node.` };
 }

@@ -292,7 +292,7 @@ test.each([
 
 test('the checker accepts the plans for random mixes of volumes', () => {
   let placed = 0;
-  for (let seed = 1; seed <= Number(process.env.N ?? 150); seed++) {
+  for (let seed = 1; seed <= 150; seed++) {
     const random = seededRandom(seed, 'storage');
     const pick = (...values) => values[Math.floor(random() * values.length)];
     const some = (most, make) => Array.from({ length: Math.floor(random() * (most + 1)) }, (_, i) => make(i));
@@ -340,7 +340,6 @@ test('the checker accepts the plans for random mixes of volumes', () => {
       pools,
       leaving: pick([], ['n2']),
       options: { effort: 0.05 },
-      seed,
     });
     placed += placements.length + newNodes.flatMap(({ pods }) => pods).length;
   }
