@@ -47,7 +47,7 @@ export async function addKarpenterNode(lab: Lab, name: string): Promise<string> 
       expireAfter: '1000h',
     },
   });
-  assert.ok(typeof claim === 'object');
+  assert.ok(typeof claim === 'object', 'the NodeClaim was not created');
   const lastTransitionTime = new Date().toISOString();
   const conditions = ['Launched', 'Registered', 'Initialized', 'Ready'].map((type) => ({
     type,
@@ -85,6 +85,6 @@ async function launch({ aws: { ec2 }, parts }: Lab) {
       TagSpecifications: [{ ResourceType: 'instance', Tags: toTagList(tags) }],
     }),
   );
-  assert.ok(instance);
+  assert.ok(instance, 'no instance was launched');
   return instance;
 }

@@ -66,7 +66,7 @@ export function expectReadyClaims(lab: Lab): Promise<string[]> {
     assert.notEqual(ids.length, 0);
     assert.deepEqual(idsIn(nodes.map(({ spec }) => spec)), ids);
     assert.deepEqual(idsIn(claims.map(({ status }) => status)), ids);
-    assert.ok(claims.every(isReady));
+    assert.ok(claims.every(isReady), 'a NodeClaim is not Ready');
     return claims.map(({ metadata }) => metadata.name);
   });
 }

@@ -28,7 +28,10 @@ export default {
   async run(lab) {
     const pods = await podUids(lab);
     await lab.until('tenon has resolved the class in shadow mode', async () =>
-      assert.ok((await lab.items('State')).some(({ pk }) => pk === 'CLASS')),
+      assert.ok(
+        (await lab.items('State')).some(({ pk }) => pk === 'CLASS'),
+        'no class is stored',
+      ),
     );
     lab.say(await tenon(lab, 'shadow-report'));
     lab.say(await tenon(lab, 'adopt', '--dry-run'));
@@ -54,7 +57,10 @@ export default {
     assert.deepEqual(await expectReadyClaims(lab), all);
     assert.doesNotMatch(JSON.stringify([await lab.list('NodeClaim'), await lab.list('Node')]), /tenon\.sh\/|Drifted/);
     const running = await podUids(lab);
-    assert.ok(pods.every((uid) => running.includes(uid)));
+    assert.ok(
+      pods.every((uid) => running.includes(uid)),
+      'a pod was replaced',
+    );
     const events = (await lab.items('Audit')).map(({ event }) => String(event));
     assert.deepEqual(
       events.filter((event) => ['Drifted', 'MoveStarted', 'Deleting'].includes(event)),

@@ -34,7 +34,10 @@ export default {
     killEverything(lab, 'in mid-drain');
     await lab.kubectl('delete', 'pdb/web');
     const isGone = async () =>
-      assert.ok((await lab.list('NodeClaim')).every(({ metadata }) => metadata.name !== drained));
+      assert.ok(
+        (await lab.list('NodeClaim')).every(({ metadata }) => metadata.name !== drained),
+        'it is still there',
+      );
     await lab.until(`${drained} is gone`, isGone, RECOVERY_MS);
     await expectRunning(lab, 2);
     assert.equal((await expectReadyClaims(lab)).length, 2);

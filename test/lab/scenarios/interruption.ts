@@ -15,7 +15,10 @@ export default {
     const id = (await lab.runningInstances())[0]?.InstanceId ?? '';
     await sendNotice(lab.aws, 'EC2 Spot Instance Interruption Warning', id, { 'instance-action': 'terminate' });
     await lab.until(`${id} is terminated`, async () =>
-      assert.ok((await lab.runningInstances()).every(({ InstanceId }) => InstanceId !== id)),
+      assert.ok(
+        (await lab.runningInstances()).every(({ InstanceId }) => InstanceId !== id),
+        'it still runs',
+      ),
     );
     assert.equal((await expectReadyClaims(lab)).length, 1);
     await expectRunning(lab, 1);

@@ -59,7 +59,10 @@ function under(release: string): Scenario {
     },
     async run(lab) {
       await lab.until('tenon has resolved the class in shadow mode', async () =>
-        assert.ok((await lab.items('State')).some(({ pk }) => pk === 'CLASS')),
+        assert.ok(
+          (await lab.items('State')).some(({ pk }) => pk === 'CLASS'),
+          'no class is stored',
+        ),
       );
       await expectRefusalFoundBeforehand(lab);
       lab.say(await lab.until('the policy is lifted', () => lab.tenon('adopt')));

@@ -10,7 +10,10 @@ export default {
     const { gateway, runtime } = lab.parts;
     await lab.apply(generalPool());
     await lab.until('the relay invokes its successor', () =>
-      assert.ok(gateway.calls.some(({ action }) => action === 'lambda:InvokeFunction')),
+      assert.ok(
+        gateway.calls.some(({ action }) => action === 'lambda:InvokeFunction'),
+        'it has not',
+      ),
     );
     await lab.apply(deployment('before', 1, { cpu: '1' }));
     await expectRunning(lab, 1);

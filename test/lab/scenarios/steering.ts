@@ -6,7 +6,7 @@ export default {
   summary: '200 mixed pods land as planned on nodes that join at different times',
   async run(lab) {
     const { plannedNodes, ...misses } = await mixedScaleUp(lab);
-    assert.ok(plannedNodes >= 10);
+    assert.ok(plannedNodes >= 10, 'too few nodes were planned');
     assert.deepEqual(misses, { podsLeftOver: 0, daemonSetPodsLeftOver: 0, extraNodes: 0 });
   },
 } satisfies Scenario;

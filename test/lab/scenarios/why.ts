@@ -12,6 +12,8 @@ import { ROOT } from '../tools.ts';
 
 export default {
   summary: "status, explain, audit and replay account for a scale-up, and the manual's table queries find it",
+  // One pod is too large for any node.
+  expectedWarnings: [/^could not schedule pod$/],
   async run(lab) {
     const tenon = async (...args: string[]) => lab.tenon(...args, '--cluster', CLUSTER_NAME);
     const json = async (...args: string[]) => JSON.parse(await tenon(...args, '-o', 'json'));
@@ -41,7 +43,7 @@ export default {
     assert.equal(first.records[0].event, 'Created');
     assert.match(rest, /^at,event,.*,Launched,.*,Registered,.*,Initialized,/s);
     lab.say(await tenon('audit'));
-    assert.ok((await json('audit', '--cost')).total.cost > 0);
+    assert.ok((await json('audit', '--cost')).total.cost > 0, 'nothing has cost anything');
 
     assert.equal((await json('replay', first.records[0].detail.decision)).identical, true);
     const edited = generalPool([requirement('node.kubernetes.io/instance-type', 'm5.4xlarge')]);
