@@ -14,6 +14,7 @@ export class Causes {
   readonly #world: World;
   readonly #condemned = new Set<string | undefined>();
   readonly #broken = new Set<string | undefined>();
+  readonly #poolDeletedAt = new Map<string | undefined, number>();
   readonly #deletedClaims = new Set<string | undefined>();
 
   constructor(world: World) {
@@ -26,6 +27,9 @@ export class Causes {
     api.onChange('Node', ({ before, object }) => {
       if (before && isReady(before) && !isReady(object)) this.#broken.add(instanceIdOf(object));
       if (object.metadata.deletionTimestamp && !world.kube.isDeleting) this.#condemned.add(instanceIdOf(object));
+    });
+    api.onChange('NodePool', ({ object: { metadata } }) => {
+      if (metadata.deletionTimestamp) this.#poolDeletedAt.set(metadata.name, world.clock.now());
     });
     api.onChange('NodeClaim', ({ before, object: { metadata, status } }) => {
       const isNews = metadata.deletionTimestamp && !before?.metadata.deletionTimestamp;
@@ -43,6 +47,10 @@ export class Causes {
   isCondemned(instanceId: string): boolean {
     const claimName = this.#world.machines.get(instanceId)?.tags[TAG.nodeClaim];
     return this.#condemned.has(instanceId) || this.#deletedClaims.has(claimName);
+  }
+
+  wasPoolDeletedSince(pool: string | undefined, time: number): boolean {
+    return (this.#poolDeletedAt.get(pool) ?? Number.NEGATIVE_INFINITY) >= time;
   }
 
   /** It has failed a status check, or its Node has stopped being Ready. */

@@ -150,7 +150,7 @@ describe('overdue-pod', () => {
       { name: 'a paused function', upset: (w) => w.lambda.pause('provision') },
       {
         name: 'a release',
-        upset: async (w) => changeMode(w.context, await readOwnership(w.tables), 'shadow', 'Asked.'),
+        upset: async (w) => changeMode(w.context, await readOwnership(w.tables), { mode: 'shadow', cause: 'Asked.' }),
       },
     ];
   for (const { name, pool, objects = [], upset, is = false } of cases) {

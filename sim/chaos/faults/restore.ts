@@ -1,7 +1,26 @@
+import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
 import { TAINT } from '../../../core/kubernetes/names.ts';
 import { hasTaint } from '../../../core/kubernetes/taints.ts';
+import { changeMode, hasYielded, readOwnership } from '../../../core/ownership/ownership.ts';
 import type { Call } from '../../lambda/gate.ts';
+import type { World } from '../../world.ts';
 import { BRIEF, type Episode, LONG } from '../stage.ts';
+
+const OPERATOR_MS = 5 * MINUTE_MS;
+
+/** With no memory, tenon is a new deployment. Beside a trace of Karpenter it then rings an alarm, and waits for `adopt`. */
+function adoptIfAsked({ clock, context, ledger }: World): void {
+  let isAnswered = false;
+  ledger.onEntry(({ event }) => {
+    if (isAnswered || event !== 'ModeChanged') return;
+    isAnswered = true;
+    clock.after(OPERATOR_MS, async () => {
+      const stored = await readOwnership(context.tables);
+      if (stored?.mode === 'shadow' && !hasYielded(stored))
+        await changeMode(context, stored, { mode: 'active', cause: 'An operator answered the alarm.' });
+    });
+  });
+}
 
 /** Replaces the state table by an older copy, or an empty one. Both the copy and the restore seek out work half done. */
 export const restoreTable: Episode = ({ world, random, causes, struck, lasts }) => {
@@ -25,6 +44,7 @@ export const restoreTable: Episode = ({ world, random, causes, struck, lasts }) 
     // A restored table is a new table, and pointing the stack at it starts every function afresh.
     world.restart();
     world.liveness.launches.forget();
+    if (!backup.some(({ sk }) => sk === 'OWNERSHIP')) adoptIfAsked(world);
     causes.restores.push(world.clock.now());
     struck(isLost ? 'as an empty table' : 'from an older copy');
   };

@@ -8,11 +8,13 @@ import { fieldAt } from '../../cluster/patches.ts';
 import type { Entry } from '../../world/ledger.ts';
 import { BUDGET_REASONS, type BudgetJudge } from './budgets.ts';
 import type { Court } from './court.ts';
-import { isInitialized } from './past.ts';
+import { isInitialized, STALE_MS } from './past.ts';
 import { HEALTH_REASONS, isProtected, SKEW_MS, shortestOf, workloadOn } from './protection.ts';
 
 /** A node's annotation can come between the last look and the commit. `disrupt` runs for no longer than this. */
 const LAST_LOOK_MS = 2 * MINUTE_MS;
+/** As in Karpenter, such pods leave a node empty. That they have another place is for `stranded-pod` to judge. */
+const FREE_TO_EVICT_PRIORITY = -(2 ** 25);
 
 export function watchRemovals(court: Court, budgets: BudgetJudge): void {
   const { world, ledger } = court;
@@ -57,6 +59,7 @@ function hasCause(court: Court, machine: Machine, { reason, claimName }: Entry):
       .some((pool) => fieldAt(pool, 'spec.replicas') !== undefined);
   }
   const bornAt = ledger.first(claimName, 'Created')?.writtenAt ?? machine.launchedAt;
+  if (reason === 'NodePoolDeleted') return causes.wasPoolDeletedSince(machine.tags[TAG.nodePool], bornAt - STALE_MS);
   return reason === 'Expired' && now + SKEW_MS >= bornAt + shortestOf(court, machine, 'expireAfter');
 }
 
@@ -66,8 +69,9 @@ function checkPods(court: Court, machine: Machine, nodeName: string, { reason }:
     BUDGET_REASONS.get(reason) === 'Drifted' && Number.isFinite(shortestOf(court, machine, 'terminationGracePeriod'));
   const kept = mayPassOver ? undefined : pods.find((pod) => isProtected(pod, court.world.clock.now()));
   if (kept) court.report('do-not-disrupt', `${nodeName} runs ${kept.metadata.name}, and is being removed as ${reason}`);
-  if (reason === 'Empty' && pods[0]) {
-    court.report('no-cause', `${nodeName} runs ${pods[0].metadata.name}, and is being removed as Empty`);
+  const worthKeeping = pods.find(({ spec }) => (spec.priority ?? 0) > FREE_TO_EVICT_PRIORITY);
+  if (reason === 'Empty' && worthKeeping) {
+    court.report('no-cause', `${nodeName} runs ${worthKeeping.metadata.name}, and is being removed as Empty`);
   }
 }
 
