@@ -1,6 +1,6 @@
 /** Two autoscalers on one cluster terminate each other's instances, so beside Karpenter tenon only watches. */
 
-import type { Cluster } from '../cluster/model.ts';
+import type { ClaimObject, Cluster, KarpenterSign } from '../cluster/model.ts';
 import type { Context } from '../context.ts';
 import type { Tables, Write } from '../ports/tables.ts';
 import { recordAudit } from '../state/audit.ts';
@@ -50,10 +50,7 @@ export async function noteOwnership(
   const stored = await readOwnership(context.tables);
   const signs = signsIn(cluster);
   if (!stored) {
-    const claim = cluster.claimObjects.find(({ deploymentId }) => deploymentId === undefined);
-    const trace = signs[0] ? describeSign(signs[0]) : claim && `NodeClaim ${claim.name}`;
-    const cause = trace ? `Karpenter's ${trace} is in the cluster.` : 'Karpenter is not in the cluster.';
-    await changeMode(context, stored, { mode: trace ? 'shadow' : 'active', cause });
+    await changeMode(context, stored, firstMode(signs, cluster.claimObjects, context.settings.deploymentId));
     return;
   }
   const running = signs.find((sign) => isRunning(sign, context.clock.now()));
@@ -62,6 +59,15 @@ export async function noteOwnership(
     const cause = `Karpenter was started: see ${describeSign(running)}.`;
     await changeMode(context, stored, { mode: 'shadow', cause, yielded: true });
   } else if (context.clock.now() < stored.since + NO_AUTOSCALER_LASTS_MS) await clearNoAutoscaler(context);
+}
+
+function firstMode(signs: readonly KarpenterSign[], claims: readonly ClaimObject[], ownId: string): ModeChange {
+  const claim = claims.find(({ deploymentId }) => deploymentId === undefined);
+  const trace = signs[0] ? describeSign(signs[0]) : claim && `NodeClaim ${claim.name}`;
+  if (!trace) return { mode: 'active', cause: 'Karpenter is not in the cluster.' };
+  // A release takes tenon's ID off its NodeClaims. So one that has it shows an active tenon whose table was lost.
+  const yielded = claims.some(({ deploymentId }) => deploymentId === ownId);
+  return { mode: 'shadow', cause: `Karpenter's ${trace} is in the cluster.`, yielded };
 }
 
 /** False if someone else changed the mode first. */

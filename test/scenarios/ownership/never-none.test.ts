@@ -101,6 +101,26 @@ test('after a long stay, the nodes that were handed back and those that Karpente
   expect(world.summary()).toMatchObject({ evictions: 0, instances: { terminated: 0 } });
 });
 
+test("an instance that Karpenter launched for one of tenon's NodeClaims is not leaked", async () => {
+  const world = await activeWorld();
+  const mend = world.gate.intercept(({ operation }) =>
+    operation === 'fleet.createFleet' ? { kind: 'fail', when: 'before' } : undefined,
+  );
+  world.apply(deployment('big', { cpu: '3' }));
+  const unlaunched = () => world.api.all('NodeClaim').find(({ status }) => status && !status.providerID);
+  await world.runUntil(unlaunched);
+  world.apply(controller());
+  await world.runUntil(() => modesOf(world).length === 2);
+  const { name } = unlaunched().metadata;
+  launchAsKarpenter(world, idOf('b'));
+  world.patch('NodeClaim', name, { status: { providerID: `aws:///us-east-1a/${idOf('b')}` } });
+  world.delete('Deployment', 'karpenter');
+  mend();
+  await world.runFor('4m');
+  const claim = (await readClaims(world.tables)).find((stored) => stored.name === name);
+  expect([await modeOf(world), claim.instance.id]).toEqual(['active', idOf('b')]);
+});
+
 test('a node that cannot be adopted stops nothing else, is a trouble, and is adopted once it can be', async () => {
   const world = await karpenterWorld(['a']);
   await adopt(world);
@@ -159,6 +179,18 @@ test('a new tenon waits for adopt, which ends the trouble', async () => {
   expect(errorsOf(await adopt(world))).toEqual([]);
   await world.runFor('5s');
   expect(await troublesOf(world)).toEqual([]);
+});
+
+test.each([
+  ['an active tenon', false, 'active'],
+  ['a released one', true, 'shadow'],
+])('beside a stopped Karpenter, %s keeps its mode when its table is lost', async (_, isReleased, mode) => {
+  const world = await karpenterWorld(['a']);
+  await adopt(world);
+  if (isReleased) await during(world, releaseCluster(world.context));
+  world.tables.restore('state', []);
+  await world.runFor('6m');
+  expect([await modeOf(world), await claimNames(world)]).toEqual([mode, isReleased ? [] : ['default-a']]);
 });
 
 const TRACE = "Karpenter's Deployment kube-system/karpenter is in the cluster.";
