@@ -3,7 +3,7 @@
 import type { Cluster, Node, Pod } from '../cluster/model.ts';
 import { belongsToNode, isMovable, podId } from '../cluster/pods.ts';
 import { MINUTE_MS } from '../kubernetes/duration.ts';
-import { TAINT } from '../kubernetes/names.ts';
+import { ANNOTATION, TAINT } from '../kubernetes/names.ts';
 import type { Taint } from '../kubernetes/objects.ts';
 import {
   addResources,
@@ -123,9 +123,15 @@ function overheadOn(claim: Claim, node: Node, bound: readonly Pod[], { snapshot,
   return withoutZeros(addResources(daemonsBeyond, totalRequests(others)));
 }
 
-function undeclaredTaints({ spec, initializedAt }: Claim, { taints, cordoned }: Node): Taint[] {
-  const declared = [...spec.taints, ...spec.startupTaints, ...Object.values(TAINT)];
-  const cordon: Taint[] = cordoned ? [{ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' }] : [];
+function undeclaredTaints({ spec, initializedAt }: Claim, { taints, cordoned, annotations }: Node): Taint[] {
+  const own = [
+    TAINT.unregistered,
+    TAINT.disrupted,
+    TAINT.reserved,
+    ...(annotations[ANNOTATION.cordoned] || !cordoned ? [TAINT.cordoned] : []),
+  ];
+  const declared = [...spec.taints, ...spec.startupTaints, ...own];
+  const cordon = cordoned ? [TAINT.cordoned] : [];
   return [...taints, ...cordon].filter(
     (taint) =>
       taint.effect !== 'PreferNoSchedule' &&

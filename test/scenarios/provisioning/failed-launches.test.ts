@@ -50,7 +50,7 @@ test.each(FAULTS)(
     const world = await startWorld([pool(), deployment('web')]);
     inject(world, () => true);
     expect(await launchesDuring(world, '1h')).toBeLessThanOrEqual(5);
-    expect(await launchesDuring(world, '2h')).toBeOneOf([1, 2]);
+    expect(await launchesDuring(world, '2h')).toBeOneOf([2, 3]);
 
     const named = expect.stringContaining(says);
     expect(eventMessages(world, 'FailedScheduling')).toContainEqual(named);
@@ -125,12 +125,13 @@ test('pods that only a broken type suits do not hold up the others', async () =>
 });
 
 test('a service goes on scaling in the zones that work', async () => {
-  const world = await startWorld([pool({ types: ['m5.large'] }), deployment('web', { replicas: 3, cpu: '1500m' })]);
+  const world = await startWorld([pool({ types: ['m5.large'] }), deployment('web', { replicas: 9, cpu: '1500m' })]);
   world.kubelets.undeclaredTaints = ({ zone }) => (zone === 'us-east-1a' ? [TYPO] : []);
-  await world.runUntil(() => world.history.pods.running === 3, '5m');
-  world.scale('web', 9);
+  await world.runUntil(() => world.history.pods.running === 9, '5m');
+  expect(world.history.launches.length).toBeGreaterThan(9);
+  world.scale('web', 15);
   expect(await launchesDuring(world, '90s')).toBe(6);
-  expect(world.history.pods).toEqual({ running: 9, pending: 0 });
+  expect(world.history.pods).toEqual({ running: 15, pending: 0 });
 });
 
 test('a static pool whose instances die at birth tries ever more rarely', async () => {
