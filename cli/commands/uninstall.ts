@@ -12,7 +12,10 @@ export function register(program: Command): void {
     .addOption(outputOption())
     .addHelpText(
       'after',
-      examples(['Release a cluster whose stack has been removed', 'tenon uninstall --context staging']),
+      examples([
+        'Remove the stack, then release its cluster',
+        'tenon stack remove --context staging && tenon uninstall --context staging',
+      ]),
     )
     .action(async (flags: UninstallFlags) => {
       const { runUninstall } = await import('../install/run.ts');

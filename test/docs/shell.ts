@@ -3,7 +3,9 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { split } from 'shlex';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
+import { connect } from '../../cli/deployment/connect.ts';
+import { NoStack } from '../../cli/deployment/stack.ts';
 import { buildProgram } from '../../cli/program.ts';
 import { bundledCatalog } from '../../core/capacity/bundled.ts';
 import { deployedAs, REGION } from '../cli/deployed.ts';
@@ -40,7 +42,11 @@ function enterFolder() {
 /** `tenon stack` drives CloudFormation, so here only its flags are read. The lab's `deploy` scenario runs it. */
 function withoutStack() {
   const program = buildProgram();
-  for (const { name, command } of leafCommands(program)) if (name.startsWith('stack ')) command.action(() => {});
+  for (const { name, command } of leafCommands(program).filter(({ name }) => name.startsWith('stack '))) {
+    command.action(() => {
+      if (name === 'stack remove') vi.mocked(connect).mockRejectedValue(new NoStack('the stack was removed'));
+    });
+  }
   return program;
 }
 

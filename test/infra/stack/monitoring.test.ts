@@ -54,7 +54,7 @@ const TROUBLES = [
   {
     name: 'launches that EC2 refuses',
     span: '17m',
-    ringing: ['PodsWaitingAlarm', 'LaunchesFailingAlarm'],
+    ringing: ['PodsWaitingAlarm', 'LaunchesFailingAlarm', 'TroubleAlarm'],
     cause: (world) => [world.fleet.supply.shortages.add({ code: 'UnauthorizedOperation' }), addPod(world)],
   },
   {

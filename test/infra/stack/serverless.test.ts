@@ -6,7 +6,7 @@ import { MAX_RECEIVES, RELAY, WORKERS } from '../../../functions/wiring.ts';
 import { FUNCTION_NAMES, logicalId } from '../../../infra/stack/names.ts';
 import { stack } from '../../../scripts/stack.ts';
 
-const { functions } = parse(readFileSync('serverless.yml', 'utf8'));
+const { functions, provider } = parse(readFileSync('serverless.yml', 'utf8'));
 const { Resources } = stack({ options: {} }).resources;
 
 test('serverless.yml has the six functions, each with its own bundle and role', () => {
@@ -47,4 +47,12 @@ test.each(QUEUE_NAMES)('%s is wired as the simulator assumes', (name) => {
 test('every function that another can wake may be part of a long chain', () => {
   const stopped = FUNCTION_NAMES.filter((name) => functions[name].recursiveLoop !== 'Allow');
   expect(stopped).toEqual(['interruption']);
+});
+
+test('a stage names the cluster unless a parameter does, and never the stack or a function', () => {
+  const nameWith = (param) => stack({ options: { stage: 'live', param } }).stackName;
+  expect([nameWith([]), nameWith(['clusterName=prod'])]).toEqual(['tenon-live', 'tenon-prod']);
+  expect([provider.stackName, ...FUNCTION_NAMES.map((name) => functions[name].name)]).toEqual(
+    ['', ...FUNCTION_NAMES.map((name) => `-${name}`)].map((suffix) => `\${self:custom.stack.stackName}${suffix}`),
+  );
 });

@@ -24,7 +24,10 @@ export default {
     lab.parts.gateway.answers.delete('cloudformation:DescribeStacks');
     await lab.kubectl('taint', 'nodes', '--all', '--overwrite', `${TAINT.reserved.key}=left-over:NoSchedule`);
     const { changes } = JSON.parse(await lab.tenon('uninstall', '-o', 'json'));
-    assert.ok(changes.some(({ outcome }: { outcome: string }) => outcome === 'released'));
+    assert.ok(
+      changes.some(({ outcome }: { outcome: string }) => outcome === 'released'),
+      'something is released',
+    );
     await lab.kubectl('delete', 'customresourcedefinitions', '--all', '--timeout=30s');
     await pause(GARBAGE_COLLECTION_MS, lab.parts.supervisor.signal);
 
