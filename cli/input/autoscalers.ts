@@ -95,7 +95,8 @@ export function applyAutoscalers(autoscalers: readonly Autoscaler[], objects: re
     if (spec.replicas === 0 && min > 0 && entry.kind === 'HorizontalPodAutoscaler') {
       return warn('has 0 replicas, which switches autoscaling off', 'remove spec.replicas from the workload.');
     }
-    spec.replicas = Math.max(min, Math.min(max, spec.replicas ?? 1));
+    const { replicas = 1 } = spec;
+    if (replicas < min || replicas > max) spec.replicas = Math.max(min, Math.min(max, replicas));
     return [];
   });
 }

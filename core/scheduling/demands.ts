@@ -49,6 +49,7 @@ export function demandsOf(
   const { cluster, options } = input;
   const tallies = new Tallies(cluster, hosts, market, classes);
   const binder = new VolumeBinder(input, (terms) => offersMeetingAny(market, terms));
+  if (classes.some(({ volumes }) => volumes.some(({ choices }) => choices))) binder.bindResidents(hosts);
   const diskRules = diskRulesOf(classes, cluster, tallies);
   const softTaints =
     hosts.some(({ taints }) => taints.some(isSoft)) ||

@@ -43,6 +43,14 @@ export class VolumeBinder {
     for (const volume of volumes) this.#attachedTo(host).set(volume.claim, volume);
   }
 
+  /** A pod that has a node has taken its volumes there, even if its claims do not show that yet. */
+  bindResidents(hosts: readonly Host[]): void {
+    const index = indexOf(this.#input.cluster);
+    for (const host of hosts) {
+      for (const pod of host.pods) this.bind(this.#bindingsOn(host, volumesInUse(pod, index)) ?? NO_BINDINGS);
+    }
+  }
+
   bind(bindings: Bindings): void {
     for (const [claim, backing] of bindings) {
       this.#bound.set(claim, backing);

@@ -199,6 +199,18 @@ testRows([
     want: { placed: ['db-0 n1'], types: [], unplaced: ['db-1'] },
   },
   {
+    name: 'a pod that has a node has taken a volume there, though its claim is not bound yet',
+    objects: [
+      BY_HAND,
+      node('n1', 'a'),
+      byHand('v1', { zone: 'a' }),
+      byHand('v2', { zone: 'c' }),
+      claiming('db-0', {}, { nodeName: 'n1' }),
+      claiming('db-1'),
+    ],
+    want: { zones: ['c'] },
+  },
+  {
     name: 'a beta label may list zones',
     objects: [disk('data', { labels: { 'failure-domain.beta.kubernetes.io/zone': 'b__c' } }), sharer('db')],
     want: { zones: ['bc'] },
