@@ -14,7 +14,7 @@ export interface Scenario extends Setup {
   readonly summary: string;
   /** Why it cannot run on this machine, if it cannot. */
   readonly skip?: string | false;
-  /** Each matches the message of a warning or error that the functions may log. Any other fails the scenario. */
+  /** Each matches `MESSAGE: ERROR` of a warning or error that the functions may log. Any other fails the scenario. */
   readonly expectedWarnings?: readonly RegExp[];
   /** Gets a lab of its own, and throws to fail. */
   run(lab: Lab): Promise<void>;

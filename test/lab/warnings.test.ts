@@ -14,10 +14,13 @@ test('a logged warning or error is a fault unless the scenario expects it', () =
   log.warn('failed mirroring nodeclaim', { NodeClaim: 'a' });
   log.warn('failed mirroring nodeclaim', { NodeClaim: 'b' });
   log.warn('no capacity');
+  log.warn('could not schedule pod', { error: 'NodePool a: its EC2NodeClass "b" has not been resolved yet.' });
+  log.warn('could not schedule pod', { error: 'NodePool a: the pod is too large.' });
   log.error('message failed');
   writeFileSync(join(folder, 'lifecycle.log'), lines.join(''));
   expect(unexpectedWarnings(folder, [/capacity/])).toEqual([
     expect.stringMatching(/^lifecycle logged "failed mirroring nodeclaim" \(2 in all\).*"NodeClaim":"a"/),
+    expect.stringMatching(/\(1 in all\).*too large/),
     expect.stringContaining('"message failed" (1 in all)'),
   ]);
 });

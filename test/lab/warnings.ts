@@ -6,14 +6,21 @@ import { groupBy } from '../../core/order.ts';
 import { FUNCTION_NAMES } from '../../infra/stack/names.ts';
 
 const WARNING = /^\{"level":"(WARN|ERROR)".*\}$/gm;
+/** Scenarios apply a class and its pods together, as users do, and the pods may be seen first. */
+const CLASS_IS_NEW = /^could not schedule pod: (NodePool \S+ its EC2NodeClass \S+ has not been resolved yet\. ?)+$/;
 
 /** One line for each message in the functions' logs in `folder` that is not expected, with its first entry. */
 export function unexpectedWarnings(folder: string, expected: readonly RegExp[]): string[] {
   return FUNCTION_NAMES.flatMap((name) => {
     const path = join(folder, `${name}.log`);
     const lines = existsSync(path) ? (readFileSync(path, 'utf8').match(WARNING) ?? []) : [];
-    return [...groupBy(lines, (line): string => JSON.parse(line).message)]
-      .filter(([message]) => !expected.some((pattern) => pattern.test(message)))
-      .map(([message, entries]) => `${name} logged "${message}" (${entries.length} in all), first: ${entries[0]}`);
+    const unexpected = lines.filter((line) => {
+      const { message, error } = JSON.parse(line);
+      const text = error === undefined ? message : `${message}: ${error}`;
+      return ![CLASS_IS_NEW, ...expected].some((pattern) => pattern.test(text));
+    });
+    return [...groupBy(unexpected, (line): string => JSON.parse(line).message)].map(
+      ([message, entries]) => `${name} logged "${message}" (${entries.length} in all), first: ${entries[0]}`,
+    );
   });
 }

@@ -23,6 +23,8 @@ const REFUSED_PATCHES = {
 
 export default {
   summary: 'the shipped RBAC and admission policy keep Secrets closed and pod patches narrow',
+  // Its pods are only there to be patched.
+  expectedWarnings: [/^could not schedule pod: .*there is no NodePool/],
   async run(lab) {
     const asTenon = ['--as=access-check', ...Object.values(GROUPS).map((group) => `--as-group=${group}`)];
     const patch = (operations: object[], ...as: string[]) =>

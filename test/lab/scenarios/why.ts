@@ -13,7 +13,7 @@ import { ROOT } from '../tools.ts';
 export default {
   summary: "status, explain, audit and replay account for a scale-up, and the manual's table queries find it",
   // One pod is too large for any node.
-  expectedWarnings: [/^could not schedule pod$/],
+  expectedWarnings: [/^could not schedule pod: .*requests 1000 cpu/],
   async run(lab) {
     const tenon = async (...args: string[]) => lab.tenon(...args, '--cluster', CLUSTER_NAME);
     const json = async (...args: string[]) => JSON.parse(await tenon(...args, '-o', 'json'));
