@@ -26,7 +26,10 @@ export async function shop() {
 }
 
 export async function besideKarpenter() {
-  const world = await karpenterWorld(['a', 'b'], { replicas: 2 });
+  const world = await karpenterWorld(['a', 'b']);
+  world.patch('Deployment', 'kube-system/karpenter', {
+    spec: { replicas: 2, template: { spec: { schedulingGates: null } } },
+  });
   await world.runFor('70s');
   return { world, names: {} };
 }
