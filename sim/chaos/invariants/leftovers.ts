@@ -63,8 +63,9 @@ function triesUnderWay({ world, ledger, causes }: Court): Entry[] {
   );
 }
 
-/** A drain may wait for ever on a PDB or an annotation. */
-function isDrainHeld(court: Court, { id, state }: Machine): boolean {
+/** A drain may wait for ever on a PDB or an annotation. It pauses, untainted, while a pod has nowhere to go. */
+function isDrainHeld(court: Court, machine: Machine): boolean {
+  const { id, state } = machine;
   const { api, clock, kubelets } = court.world;
   const isHeld = (pod: PodObject): boolean => {
     const budgets = api.all('PodDisruptionBudget').filter((budget) => covers(budget, pod));
@@ -74,7 +75,11 @@ function isDrainHeld(court: Court, { id, state }: Machine): boolean {
   // A restored table may forget a drain. The node is then put back in service, and judged like any other.
   const isClosed = hasTaint(node?.spec?.taints ?? [], TAINT.disrupted);
   const isDraining = state === 'running' && isClosed && court.ledger.first(id, 'Deleting') !== undefined;
-  return isDraining && workloadOn(court, node?.metadata.name).some(isHeld);
+  const pods = workloadOn(court, node?.metadata.name);
+  const isDeleted = api.get('NodeClaim', court.ledger.claimOf(machine) ?? '')?.metadata.deletionTimestamp;
+  const isPaused = state === 'running' && !isClosed && isDeleted !== undefined;
+  const mayLackPlace = (pod: PodObject): boolean => court.causes.hasLastingFault || claimKeysOf(pod).length > 0;
+  return (isDraining && pods.some(isHeld)) || (isPaused && pods.some(mayLackPlace));
 }
 
 /** Only a lasting fault or a volume excuses a pod, and only if no launch would do it any good. */

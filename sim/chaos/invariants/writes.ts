@@ -1,6 +1,6 @@
 /** tenon writes only to its own Nodes, and changes only its own part of them and of its NodeClaims. */
 
-import { LABEL } from '../../../core/kubernetes/names.ts';
+import { ANNOTATION, LABEL, TAINT } from '../../../core/kubernetes/names.ts';
 import type { KubeObject, Labels, Taint } from '../../../core/kubernetes/objects.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
@@ -39,7 +39,10 @@ function marksOnlyOn(one: KubeObject, other: KubeObject): string[] {
 
 function othersMarks({ metadata, spec }: KubeObject): string[] {
   const taintKeys = ((fieldOf(spec, 'taints') ?? []) as readonly Taint[]).map(({ key }) => key);
-  const isOthers = (key: string): boolean => !OWN_KEY.test(key) && key !== LABEL.excludeFromLoadBalancers;
+  // Kubernetes puts a taint on a cordoned node, and that follows the cordon's owner.
+  const ownCordon: string[] = metadata.annotations?.[ANNOTATION.cordoned] ? [TAINT.cordoned.key] : [];
+  const isOthers = (key: string): boolean =>
+    !OWN_KEY.test(key) && ![LABEL.excludeFromLoadBalancers, ...ownCordon].includes(key);
   const marks = (kind: string, keys: readonly string[]) => keys.filter(isOthers).map((key) => `${kind} ${key}`);
   return [
     ...marks('label', keysOf(metadata.labels)),
