@@ -16,6 +16,8 @@ function killEverything(lab: Lab, when: string): void {
 
 export default {
   summary: 'every function is killed during a scale-up and during a drain, and nothing is lost or launched twice',
+  // Until a tick starts another relay.
+  expectedWarnings: [/^the snapshot is stale/],
   async run(lab) {
     duringNextLaunch(lab, () => killEverything(lab, 'with a launch on the way to EC2'));
     await lab.apply(generalPool([requirement('node.kubernetes.io/instance-type', 'm5.large')]));

@@ -6,6 +6,8 @@ import { expectRunning } from '../steps.ts';
 export default {
   summary: 'the relay hands over to itself, and the tick revives it after a crash',
   beforeInstall: async (lab) => lab.parts.runtime.timeouts.set('relay', 75),
+  // Until a tick starts another relay.
+  expectedWarnings: [/^the snapshot is stale/],
   async run(lab) {
     const { gateway, runtime } = lab.parts;
     await lab.apply(generalPool());
