@@ -121,7 +121,8 @@ class Drain {
   }
 }
 
+/** A pod that is still starting will be running by the time that the replacements are up. */
 function chargedBudget(pod: Pod, budgets: readonly DisruptionBudget[]): DisruptionBudget | undefined {
-  const verdict = evictionVerdict(pod, budgets);
+  const verdict = evictionVerdict(pod.starting ? { ...pod, starting: undefined, ready: true } : pod, budgets);
   return 'budget' in verdict ? verdict.budget : undefined;
 }
