@@ -83,8 +83,9 @@ async function catchUpWithoutSnapshot(context: Context): Promise<void> {
 }
 
 async function catchUp(context: Context, stored: Facts): Promise<void> {
-  // First, or a node whose reservation has just ended would look drifted from its refreshed class.
-  if (stored.mode === 'active') await checkEc2(context, stored, viewFleet(stored));
+  // A node whose reservation has just ended must be relabelled before its class is refreshed, or it would look drifted.
+  const hasReserved = stored.claims.some(({ instance }) => instance?.capacityType === 'reserved');
+  if (stored.mode === 'active' && hasReserved) await checkEc2(context, stored, viewFleet(stored));
   const { facts, view } = await refresh(context, stored);
   await chore(context, 'checking for other autoscalers', () => checkNeighbours(context, facts, view));
   if (await isDisruptionDue(context)) await context.queues.send([WAKE_DISRUPT]);
@@ -94,6 +95,7 @@ async function catchUp(context: Context, stored: Facts): Promise<void> {
   );
   await writeStatuses(context, facts, view);
   await chore(context, 'repeating missed wakes', () => context.queues.send(missedChanges(facts, view)));
+  if (!hasReserved) await checkEc2(context, facts, view);
   if (isEvery(HOUSEKEEPING_MINUTES, facts)) await keepHouse(context, facts);
   if (isEvery(LINT_MINUTES, facts)) await reportFindings(context, facts, view);
 }

@@ -122,7 +122,8 @@ function toInstance(instance: Ec2Instance): Instance {
     securityGroupIds: groups.flatMap(({ GroupId }) => GroupId ?? []),
     reservationId: instance.CapacityReservationId,
     reservationsOnly:
-      instance.CapacityReservationSpecification?.CapacityReservationPreference === 'capacity-reservations-only',
+      instance.CapacityReservationSpecification?.CapacityReservationPreference === 'capacity-reservations-only' ||
+      undefined,
     partitionNumber: instance.Placement?.PartitionNumber,
     instanceProfile: instance.IamInstanceProfile?.Arn?.split('/').at(-1),
     launchedAt: timeOf(instance.LaunchTime),

@@ -22,7 +22,7 @@ test("CreateFleet is waited for beyond the client's own timeout", async () => {
 });
 
 test.each([
-  ['open', false],
+  ['open', undefined],
   ['capacity-reservations-only', true],
 ])(
   'an instance comes with its state reason, and with what the preference %s means',

@@ -20,10 +20,14 @@ test('an instance that only happens to run in an open reservation is adopted as 
 
 async function reservedWorld() {
   const pool = steadyPool({ types: ['m5.large'], capacityTypes: ['reserved', 'on-demand'] });
-  const world = await startWorld([nodeClass({ capacityReservationSelectorTerms: [{ id }] }), pool, deployment('web')]);
+  const world = await startWorld([nodeClass({ capacityReservationSelectorTerms: [{ id }] }), pool]);
   const terms = { ownerId: '111122223333', matchCriteria: 'targeted', type: 'default', interruptible: false };
   world.account.reservations = [{ id, zone: 'us-east-1a', instanceType: 'm5.large', ...terms, freeCount: 1 }];
+  // The class has to find the reservation before the pod is planned.
+  await world.runFor('2m');
+  world.apply(deployment('web'));
   await world.settle();
+  expect(world.history.launches).toMatchObject([{ reservationId: id }]);
   return world;
 }
 
