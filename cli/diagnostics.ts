@@ -1,4 +1,4 @@
-import { countOf } from '../core/count.ts';
+import { countOf } from '../core/base/count.ts';
 import type { LogFields } from '../core/ports/runtime.ts';
 import type { Diagnostic } from './errors.ts';
 import { printLines } from './terminal.ts';

@@ -1,7 +1,7 @@
 /** The `tenon` command, apart from the process that runs it. */
 
 import { Command, CommanderError } from 'commander';
-import { describeError } from '../core/ports/runtime.ts';
+import { describeError } from '../core/base/errors.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { register as adopt } from './commands/adopt.ts';
 import { register as audit } from './commands/audit.ts';

@@ -1,5 +1,5 @@
-import { closestWord } from '../core/manifests/spelling.ts';
-import { readSettings, SETTING_NAMES, type Settings, SettingsError, variableOf } from '../core/settings.ts';
+import { closestWord } from '../core/base/spelling.ts';
+import { readSettings, SETTING_NAMES, type Settings, SettingsError, variableOf } from '../core/model/settings.ts';
 import { RefusedInput } from './errors.ts';
 
 /** Giving such an object in a file is as good as turning its gate on. */

@@ -1,13 +1,13 @@
 /** The six handlers, apart from their adapters, so that the simulator runs the same ones as Lambda. */
 
 import middy from '@middy/core';
-import { disrupt } from '../core/disruption/disrupt.ts';
-import { handleNotice } from '../core/interruption/notices.ts';
-import { handleLifecycle } from '../core/lifecycle/lifecycle.ts';
-import { provision } from '../core/provisioning/provision.ts';
-import type { MemoryUse } from '../core/relay/memory-watch.ts';
-import { runRelay } from '../core/relay/relay.ts';
-import { sweep } from '../core/sweep/sweep.ts';
+import { disrupt } from '../core/controllers/disrupt/disrupt.ts';
+import { handleNotice } from '../core/controllers/interruption/notices.ts';
+import { handleLifecycle } from '../core/controllers/lifecycle/lifecycle.ts';
+import { provision } from '../core/controllers/provision/provision.ts';
+import type { MemoryUse } from '../core/controllers/relay/memory-watch.ts';
+import { runRelay } from '../core/controllers/relay/relay.ts';
+import { sweep } from '../core/controllers/sweep/sweep.ts';
 import { disruptionRequested, lifecycleMessage, provisionRequested, sweepMessage } from '../events/messages.ts';
 import { awsNotice } from '../events/notices.ts';
 import { type GetContext, MIDDY_OPTIONS, type QueueHandler, queueHandler } from './queue-handler.ts';

@@ -1,9 +1,9 @@
 import middy from '@middy/core';
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import type * as z from 'zod';
-import type { Context } from '../core/context.ts';
-import { groupBy } from '../core/order.ts';
-import { describeError } from '../core/ports/runtime.ts';
+import { groupBy } from '../core/base/collections.ts';
+import { describeError } from '../core/base/errors.ts';
+import type { Context } from '../core/ports/context.ts';
 
 export type GetContext = () => Context | Promise<Context>;
 export type QueueHandler = middy.MiddyfiedHandler<SQSEvent, SQSBatchResponse>;

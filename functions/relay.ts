@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import type { MemoryUse } from '../core/relay/memory-watch.ts';
+import type { MemoryUse } from '../core/controllers/relay/memory-watch.ts';
 import { contextOf } from './context.ts';
 import { relayHandler } from './handlers.ts';
 import { bucketPort, relayPort } from './ports.ts';

@@ -1,6 +1,6 @@
 import { type DestinationStream, pino, stdSerializers, stdTimeFunctions } from 'pino';
+import type { Settings } from '../core/model/settings.ts';
 import type { Log, LogFields } from '../core/ports/runtime.ts';
-import type { Settings } from '../core/settings.ts';
 
 /** One JSON object a line, with Karpenter's `level`, `time`, `logger` and `message`. Goes to standard output by default. */
 export function jsonLog(logger: string, level: Settings['logLevel'], destination?: DestinationStream): Log {

@@ -8,7 +8,7 @@ import { printDiagnostics } from '../cli/diagnostics.ts';
 import { measureCluster } from '../cli/stack/cluster-size.ts';
 import { changesBetween, deployedValues, describeChange, pairsOf, settle } from '../cli/stack/settle.ts';
 import { printLines } from '../cli/terminal.ts';
-import { describeError } from '../core/ports/runtime.ts';
+import { describeError } from '../core/base/errors.ts';
 import { clientTimeouts } from '../infra/aws/deadline.ts';
 import { eksKube } from '../infra/kubernetes/eks.ts';
 import { checkRecipients } from '../infra/stack/checks/recipients.ts';

@@ -1,7 +1,7 @@
 import { nextTick } from 'node:process';
 import { setImmediate } from 'node:timers/promises';
 import TinyQueue from 'tinyqueue';
-import { DAY_MS } from '../core/kubernetes/duration.ts';
+import { DAY_MS } from '../core/base/time.ts';
 import type { Clock } from '../core/ports/runtime.ts';
 
 /** A Wednesday, at noon. */

@@ -1,4 +1,4 @@
-import { memo } from '../core/memo.ts';
+import { memo } from '../core/base/memo.ts';
 
 /** Values in groups, each under a key within its group. An emptied group takes no memory. */
 export class Index<V> {

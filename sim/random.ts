@@ -1,5 +1,4 @@
-import type { Random } from '../core/ports/runtime.ts';
-import { randomText } from '../core/random-text.ts';
+import { type Random, randomText } from '../core/base/random-text.ts';
 
 /** The least and the most, in milliseconds. */
 export type Range = readonly [number, number];

@@ -1,7 +1,7 @@
 /** Timed steps to play on a world. */
 
-import { MINUTE_MS } from '../core/kubernetes/duration.ts';
-import type { KubeObject } from '../core/kubernetes/objects.ts';
+import type { KubeObject } from '../core/apis/kubernetes/objects.ts';
+import { MINUTE_MS } from '../core/base/time.ts';
 import { isAlive } from './cloud/machines.ts';
 import { keyOf } from './cluster/objects.ts';
 import { seededRandom } from './random.ts';

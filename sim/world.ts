@@ -1,14 +1,14 @@
 /** An in-process cluster and cloud, with tenon's real handlers running against them. See docs/simulation.md. */
 
-import { bundledCatalog } from '../core/capacity/bundled.ts';
-import type { Catalog } from '../core/capacity/catalog.ts';
-import { refreshCatalog } from '../core/capacity/refresh.ts';
-import { MINUTE_MS } from '../core/kubernetes/duration.ts';
-import { KINDS } from '../core/kubernetes/kinds.ts';
-import type { KubeObject } from '../core/kubernetes/objects.ts';
-import { refreshNodeClasses } from '../core/launch/class-refresh.ts';
-import { loadResolvedClasses } from '../core/launch/class-store.ts';
-import { readSettings, type Settings, variableOf } from '../core/settings.ts';
+import { KINDS } from '../core/apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../core/apis/kubernetes/objects.ts';
+import { MINUTE_MS } from '../core/base/time.ts';
+import { bundledCatalog } from '../core/decide/instance-types/bundled.ts';
+import type { Catalog } from '../core/model/catalog.ts';
+import { readSettings, type Settings, variableOf } from '../core/model/settings.ts';
+import { refreshCatalog } from '../core/providers/catalog/refresh.ts';
+import { refreshNodeClasses } from '../core/providers/node-class/refresh.ts';
+import { loadResolvedClasses } from '../core/store/classes.ts';
 import { fieldAt } from './cluster/patches.ts';
 import { leaveCheckpoint } from './world/checkpoint.ts';
 import { type Controls, controlsOf, longestConsolidateAfter } from './world/controls.ts';

@@ -1,17 +1,19 @@
 /** `tenon adopt`: says what it will do, refuses what would harm, and takes over. */
 
-import type { KarpenterSign } from '../../core/cluster/model.ts';
-import type { Context } from '../../core/context.ts';
-import { countOf } from '../../core/count.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import { REFUSAL_FIX, tryClaimObjects } from '../../core/lifecycle/mirror-refusals.ts';
-import { planAdoption, type Step } from '../../core/ownership/adoption-plan.ts';
-import { hasYielded, type Ownership, readOwnership } from '../../core/ownership/ownership.ts';
-import { describeSign, isRunning, isScaledUp, readSigns, signsIn } from '../../core/ownership/signs.ts';
-import { takeOver } from '../../core/ownership/take-over.ts';
-import { type Facts, readFacts } from '../../core/provisioning/facts.ts';
-import { viewFleet } from '../../core/provisioning/fleet-view.ts';
-import { brokenPools } from '../../core/provisioning/pools.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import { countOf } from '../../core/base/count.ts';
+import { planAdoption, type Step } from '../../core/controllers/ownership/adoption-plan.ts';
+import { describeSign, isRunning, isScaledUp, readSigns, signsIn } from '../../core/controllers/ownership/signs.ts';
+import { takeOver } from '../../core/controllers/ownership/take-over.ts';
+import { viewCluster } from '../../core/decide/provisioning/cluster-view.ts';
+import { brokenPools } from '../../core/decide/provisioning/pools.ts';
+import type { KarpenterSign } from '../../core/model/cluster/model.ts';
+import type { Facts } from '../../core/model/facts.ts';
+import type { Ownership } from '../../core/model/ownership.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { REFUSAL_FIX, tryClaimObjects } from '../../core/providers/claims/mirror-refusals.ts';
+import { readFacts } from '../../core/store/facts.ts';
+import { hasYielded, readOwnership } from '../../core/store/ownership.ts';
 import type { Diagnostic } from '../errors.ts';
 import { alignColumns } from '../terminal.ts';
 import { clusterAutoscalerWarnings } from './neighbours.ts';
@@ -31,7 +33,7 @@ export async function adoptCluster(context: Context, { dryRun, allowDrift }: Ado
     const refusal = failure('tenon has no current view of the cluster', 'run `tenon doctor` to see why.');
     return { lines: [], diagnostics: [refusal] };
   }
-  const view = viewFleet(facts);
+  const view = viewCluster(facts);
   const steps = await planAdoption(context, facts, view.pools);
   const warnings = brokenPools(view).map(
     ({ name, cause }): Diagnostic => ({

@@ -1,4 +1,4 @@
-import { findClusterAutoscaler } from '../../core/ownership/cluster-autoscaler.ts';
+import { findClusterAutoscaler } from '../../core/controllers/ownership/cluster-autoscaler.ts';
 import type { Kube } from '../../core/ports/kube.ts';
 import type { Diagnostic } from '../errors.ts';
 

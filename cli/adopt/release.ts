@@ -1,13 +1,14 @@
 /** `tenon release`: stops tenon from acting, and leaves its nodes as Karpenter needs to find them. */
 
-import type { Context } from '../../core/context.ts';
-import { countOf } from '../../core/count.ts';
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { finishHandBack, QUIET_MS } from '../../core/ownership/hand-back.ts';
-import { collectable, forgetKarpenterHashes, takeInventory } from '../../core/ownership/karpenter.ts';
-import { changeMode, hasYielded, readOwnership } from '../../core/ownership/ownership.ts';
-import type { Claim } from '../../core/state/claim.ts';
-import { readClaims } from '../../core/state/claims.ts';
+import { countOf } from '../../core/base/count.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
+import { finishHandBack, QUIET_MS } from '../../core/controllers/ownership/hand-back.ts';
+import { collectable, forgetKarpenterHashes, takeInventory } from '../../core/controllers/ownership/karpenter.ts';
+import { changeMode } from '../../core/controllers/ownership/ownership.ts';
+import type { Claim } from '../../core/model/claim.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { readClaims } from '../../core/store/claims.ts';
+import { hasYielded, readOwnership } from '../../core/store/ownership.ts';
 import type { Diagnostic } from '../errors.ts';
 import { alignColumns } from '../terminal.ts';
 import { failure, type Item, type Result } from './result.ts';

@@ -1,12 +1,12 @@
 /** Sums cost and savings by pool and period. */
 
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import { loadCatalog } from '../../core/capacity/store.ts';
-import type { Context } from '../../core/context.ts';
-import { countOf } from '../../core/count.ts';
-import { DAY_MS, formatTime, HOUR_MS } from '../../core/kubernetes/duration.ts';
-import { formatMoney, formatRate, toMicrodollar } from '../../core/money.ts';
-import { compareText } from '../../core/order.ts';
+import { compareText } from '../../core/base/collections.ts';
+import { countOf } from '../../core/base/count.ts';
+import { formatMoney, formatRate, toMicrodollar } from '../../core/base/money.ts';
+import { DAY_MS, formatTime, HOUR_MS } from '../../core/base/time.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { loadCatalog } from '../../core/store/catalog.ts';
 import { pricesIn } from '../deployment/prices.ts';
 import { RefusedInput } from '../errors.ts';
 import { alignColumns } from '../terminal.ts';

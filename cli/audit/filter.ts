@@ -1,8 +1,8 @@
 /** Turns the flags of `tenon audit` into a filter. */
 
 import * as z from 'zod';
-import { DAY_MS, formatTime, HOUR_MS } from '../../core/kubernetes/duration.ts';
-import { closestWord } from '../../core/manifests/spelling.ts';
+import { closestWord } from '../../core/base/spelling.ts';
+import { DAY_MS, formatTime, HOUR_MS } from '../../core/base/time.ts';
 import type { Key } from '../../core/ports/tables.ts';
 import { AUDIT_EVENTS } from '../../events/audit.ts';
 import { withoutKind } from '../deployment/names.ts';

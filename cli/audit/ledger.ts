@@ -1,10 +1,11 @@
 /** Which machines ran in a span of time, and which moves lowered the bill. */
 
 import * as z from 'zod';
-import type { Context } from '../../core/context.ts';
-import { isOpen, readMoves } from '../../core/disruption/moves/move.ts';
-import type { Claim } from '../../core/state/claim.ts';
-import { readClaims } from '../../core/state/claims.ts';
+import type { Claim } from '../../core/model/claim.ts';
+import { isOpen } from '../../core/model/move.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { readClaims } from '../../core/store/claims.ts';
+import { readMoves } from '../../core/store/moves.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import type { Purchase } from '../deployment/prices.ts';
 import { wholeTrail } from './filter.ts';

@@ -1,10 +1,10 @@
 /** Reads the audit trail by key conditions alone, so the work grows with the records asked for and not with the table. */
 
-import { DAY_MS } from '../../core/kubernetes/duration.ts';
-import { compareText } from '../../core/order.ts';
+import { compareText } from '../../core/base/collections.ts';
+import { DAY_MS } from '../../core/base/time.ts';
 import type { Item, Key, Query, Tables } from '../../core/ports/tables.ts';
-import { claimPartition } from '../../core/state/audit.ts';
-import { decodeItem } from '../../core/state/items.ts';
+import { claimPartition } from '../../core/store/audit.ts';
+import { decodeItem } from '../../core/store/items.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 
 /** Milliseconds since the epoch: from `since`, up to but not including `until`. */

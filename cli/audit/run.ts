@@ -1,4 +1,4 @@
-import type { Context } from '../../core/context.ts';
+import type { Context } from '../../core/ports/context.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { connect } from '../deployment/connect.ts';
 import type { DeploymentOptions } from '../deployment/options.ts';

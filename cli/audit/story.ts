@@ -1,6 +1,6 @@
 /** The records of one machine, by any of its names. */
 
-import type { Context } from '../../core/context.ts';
+import type { Context } from '../../core/ports/context.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { wholeTrail } from './filter.ts';
 import { type Filter, readTrail } from './query.ts';

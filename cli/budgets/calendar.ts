@@ -1,7 +1,7 @@
 import { Cron } from 'croner';
-import { isTimeZone } from '../../core/disruption/budget-policy.ts';
-import { DAY_MS } from '../../core/kubernetes/duration.ts';
-import { closestWord, quote } from '../../core/manifests/spelling.ts';
+import { closestWord, quote } from '../../core/base/spelling.ts';
+import { DAY_MS } from '../../core/base/time.ts';
+import { isTimeZone } from '../../core/decide/disruption/budget-policy.ts';
 import { RefusedInput } from '../errors.ts';
 
 const DAYS = 7;

@@ -1,6 +1,6 @@
-import { countOf } from '../../core/count.ts';
-import { formatTime } from '../../core/kubernetes/duration.ts';
-import { DISRUPTION_REASONS } from '../../core/manifests/disruption.ts';
+import { DISRUPTION_REASONS } from '../../core/apis/manifests/disruption.ts';
+import { countOf } from '../../core/base/count.ts';
+import { formatTime } from '../../core/base/time.ts';
 import { alignColumns } from '../terminal.ts';
 import { clockIn } from './calendar.ts';
 import { MAX_CHANGES, type Period } from './week.ts';

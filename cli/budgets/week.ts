@@ -1,8 +1,8 @@
 /** A pool's allowance over a stretch of time, from the same function that the controller asks. */
 
-import { allowedDisruptions, nextBudgetChange, UNLIMITED } from '../../core/disruption/budgets.ts';
-import { DISRUPTION_REASONS, type DisruptionReason } from '../../core/manifests/disruption.ts';
-import { isStatic, type NodePool } from '../../core/manifests/node-pool.ts';
+import { DISRUPTION_REASONS, type DisruptionReason } from '../../core/apis/manifests/disruption.ts';
+import { isStatic, type NodePool } from '../../core/apis/manifests/node-pool.ts';
+import { allowedDisruptions, nextBudgetChange, UNLIMITED } from '../../core/decide/disruption/budgets.ts';
 
 /** Three times what a window in every hour of the week needs. Past it, the periods end early. */
 export const MAX_CHANGES = 1000;

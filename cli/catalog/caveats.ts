@@ -1,6 +1,6 @@
 /** What a user should know about the prices behind a result. */
 
-import type { Catalog } from '../../core/capacity/catalog.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
 import type { Diagnostic } from '../errors.ts';
 
 export function bundledPricesNote({ bundled, pricedAt }: Catalog): string[] {

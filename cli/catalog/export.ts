@@ -1,10 +1,10 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { PricingClient } from '@aws-sdk/client-pricing';
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import { CATALOG_PARTS, type CatalogPart, type Fetched, fetchCatalog } from '../../core/capacity/fetch.ts';
-import { pricingRegionOf } from '../../core/capacity/pricing-region.ts';
-import { countOf } from '../../core/count.ts';
-import { describeError } from '../../core/ports/runtime.ts';
+import { countOf } from '../../core/base/count.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { CATALOG_PARTS, type Catalog, type CatalogPart } from '../../core/model/catalog.ts';
+import { type Fetched, fetchCatalog } from '../../core/providers/catalog/fetch.ts';
+import { pricingRegionOf } from '../../core/providers/catalog/pricing-region.ts';
 import { awsMarket } from '../../infra/aws/market.ts';
 import { findTarget } from '../deployment/target.ts';
 import { printDiagnostics } from '../diagnostics.ts';

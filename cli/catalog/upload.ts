@@ -1,6 +1,6 @@
 import { S3Client } from '@aws-sdk/client-s3';
-import { SUPPLIED_CATALOG_KEY } from '../../core/capacity/files.ts';
-import { describeError } from '../../core/ports/runtime.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { SUPPLIED_CATALOG_KEY } from '../../core/store/catalog.ts';
 import { s3Bucket } from '../../infra/aws/bucket.ts';
 import { connect } from '../deployment/connect.ts';
 import type { DeploymentOptions } from '../deployment/options.ts';

@@ -1,4 +1,4 @@
-import type { Catalog } from '../../core/capacity/catalog.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
 
 export interface Purchase {
   readonly instanceType?: string;

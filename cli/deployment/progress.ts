@@ -1,7 +1,7 @@
 /** Where a claim or a move has got to. */
 
-import { isOpen, type Move } from '../../core/disruption/moves/move.ts';
-import type { Claim } from '../../core/state/claim.ts';
+import type { Claim } from '../../core/model/claim.ts';
+import { isOpen, type Move } from '../../core/model/move.ts';
 
 export type Phase = 'Launching' | 'Joining' | 'Initializing' | 'Running' | 'Moving' | 'Draining' | 'Terminating';
 

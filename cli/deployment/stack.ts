@@ -2,7 +2,7 @@
 
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { describeError } from '../../core/ports/runtime.ts';
+import { describeError } from '../../core/base/errors.ts';
 import { clientTimeouts } from '../../infra/aws/deadline.ts';
 import { stackNameOf } from '../../infra/stack/names.ts';
 import { RefusedInput } from '../errors.ts';

@@ -1,23 +1,24 @@
 /** What a deployment knows now. Unlike the workflows, a person wants to see it even when the relay is down. */
 
-import { clusterFrom } from '../../core/cluster/from-objects.ts';
-import type { Context } from '../../core/context.ts';
-import { readMoves } from '../../core/disruption/moves/move.ts';
-import { readSearchRecord } from '../../core/disruption/schedule.ts';
-import { readStays, type Stay } from '../../core/disruption/stays.ts';
-import { type Survey, surveyFleet } from '../../core/disruption/survey.ts';
-import type { Ownership } from '../../core/ownership/ownership.ts';
-import { MAX_SNAPSHOT_AGE_MS, readStoredFacts } from '../../core/provisioning/facts.ts';
-import { readAllTroubles } from '../../core/provisioning/launch-troubles.ts';
-import type { Trouble } from '../../core/state/troubles.ts';
+import { type DisruptionView, viewDisruption } from '../../core/decide/disruption/disruption-view.ts';
+import { clusterFrom } from '../../core/model/cluster/from-objects.ts';
+import { MAX_SNAPSHOT_AGE_MS } from '../../core/model/facts.ts';
+import type { Ownership } from '../../core/model/ownership.ts';
+import type { Trouble } from '../../core/model/trouble.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { readBlockers, type StoredBlocker } from '../../core/store/blockers.ts';
+import { readSearchRecord } from '../../core/store/disruption-schedule.ts';
+import { readStoredFacts } from '../../core/store/facts.ts';
+import { readMoves } from '../../core/store/moves.ts';
+import { readAllTroubles } from '../../core/store/troubles.ts';
 import { formatAge } from './times.ts';
 
 export interface State {
   /** Without a snapshot, its cluster is empty. */
-  readonly survey: Survey;
+  readonly disruptionView: DisruptionView;
   readonly ownership?: Ownership;
   /** By node name. */
-  readonly stays: ReadonlyMap<string, Stay>;
+  readonly storedBlockers: ReadonlyMap<string, StoredBlocker>;
   readonly troubles: readonly Trouble[];
   /** Whatever makes the rest less than the whole truth. */
   readonly warnings: readonly string[];
@@ -26,12 +27,12 @@ export interface State {
 export async function readState(context: Context): Promise<State> {
   const { tables } = context;
   const { snapshot, ownership, ...stored } = await readStoredFacts(context);
-  const [moves, lastSearch, stays] = await Promise.all([
+  const [moves, lastSearch, storedBlockers] = await Promise.all([
     readMoves(tables),
     readSearchRecord(tables),
-    readStays(tables),
+    readBlockers(tables),
   ]);
-  const survey = surveyFleet({
+  const disruptionView = viewDisruption({
     ...stored,
     snapshot: snapshot ?? { cluster: clusterFrom([]), key: '', currentAt: 0 },
     mode: ownership?.mode ?? 'shadow',
@@ -42,8 +43,14 @@ export async function readState(context: Context): Promise<State> {
     ...snapshotWarnings(snapshot && stored.now - snapshot.currentAt),
     ...(ownership?.mode === 'shadow' ? [`tenon is in shadow mode, and changes nothing. ${ownership.cause}`] : []),
   ];
-  const troubles = await readAllTroubles(tables, survey.view.failures, stored.now);
-  return { survey, ownership, troubles, stays: new Map(stays.map((stay) => [stay.nodeName, stay])), warnings };
+  const troubles = await readAllTroubles(tables, disruptionView.view.failures, stored.now);
+  return {
+    disruptionView,
+    ownership,
+    troubles,
+    storedBlockers: new Map(storedBlockers.map((storedBlocker) => [storedBlocker.nodeName, storedBlocker])),
+    warnings,
+  };
 }
 
 function snapshotWarnings(ageMs: number | undefined): string[] {

@@ -1,7 +1,7 @@
 /** How the commands that read a deployment read and write times. */
 
 import * as z from 'zod';
-import { DAY_MS, formatDuration, HOUR_MS, MINUTE_MS, parseDuration } from '../../core/kubernetes/duration.ts';
+import { DAY_MS, formatDuration, HOUR_MS, MINUTE_MS, parseDuration } from '../../core/base/time.ts';
 import { RefusedInput } from '../errors.ts';
 
 export const pointInTime = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);

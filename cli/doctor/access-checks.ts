@@ -3,8 +3,8 @@
 import { type AccessEntry, DescribeAccessEntryCommand, DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { GetRoleCommand, IAMClient } from '@aws-sdk/client-iam';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { loadResolvedClasses } from '../../core/launch/class-store.ts';
-import { familyOf, type NodeClass } from '../../core/manifests/node-class.ts';
+import { familyOf, type NodeClass } from '../../core/apis/manifests/node-class.ts';
+import { loadResolvedClasses } from '../../core/store/classes.ts';
 import { matchesWildcards } from '../../infra/stack/checks/policies.ts';
 import { FUNCTION_NAMES, logicalId } from '../../infra/stack/names.ts';
 import { readParameters } from '../../infra/stack/parameters.ts';

@@ -1,4 +1,4 @@
-import { describeError } from '../../core/ports/runtime.ts';
+import { describeError } from '../../core/base/errors.ts';
 import type { Obstacle } from '../../infra/stack/checks/obstacle.ts';
 
 export type Problem = Obstacle;

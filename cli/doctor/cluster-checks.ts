@@ -1,23 +1,24 @@
 /** The checks that read the cluster and tenon's own state. */
 
-import { catalogStatus } from '../../core/capacity/refresh-record.ts';
-import type { KarpenterSign } from '../../core/cluster/model.ts';
-import type { Context } from '../../core/context.ts';
-import { findCondition } from '../../core/kubernetes/conditions.ts';
-import { formatDuration } from '../../core/kubernetes/duration.ts';
-import { loadResolvedClasses } from '../../core/launch/class-store.ts';
-import { REFUSAL_FIX, tryClaimObjects } from '../../core/lifecycle/mirror-refusals.ts';
-import { listAll, listObjects } from '../../core/live/reads.ts';
-import { readNodeClass } from '../../core/manifests/node-class.ts';
-import { isOwnPool } from '../../core/manifests/provider.ts';
-import { describeProblems } from '../../core/manifests/reading.ts';
-import { findClusterAutoscaler } from '../../core/ownership/cluster-autoscaler.ts';
-import { hasYielded, readOwnership } from '../../core/ownership/ownership.ts';
-import { describeSign, isRunning, isScaledUp, readSigns } from '../../core/ownership/signs.ts';
-import { MAX_SNAPSHOT_AGE_MS, readStoredFacts } from '../../core/provisioning/facts.ts';
-import { viewFleet } from '../../core/provisioning/fleet-view.ts';
-import { brokenPools } from '../../core/provisioning/pools.ts';
-import { readLease } from '../../core/relay/lease.ts';
+import { findCondition } from '../../core/apis/kubernetes/conditions.ts';
+import { readNodeClass } from '../../core/apis/manifests/node-class.ts';
+import { describeProblems } from '../../core/apis/manifests/reading.ts';
+import { formatDuration } from '../../core/base/time.ts';
+import { findClusterAutoscaler } from '../../core/controllers/ownership/cluster-autoscaler.ts';
+import { describeSign, isRunning, isScaledUp, readSigns } from '../../core/controllers/ownership/signs.ts';
+import { viewCluster } from '../../core/decide/provisioning/cluster-view.ts';
+import { brokenPools } from '../../core/decide/provisioning/pools.ts';
+import type { KarpenterSign } from '../../core/model/cluster/model.ts';
+import { isOwnPool } from '../../core/model/cluster/pool-provider.ts';
+import { MAX_SNAPSHOT_AGE_MS } from '../../core/model/facts.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { REFUSAL_FIX, tryClaimObjects } from '../../core/providers/claims/mirror-refusals.ts';
+import { listAll, listObjects } from '../../core/providers/kube/reads.ts';
+import { catalogStatus } from '../../core/store/catalog-refresh.ts';
+import { loadResolvedClasses } from '../../core/store/classes.ts';
+import { readStoredFacts } from '../../core/store/facts.ts';
+import { readLease } from '../../core/store/lease.ts';
+import { hasYielded, readOwnership } from '../../core/store/ownership.ts';
 import { buildCrds } from '../../infra/install/crds.ts';
 import { buildAccess, nameOf } from '../../infra/install/install.ts';
 import type { Check, Problem } from './check.ts';
@@ -138,7 +139,7 @@ async function checkPools(context: Context): Promise<Problem[]> {
   if (!snapshot.cluster.nodePools.some(isOwnPool)) {
     return [{ problem: 'there is none for tenon, so no node can be launched', fix: 'apply a NodePool', warning: true }];
   }
-  return brokenPools(viewFleet({ ...facts, snapshot, mode: ownership.mode })).map(({ name, cause }) => ({
+  return brokenPools(viewCluster({ ...facts, snapshot, mode: ownership.mode })).map(({ name, cause }) => ({
     problem: `${name} cannot launch nodes: ${cause}`,
     fix: `mend its EC2NodeClass, or: kubectl edit nodepool ${name}`,
   }));

@@ -1,5 +1,5 @@
-import { countOf } from '../../core/count.ts';
-import { describeError } from '../../core/ports/runtime.ts';
+import { countOf } from '../../core/base/count.ts';
+import { describeError } from '../../core/base/errors.ts';
 import { connect } from '../deployment/connect.ts';
 import type { DeploymentOptions } from '../deployment/options.ts';
 import { findTarget } from '../deployment/target.ts';

@@ -6,8 +6,8 @@ import { DescribeRuleCommand, EventBridgeClient } from '@aws-sdk/client-eventbri
 import { IAMClient } from '@aws-sdk/client-iam';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
-import { countOf } from '../../core/count.ts';
-import { loadResolvedClasses } from '../../core/launch/class-store.ts';
+import { countOf } from '../../core/base/count.ts';
+import { loadResolvedClasses } from '../../core/store/classes.ts';
 import { QUEUE_NAMES } from '../../events/messages.ts';
 import { unchecked } from '../../infra/stack/checks/obstacle.ts';
 import { checkRecipients } from '../../infra/stack/checks/recipients.ts';

@@ -1,6 +1,6 @@
 /** The check for the lasting faults that the functions have met. */
 
-import type { Context } from '../../core/context.ts';
+import type { Context } from '../../core/ports/context.ts';
 import { readState } from '../deployment/state.ts';
 import type { Check } from './check.ts';
 

@@ -1,11 +1,11 @@
 /** Finds what the arguments of `tenon explain` mean, and explains it. */
 
-import { podId } from '../../core/cluster/pods.ts';
-import type { Context } from '../../core/context.ts';
-import type { Survey } from '../../core/disruption/survey.ts';
-import { formatTime } from '../../core/kubernetes/duration.ts';
-import { closestWord } from '../../core/manifests/spelling.ts';
-import { describeTrouble } from '../../core/state/troubles.ts';
+import { closestWord } from '../../core/base/spelling.ts';
+import { formatTime } from '../../core/base/time.ts';
+import type { DisruptionView } from '../../core/decide/disruption/disruption-view.ts';
+import { podId } from '../../core/model/cluster/pods.ts';
+import { describeTrouble } from '../../core/model/trouble.ts';
+import type { Context } from '../../core/ports/context.ts';
 import { MACHINE_KIND } from '../deployment/names.ts';
 import { readState, type State } from '../deployment/state.ts';
 import { RefusedInput } from '../errors.ts';
@@ -51,7 +51,7 @@ export async function explain(context: Context, subject: Subject): Promise<Expla
   const machine = kind === 'pod' ? undefined : await explainMachine(context, state, name);
   const found = machine ?? (kind === 'machine' ? undefined : await explainPod(context, state, idOf(subject, state)));
   if (!found) throw notFound(subject, state);
-  const { currentAt } = state.survey.facts.snapshot;
+  const { currentAt } = state.disruptionView.facts.snapshot;
   const troubles = state.troubles.map((trouble) =>
     findingOf('trouble', { reason: trouble.reason, message: describeTrouble(trouble) }),
   );
@@ -63,29 +63,29 @@ export async function explain(context: Context, subject: Subject): Promise<Expla
   };
 }
 
-function idOf({ namespace, name }: Subject, { survey }: State): string {
+function idOf({ namespace, name }: Subject, { disruptionView }: State): string {
   if (namespace !== undefined) return `${namespace}/${name}`;
-  const namesakes = survey.cluster.pods.filter((pod) => pod.name === name).map(podId);
+  const namesakes = disruptionView.cluster.pods.filter((pod) => pod.name === name).map(podId);
   if (namesakes.length <= 1) return namesakes[0] ?? `default/${name}`;
   const fix = `give its namespace, as in ${namesakes.slice(0, NAMESAKES_SHOWN).join(' or ')}.`;
   throw new RefusedInput(`${namesakes.length} pods are named "${name}"`, fix);
 }
 
-function notFound(subject: Subject, { survey, warnings }: State): RefusedInput {
+function notFound(subject: Subject, { disruptionView, warnings }: State): RefusedInput {
   const { kind, namespace, name } = subject;
-  const unreadable = survey.cluster.unreadable.find((object) => object.name === name);
+  const unreadable = disruptionView.cluster.unreadable.find((object) => object.name === name);
   const looked = kind === 'pod' ? `the plans of the last ${GONE_POD_DAYS} days` : 'the audit trail';
   const cause = unreadable
     ? `${unreadable.kind} ${name} cannot be read: ${unreadable.cause}`
     : [`it is in neither the latest snapshot nor ${looked}.`, ...warnings].join(' ');
   const summary = `tenon knows no ${KIND_NAMES[kind ?? 'any']} "${namespace ? `${namespace}/` : ''}${name}"`;
-  const meant = likelyName(subject, survey);
+  const meant = likelyName(subject, disruptionView);
   const fix = meant ? `did you mean "${meant}"?` : 'check the name and the cluster. If it is new, try again shortly.';
   return new RefusedInput([{ severity: 'error', summary, cause, fix }]);
 }
 
 /** People give the wrong namespace, a workload's name for its pod's, or a node's without its domain. */
-function likelyName({ kind, name }: Subject, { cluster, facts }: Survey): string | undefined {
+function likelyName({ kind, name }: Subject, { cluster, facts }: DisruptionView): string | undefined {
   const pods = kind === 'machine' ? [] : cluster.pods;
   const machines = kind === 'pod' ? [] : [...cluster.nodes, ...facts.claims].map((known) => known.name);
   const ofWorkload = pods.filter((pod) => pod.name.startsWith(`${name}-`));

@@ -1,8 +1,8 @@
 /** The answer to "why?". This value is the command's JSON, and its text is made from it. */
 
-import { formatRate } from '../../core/money.ts';
-import { groupBy } from '../../core/order.ts';
-import type { Cause } from '../../core/state/claim.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { formatRate } from '../../core/base/money.ts';
+import type { Cause } from '../../core/model/claim.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { decisionOf } from '../audit/story.ts';
 import type { Purchase } from '../deployment/prices.ts';

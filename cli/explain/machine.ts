@@ -1,11 +1,11 @@
 /** Explains a node or a claim, present or gone. */
 
-import type { Node } from '../../core/cluster/model.ts';
-import type { Context } from '../../core/context.ts';
-import { HOUR_MS } from '../../core/kubernetes/duration.ts';
-import { ownPoolOf } from '../../core/manifests/provider.ts';
-import { formatMoney } from '../../core/money.ts';
-import type { Claim } from '../../core/state/claim.ts';
+import { formatMoney } from '../../core/base/money.ts';
+import { HOUR_MS } from '../../core/base/time.ts';
+import type { Claim } from '../../core/model/claim.ts';
+import type { Node } from '../../core/model/cluster/model.ts';
+import { ownPoolOf } from '../../core/model/cluster/pool-provider.ts';
+import type { Context } from '../../core/ports/context.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { readClaimStory, readStory } from '../audit/story.ts';
 import { phaseOf } from '../deployment/progress.ts';
@@ -17,7 +17,7 @@ import { standingOf } from './standing.ts';
 
 /** Takes a node's name, a claim's name or an instance ID. Undefined if nothing ever had it. */
 export async function explainMachine(context: Context, state: State, name: string): Promise<Explanation | undefined> {
-  const { facts, view, cluster, now } = state.survey;
+  const { facts, view, cluster, now } = state.disruptionView;
   const named = cluster.nodes.find((node) => node.name === name || node.instanceId === name);
   const claim = named
     ? view.claimOf.get(named.name)
@@ -46,7 +46,7 @@ function summaryOf(claim: Claim, now: number): string {
 }
 
 function explainUnclaimed(state: State, node: Node): Explanation {
-  const pool = ownPoolOf(state.survey.cluster, node);
+  const pool = ownPoolOf(state.disruptionView.cluster, node);
   const summary = pool ? `In NodePool ${pool}, without a claim of tenon's.` : 'Not managed by tenon.';
   return { kind: 'Node', name: node.name, summary, findings: standingOf(state, undefined, node) };
 }

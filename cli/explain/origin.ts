@@ -1,9 +1,9 @@
 /** Why a machine was launched and why it has its type, from its audit records. */
 
 import * as z from 'zod';
-import { countOf } from '../../core/count.ts';
-import { formatResources } from '../../core/kubernetes/resources.ts';
-import { formatRate } from '../../core/money.ts';
+import { formatResources } from '../../core/apis/kubernetes/resources.ts';
+import { countOf } from '../../core/base/count.ts';
+import { formatRate } from '../../core/base/money.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import type { Choice, Explanation, Finding } from './explanation.ts';
 

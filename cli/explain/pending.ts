@@ -1,25 +1,25 @@
 /** Why a pod has no node. The answer is that of the planner, asked now from the facts that `provision` would read. */
 
-import type { Pod } from '../../core/cluster/model.ts';
-import { belongsToNode } from '../../core/cluster/pods.ts';
-import { countOf } from '../../core/count.ts';
-import type { Blocker } from '../../core/disruption/blockers.ts';
-import type { Survey } from '../../core/disruption/survey.ts';
-import { decideProvisioning } from '../../core/provisioning/decide.ts';
-import type { Doubts } from '../../core/provisioning/doubts.ts';
-import type { Placement, PlannedNode } from '../../core/scheduling/model.ts';
+import { countOf } from '../../core/base/count.ts';
+import type { Blocker } from '../../core/decide/disruption/blockers.ts';
+import type { DisruptionView } from '../../core/decide/disruption/disruption-view.ts';
+import { decideProvisioning } from '../../core/decide/provisioning/decide.ts';
+import type { Rejections } from '../../core/decide/provisioning/scheduler-rejections.ts';
+import type { Pod } from '../../core/model/cluster/model.ts';
+import { belongsToNode } from '../../core/model/cluster/pods.ts';
+import type { Placement, PlannedNode } from '../../core/model/plan.ts';
 import { purchaseText } from './origin.ts';
 import { startCause } from './standing.ts';
 
-export function whyPending(survey: Survey, doubts: Doubts, pod: Pod): Blocker[] {
+export function whyPending(disruptionView: DisruptionView, doubts: Rejections, pod: Pod): Blocker[] {
   const bystander = whyNotPlanned(pod);
   if (bystander) return [bystander];
-  const { plan } = decideProvisioning(survey.facts, survey.view, doubts);
+  const { plan } = decideProvisioning(disruptionView.facts, disruptionView.view, doubts);
   const unplaced = plan.unplaced.find((entry) => entry.pod === pod);
-  if (unplaced) return [{ reason: 'Unschedulable', message: unplaced.reason }, ...shortagesOf(survey)];
+  if (unplaced) return [{ reason: 'Unschedulable', message: unplaced.reason }, ...shortagesOf(disruptionView)];
   const placement = plan.placements.find((entry) => entry.pod === pod);
-  if (placement) return awaiting(survey, placement);
-  return plan.newNodes.filter(({ pods }) => pods.includes(pod)).map((node) => needsNode(survey, node));
+  if (placement) return awaiting(disruptionView, placement);
+  return plan.newNodes.filter(({ pods }) => pods.includes(pod)).map((node) => needsNode(disruptionView, node));
 }
 
 function whyNotPlanned(pod: Pod): Blocker | undefined {
@@ -36,7 +36,7 @@ function whyNotPlanned(pod: Pod): Blocker | undefined {
   return { reason: 'NotYetTried', message };
 }
 
-function awaiting({ facts, now }: Survey, { target, inFlight }: Placement): Blocker[] {
+function awaiting({ facts, now }: DisruptionView, { target, inFlight }: Placement): Blocker[] {
   const claim = inFlight ? facts.claims.find(({ name }) => name === target) : undefined;
   if (!claim) {
     const message = `Node ${target} has room for it. If kube-scheduler keeps refusing, tenon launches it one new node.`;
@@ -46,14 +46,14 @@ function awaiting({ facts, now }: Survey, { target, inFlight }: Placement): Bloc
   return claim.initializedAt === undefined ? [place, startCause(claim, now)] : [place];
 }
 
-function needsNode({ facts }: Survey, { nodePool, options: [best] }: PlannedNode): Blocker {
+function needsNode({ facts }: DisruptionView, { nodePool, options: [best] }: PlannedNode): Blocker {
   const node = `${purchaseText({ instanceType: best?.instanceType, ...best?.offerings[0] })} in NodePool ${nodePool}`;
   const plan =
     facts.mode === 'active' ? `The next pass launches ${node}` : `Outside shadow mode, tenon would launch ${node}`;
   return { reason: 'NeedsNode', message: `No node has room for it. ${plan}.` };
 }
 
-function shortagesOf({ facts: { memory } }: Survey): Blocker[] {
+function shortagesOf({ facts: { memory } }: DisruptionView): Blocker[] {
   if (memory.shortages.length === 0) return [];
   const message = `EC2 lately refused launches, and ${countOf(memory.shortages.length, 'shortage')} may be keeping types out of the plan.`;
   return [{ reason: 'Shortages', message, until: Math.max(...memory.shortages.map(({ until }) => until)) }];

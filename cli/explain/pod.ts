@@ -1,12 +1,12 @@
 /** Explains a pod: pending, running or gone. */
 
-import type { Node, Pod } from '../../core/cluster/model.ts';
-import { belongsToNode, isActive, podId } from '../../core/cluster/pods.ts';
-import type { Context } from '../../core/context.ts';
-import { blockerOf } from '../../core/disruption/blockers.ts';
-import type { Survey } from '../../core/disruption/survey.ts';
-import { DAY_MS } from '../../core/kubernetes/duration.ts';
-import { readDoubts } from '../../core/provisioning/doubts.ts';
+import { DAY_MS } from '../../core/base/time.ts';
+import { blockerOf } from '../../core/decide/disruption/blockers.ts';
+import type { DisruptionView } from '../../core/decide/disruption/disruption-view.ts';
+import type { Node, Pod } from '../../core/model/cluster/model.ts';
+import { belongsToNode, isActive, podId } from '../../core/model/cluster/pods.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { readRejections } from '../../core/store/scheduler-rejections.ts';
 import { readTrail } from '../audit/query.ts';
 import type { State } from '../deployment/state.ts';
 import { formatAge } from '../deployment/times.ts';
@@ -21,8 +21,8 @@ export const GONE_POD_DAYS = 3;
 
 /** Takes `namespace/name`. Undefined if neither the snapshot nor a recent plan has the pod. */
 export async function explainPod(context: Context, state: State, id: string): Promise<Explanation | undefined> {
-  const { survey } = state;
-  const { cluster, now } = survey;
+  const { disruptionView } = state;
+  const { cluster, now } = disruptionView;
   const title = { kind: 'Pod', name: id } as const;
   const pod = cluster.pods.find((candidate) => podId(candidate) === id);
   if (!pod) return explainGone(context, state, id);
@@ -31,17 +31,17 @@ export async function explainPod(context: Context, state: State, id: string): Pr
     return { ...title, summary, findings: [] };
   }
   if (pod.nodeName === undefined) {
-    const causes = whyPending(survey, await readDoubts(context.tables), pod);
+    const causes = whyPending(disruptionView, await readRejections(context.tables), pod);
     const summary = `Pending for ${formatAge(now - pod.createdAt)}.`;
     return { ...title, summary, findings: causes.map((cause) => findingOf('pending', cause)) };
   }
   const node = cluster.nodes.find(({ name }) => name === pod.nodeName);
   const machine = await explainMachine(context, state, pod.nodeName);
-  const findings = [...(node ? [evictionFinding(survey, pod, node)] : []), ...(machine?.findings ?? [])];
+  const findings = [...(node ? [evictionFinding(disruptionView, pod, node)] : []), ...(machine?.findings ?? [])];
   return { ...machine, ...title, summary: `On node ${pod.nodeName}${pod.ready ? '' : ', and not Ready'}.`, findings };
 }
 
-function evictionFinding({ cluster, now }: Survey, pod: Pod, node: Node): Finding {
+function evictionFinding({ cluster, now }: DisruptionView, pod: Pod, node: Node): Finding {
   const alone = { ...cluster, pods: [pod], unreadable: [], missingKinds: [] };
   const blocker = blockerOf(alone, { ...node, annotations: {} }, now);
   const message = belongsToNode(pod) ? 'It goes with its node, and does not hold it.' : 'Nothing forbids its eviction.';
@@ -49,7 +49,7 @@ function evictionFinding({ cluster, now }: Survey, pod: Pod, node: Node): Findin
 }
 
 async function explainGone(context: Context, state: State, id: string): Promise<Explanation | undefined> {
-  const { now } = state.survey;
+  const { now } = state.disruptionView;
   const filter = { since: now - GONE_POD_DAYS * DAY_MS, until: now, event: 'Created' };
   for await (const { record } of readTrail(context.tables, filter)) {
     if (!record.claimName || !planIn(record)?.pods.includes(id)) continue;

@@ -1,13 +1,13 @@
 /** Why a machine that exists is starting, staying or going, and when that will change. */
 
-import type { Node } from '../../core/cluster/model.ts';
-import { type Blocker, blockerOf } from '../../core/disruption/blockers.ts';
-import { decideDisruption } from '../../core/disruption/decide.ts';
-import type { Survey } from '../../core/disruption/survey.ts';
-import { formatTime } from '../../core/kubernetes/duration.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import { ownPoolOf } from '../../core/manifests/provider.ts';
-import { type Claim, type Deletion, expiryTime } from '../../core/state/claim.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import { formatTime } from '../../core/base/time.ts';
+import { type Blocker, blockerOf } from '../../core/decide/disruption/blockers.ts';
+import type { DisruptionView } from '../../core/decide/disruption/disruption-view.ts';
+import { decideDisruption } from '../../core/decide/disruption-methods/decide.ts';
+import { type Claim, type Deletion, expiryTime } from '../../core/model/claim.ts';
+import type { Node } from '../../core/model/cluster/model.ts';
+import { ownPoolOf } from '../../core/model/cluster/pool-provider.ts';
 import { stepOf } from '../deployment/progress.ts';
 import type { State } from '../deployment/state.ts';
 import type { Finding } from './explanation.ts';
@@ -29,23 +29,23 @@ const ENDS_WHEN: Readonly<Record<string, string>> = {
 };
 
 export function standingOf(state: State, claim: Claim | undefined, node: Node | undefined): Finding[] {
-  const { survey } = state;
-  if (claim?.deletion) return removalFindings(claim, claim.deletion, node && budgetOn(survey, node));
+  const { disruptionView } = state;
+  if (claim?.deletion) return removalFindings(claim, claim.deletion, node && budgetOn(disruptionView, node));
   if (claim?.move) {
-    const move = survey.facts.moves.find(({ id }) => id === claim.move?.id);
-    const step = move && stepOf(move, survey.facts.claims);
+    const move = disruptionView.facts.moves.find(({ id }) => id === claim.move?.id);
+    const step = move && stepOf(move, disruptionView.facts.claims);
     const progress = step ? [{ reason: 'MoveUnderWay', message: `The move is ${step}.` }] : [];
     return [claim.move, ...progress].map((cause) => findingOf('removal', cause));
   }
-  if (claim && claim.initializedAt === undefined) return [findingOf('start', startCause(claim, survey.now))];
-  if (!claim && !(node && ownPoolOf(survey.cluster, node))) {
+  if (claim && claim.initializedAt === undefined) return [findingOf('start', startCause(claim, disruptionView.now))];
+  if (!claim && !(node && ownPoolOf(disruptionView.cluster, node))) {
     const why = node?.labels[LABEL.nodePool]
       ? "Its NodePool is another provider's"
       : `It has no ${LABEL.nodePool} label`;
     const message = `${why}, so tenon never removes it.`;
     return [{ topic: 'stay', reason: 'NotManaged', message }];
   }
-  const causes = [...(node ? holdsOn(state, node) : [NO_NODE]), ...(claim ? outlookOf(claim) : [])];
+  const causes = [...(node ? blockersOn(state, node) : [NO_NODE]), ...(claim ? outlookOf(claim) : [])];
   return causes.map((cause) => findingOf('stay', cause));
 }
 
@@ -70,20 +70,23 @@ const NO_NODE: Blocker = { reason: 'NodeNotFound', message: 'Its Node is not in 
 const NOT_YET: Blocker = { reason: 'NotYetConsidered', message: 'Nothing holds it. The next search will consider it.' };
 
 /** The first reason is often one that passes, so a pod or PDB that would hold the node after it is named too. */
-function holdsOn({ survey, stays }: State, node: Node): Blocker[] {
-  const stored = stays.get(node.name);
+function blockersOn({ disruptionView, storedBlockers }: State, node: Node): Blocker[] {
+  const stored = storedBlockers.get(node.name);
   // Only the stored reason knows what the consolidation search found.
-  const first = holdNow(survey, node) ?? stored ?? NOT_YET;
+  const first = blockerNow(disruptionView, node) ?? stored ?? NOT_YET;
   const repair = stored?.reason === 'NodeRepairBlocked' ? stored : undefined;
-  const all = [first, repair, blockerOf(survey.cluster, node, survey.now)].filter((hold) => hold !== undefined);
-  return all.filter((hold, index) => all.findIndex(({ message }) => message === hold.message) === index);
+  const all = [first, repair, blockerOf(disruptionView.cluster, node, disruptionView.now)].filter(
+    (blocker) => blocker !== undefined,
+  );
+  return all.filter((blocker, index) => all.findIndex(({ message }) => message === blocker.message) === index);
 }
 
-function holdNow(survey: Survey, node: Node): Blocker | undefined {
-  const { proposals, holds } = decideDisruption(survey);
-  const proposal = proposals.find(({ remove }) => remove.some((member) => member.node === node));
-  if (!proposal) return holds.get(node.name);
-  const outcome = survey.facts.mode === 'active' ? 'the next pass starts its removal' : 'only shadow mode keeps it';
+function blockerNow(disruptionView: DisruptionView, node: Node): Blocker | undefined {
+  const { proposals, blockers } = decideDisruption(disruptionView);
+  const proposal = proposals.find(({ remove }) => remove.some((managed) => managed.node === node));
+  if (!proposal) return blockers.get(node.name);
+  const outcome =
+    disruptionView.facts.mode === 'active' ? 'the next pass starts its removal' : 'only shadow mode keeps it';
   return { reason: proposal.reason, message: `${proposal.message} Nothing holds it: ${outcome}.` };
 }
 
@@ -98,7 +101,7 @@ function outlookOf(claim: Claim): Blocker[] {
 }
 
 /** The API server's refusal of an eviction does not name the PDB. */
-function budgetOn({ cluster, now }: Survey, node: Node): Blocker | undefined {
+function budgetOn({ cluster, now }: DisruptionView, node: Node): Blocker | undefined {
   const blocker = blockerOf(cluster, { ...node, annotations: {} }, now);
   return blocker?.reason === 'PodDisruptionBudget' ? blocker : undefined;
 }
@@ -113,6 +116,6 @@ function removalFindings({ waiting }: Claim, deletion: Deletion, budget: Blocker
     deadline === undefined
       ? { reason: 'NoDeadline', message: 'It has no terminationGracePeriod, so the drain waits as long as it must.' }
       : { reason: 'Deadline', message: `The drain stops waiting at ${formatTime(deadline)}.`, until: deadline };
-  const holds = [waiting, budget, limit].filter((hold) => hold !== undefined);
-  return [cause, ...holds.map((hold) => findingOf('stay', hold))];
+  const blockers = [waiting, budget, limit].filter((blocker) => blocker !== undefined);
+  return [cause, ...blockers.map((blocker) => findingOf('stay', blocker))];
 }

@@ -1,6 +1,6 @@
 /** What the API server would add to a pod. LimitRange defaults are left to `clusterFrom`. */
 
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import { ofKind } from './kinds.ts';
 import type { PodSpec } from './pod-schema.ts';
 

@@ -1,8 +1,8 @@
 /** A workload that a HorizontalPodAutoscaler or a KEDA ScaledObject scales runs within that autoscaler's bounds. */
 
 import * as z from 'zod';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { readManifest } from '../../core/manifests/read.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { readManifest } from '../../core/apis/manifests/read.ts';
 import type { Diagnostic } from '../errors.ts';
 import { type Entry, errorIn, titleOf } from './entries.ts';
 import { type Checked, ofKind } from './kinds.ts';

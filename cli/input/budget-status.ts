@@ -1,8 +1,8 @@
-import type { DisruptionBudget, Pod } from '../../core/cluster/model.ts';
-import { isActive } from '../../core/cluster/pods.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { matchesSelector } from '../../core/kubernetes/selectors.ts';
-import { groupBy } from '../../core/order.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { matchesSelector } from '../../core/apis/kubernetes/selectors.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import type { DisruptionBudget, Pod } from '../../core/model/cluster/model.ts';
+import { isActive } from '../../core/model/cluster/pods.ts';
 import { type Checked, ofKind } from './kinds.ts';
 
 /** Works out the status of the budgets that no controller has seen. */

@@ -1,6 +1,6 @@
-import { type Catalog, readCatalog } from '../../core/capacity/catalog.ts';
-import { formatPath } from '../../core/manifests/reading.ts';
-import { describeError } from '../../core/ports/runtime.ts';
+import { formatPath } from '../../core/apis/manifests/reading.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { type Catalog, readCatalog } from '../../core/model/catalog.ts';
 import { RefusedInput } from '../errors.ts';
 import type { Document } from './document.ts';
 import { parseJson } from './json.ts';
@@ -9,7 +9,7 @@ import { readText, unreadable } from './sources.ts';
 
 /** The file that `--catalog` names or, without one, the bundled table with the zones of `region`. */
 export async function loadCatalogFile(file?: string, region?: string): Promise<Catalog> {
-  if (file === undefined) return (await import('../../core/capacity/bundled.ts')).bundledCatalog(region);
+  if (file === undefined) return (await import('../../core/decide/instance-types/bundled.ts')).bundledCatalog(region);
   const text = await readText(file).catch((error: unknown) => {
     throw error instanceof RefusedInput ? error : new RefusedInput([unreadable(file, error)]);
   });

@@ -1,4 +1,4 @@
-import type { Problem } from '../../core/manifests/reading.ts';
+import type { Problem } from '../../core/apis/manifests/reading.ts';
 
 export type Path = Problem['path'];
 export type Fields = Record<string, unknown>;

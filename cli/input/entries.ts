@@ -1,7 +1,7 @@
 /** From the text of a file to the objects in it, each knowing where it was written. */
 
-import { formatPath, type Problem } from '../../core/manifests/reading.ts';
-import { describeError } from '../../core/ports/runtime.ts';
+import { formatPath, type Problem } from '../../core/apis/manifests/reading.ts';
+import { describeError } from '../../core/base/errors.ts';
 import { type Diagnostic, type Place, RefusedInput } from '../errors.ts';
 import { type Document, type Fields, isFields, type Path } from './document.ts';
 import { parseJson } from './json.ts';

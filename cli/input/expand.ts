@@ -1,15 +1,15 @@
 /** From files to the cluster that they describe, once its controllers have run and before any pod is scheduled. */
 
-import { daemonsOn } from '../../core/checking/node-rules.ts';
-import { clusterFrom } from '../../core/cluster/from-objects.ts';
-import type { Cluster, Node, Pod } from '../../core/cluster/model.ts';
-import { podId } from '../../core/cluster/pods.ts';
-import { countOf } from '../../core/count.ts';
-import { findCondition } from '../../core/kubernetes/conditions.ts';
-import { ANNOTATION, LABEL } from '../../core/kubernetes/names.ts';
-import type { KubeObject, Taint } from '../../core/kubernetes/objects.ts';
-import { hasTaint } from '../../core/kubernetes/taints.ts';
-import { compareText } from '../../core/order.ts';
+import { findCondition } from '../../core/apis/kubernetes/conditions.ts';
+import { ANNOTATION, LABEL } from '../../core/apis/kubernetes/names.ts';
+import type { KubeObject, Taint } from '../../core/apis/kubernetes/objects.ts';
+import { hasTaint } from '../../core/apis/kubernetes/taints.ts';
+import { compareText } from '../../core/base/collections.ts';
+import { countOf } from '../../core/base/count.ts';
+import { daemonsOn } from '../../core/decide/checking/node-rules.ts';
+import { clusterFrom } from '../../core/model/cluster/from-objects.ts';
+import type { Cluster, Node, Pod } from '../../core/model/cluster/model.ts';
+import { podId } from '../../core/model/cluster/pods.ts';
 import type { Diagnostic } from '../errors.ts';
 import { type Admission, admissionFor } from './admission.ts';
 import { withBudgetStatus } from './budget-status.ts';

@@ -1,4 +1,4 @@
-import { memo } from '../../core/memo.ts';
+import { memo } from '../../core/base/memo.ts';
 import type { Document, Path } from './document.ts';
 
 /** Reads one JSON value, or several in a row as `jq` prints them. Throws a SyntaxError for anything else. */

@@ -1,8 +1,8 @@
 /** The kinds that are read from files, and what Kubernetes' own must look like. */
 
 import * as z from 'zod';
-import { KINDS } from '../../core/kubernetes/kinds.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { KINDS } from '../../core/apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import {
   accessModes,
   claimSpec,

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import { type Diagnostic, type Place, RefusedInput } from '../errors.ts';
 import { inCurrentForm } from '../migrate/convert.ts';
 import { applyAutoscalers, isAutoscaler, readAutoscaler } from './autoscalers.ts';

@@ -1,7 +1,7 @@
-import type { Cluster } from '../../core/cluster/model.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import { readNodePool } from '../../core/manifests/node-pool.ts';
-import { canonicalKey } from '../../core/scheduling/requirements.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import { readNodePool } from '../../core/apis/manifests/node-pool.ts';
+import { canonicalKey } from '../../core/decide/scheduling/requirements.ts';
+import type { Cluster } from '../../core/model/cluster/model.ts';
 
 /** Every zone's name starts with its region's, that of a Local Zone too. */
 const REGION = /^[a-z]{2,}(-[a-z]+)+-\d+/;

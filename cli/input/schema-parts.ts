@@ -1,9 +1,9 @@
 /** Building blocks for checking Kubernetes' own kinds, as far as tenon reads them. */
 
 import * as z from 'zod';
-import { parseQuantity } from '../../core/kubernetes/quantity.ts';
-import { fixForResourceName } from '../../core/manifests/resource-names.ts';
-import { quote } from '../../core/manifests/spelling.ts';
+import { parseQuantity } from '../../core/apis/kubernetes/quantity.ts';
+import { fixForResourceName } from '../../core/apis/manifests/resource-names.ts';
+import { quote } from '../../core/base/spelling.ts';
 import { isFields } from './document.ts';
 import { nearMiss } from './spelling.ts';
 

@@ -2,9 +2,9 @@ import { createReadStream } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
-import { countOf } from '../../core/count.ts';
-import { compareText } from '../../core/order.ts';
-import { describeError } from '../../core/ports/runtime.ts';
+import { compareText } from '../../core/base/collections.ts';
+import { countOf } from '../../core/base/count.ts';
+import { describeError } from '../../core/base/errors.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
 import { MAX_FILES, MAX_INPUT_BYTES, MIB } from './limits.ts';
 

@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import { closestWord } from '../../core/manifests/spelling.ts';
+import { closestWord } from '../../core/base/spelling.ts';
 
 /**
  * The known word that `word` is surely a slip for. This is stricter than a suggestion, because Kubernetes has

@@ -1,8 +1,8 @@
 /** Objects of kinds that tenon does not read. Any that may make pods is named, as an estimate would be short of them. */
 
-import type { Problem } from '../../core/manifests/reading.ts';
-import { quote } from '../../core/manifests/spelling.ts';
-import { groupBy } from '../../core/order.ts';
+import type { Problem } from '../../core/apis/manifests/reading.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { quote } from '../../core/base/spelling.ts';
 import type { Diagnostic } from '../errors.ts';
 import { valueAt } from './document.ts';
 import { type Entry, errorIn, titleOf } from './entries.ts';

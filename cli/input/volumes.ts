@@ -1,15 +1,15 @@
 /** The volume claims that controllers would create and complete for the pods in a set of files. */
 
-import type { Volume, VolumeClaim } from '../../core/cluster/model.ts';
-import { reduceStorageClass, reduceVolume, reduceVolumeClaim } from '../../core/cluster/reduce-storage.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import type { Volume, VolumeClaim } from '../../core/model/cluster/model.ts';
+import { reduceStorageClass, reduceVolume, reduceVolumeClaim } from '../../core/model/cluster/reduce-storage.ts';
 import {
   canProvision,
   defaultAmong,
   isReservedFor,
   satisfies,
   unclaimedAmong,
-} from '../../core/cluster/volume-matching.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
+} from '../../core/model/cluster/volume-matching.ts';
 import { type Checked, ofKind } from './kinds.ts';
 import type { ClaimTemplate } from './pod-schema.ts';
 

@@ -1,8 +1,8 @@
 /** Which pods the workloads in a set of files still have to create. */
 
-import { countOf } from '../../core/count.ts';
-import type { KubeObject, ObjectMeta, OwnerReference } from '../../core/kubernetes/objects.ts';
-import { groupBy } from '../../core/order.ts';
+import type { KubeObject, ObjectMeta, OwnerReference } from '../../core/apis/kubernetes/objects.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { countOf } from '../../core/base/count.ts';
 import type { Diagnostic, Place } from '../errors.ts';
 import type { Path } from './document.ts';
 import { type Checked, ofKind } from './kinds.ts';

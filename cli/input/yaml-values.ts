@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap, type YAMLSeq } from 'yaml';
-import { countOf } from '../../core/count.ts';
+import { countOf } from '../../core/base/count.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
 import { type Fields, isFields, Unquoted } from './document.ts';
 import { MAX_ALIASED_VALUES } from './limits.ts';

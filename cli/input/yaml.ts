@@ -1,5 +1,5 @@
 import { Composer, type CST, isNode, Lexer, Parser, parseDocument, type Document as YamlDocument } from 'yaml';
-import { countOf } from '../../core/count.ts';
+import { countOf } from '../../core/base/count.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
 import type { Document, Path } from './document.ts';
 import { MAX_DEPTH, MAX_YAML_DOCUMENT_LENGTH, MAX_YAML_DOCUMENT_TOKENS, MIB } from './limits.ts';

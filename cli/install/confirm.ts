@@ -1,7 +1,7 @@
 /** Keeps `tenon uninstall` from cutting off a deployment that is still at work, unless that is what the user wants. */
 
 import { createInterface } from 'node:readline/promises';
-import { describeError } from '../../core/ports/runtime.ts';
+import { describeError } from '../../core/base/errors.ts';
 import { connect } from '../deployment/connect.ts';
 import type { DeploymentOptions } from '../deployment/options.ts';
 import { NoStack } from '../deployment/stack.ts';

@@ -1,5 +1,5 @@
-import { lintInputOf, type Surroundings } from '../../core/lint/from-cluster.ts';
-import { lint } from '../../core/lint/lint.ts';
+import { lintInputOf, type Surroundings } from '../../core/decide/lint/from-cluster.ts';
+import { lint } from '../../core/decide/lint/lint.ts';
 import type { AccessOptions, InputOptions } from '../options.ts';
 import { poolsOf } from '../plan/plan-input.ts';
 import { loadSituation, type Situation } from '../plan/situation.ts';

@@ -1,6 +1,6 @@
-import { countOf } from '../../core/count.ts';
-import { type Finding, nameOf, RULES, type Rule, SEVERITIES, type Severity } from '../../core/lint/model.ts';
-import { formatPath } from '../../core/manifests/reading.ts';
+import { formatPath } from '../../core/apis/manifests/reading.ts';
+import { countOf } from '../../core/base/count.ts';
+import { type Finding, nameOf, RULES, type Rule, SEVERITIES, type Severity } from '../../core/decide/lint/model.ts';
 import { formatDiagnostic } from '../diagnostics.ts';
 import type { Diagnostic, Place } from '../errors.ts';
 

@@ -1,8 +1,8 @@
-import type { Pod } from '../../core/cluster/model.ts';
-import { reducePod } from '../../core/cluster/reduce-pod.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { workloadsOf } from '../../core/lint/from-cluster.ts';
-import type { Workload } from '../../core/lint/model.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { workloadsOf } from '../../core/decide/lint/from-cluster.ts';
+import type { Workload } from '../../core/decide/lint/model.ts';
+import type { Pod } from '../../core/model/cluster/model.ts';
+import { reducePod } from '../../core/model/cluster/reduce-pod.ts';
 import { type Checked, ofKind } from '../input/kinds.ts';
 
 const CONTROLLER_KINDS = ['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job'] as const;

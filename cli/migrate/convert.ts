@@ -1,7 +1,7 @@
 /** Turns Karpenter's older objects into v1. `tenon migrate` writes the result, and the other commands read it. */
 
-import { KINDS } from '../../core/kubernetes/kinds.ts';
-import { closestWord, quote } from '../../core/manifests/spelling.ts';
+import { KINDS } from '../../core/apis/kubernetes/kinds.ts';
+import { closestWord, quote } from '../../core/base/spelling.ts';
 import type { Diagnostic } from '../errors.ts';
 import { isFields } from '../input/document.ts';
 import { type Entry, titleOf } from '../input/entries.ts';

@@ -1,4 +1,4 @@
-import { formatPath } from '../../core/manifests/reading.ts';
+import { formatPath } from '../../core/apis/manifests/reading.ts';
 import type { Diagnostic } from '../errors.ts';
 import { type Fields, isFields, type Path, Unquoted, valueAt } from '../input/document.ts';
 import { type Entry, errorIn, titleOf } from '../input/entries.ts';

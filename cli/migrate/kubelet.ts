@@ -1,9 +1,9 @@
 /** Kubelet settings were a pool's and are now a class's, so pools that differ in them can no longer share a class. */
 
-import { canonicalJson } from '../../core/digest.ts';
-import { KINDS } from '../../core/kubernetes/kinds.ts';
-import { quote } from '../../core/manifests/spelling.ts';
-import { groupBy } from '../../core/order.ts';
+import { KINDS } from '../../core/apis/kubernetes/kinds.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { canonicalJson } from '../../core/base/digest.ts';
+import { quote } from '../../core/base/spelling.ts';
 import { isFields } from '../input/document.ts';
 import { tidy } from '../input/tidy.ts';
 import type { Draft } from './draft.ts';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { groupBy } from '../../core/order.ts';
+import { groupBy } from '../../core/base/collections.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
 import { type Entry, entriesIn } from '../input/entries.ts';
 import { placeholderIn } from '../input/placeholders.ts';

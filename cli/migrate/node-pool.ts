@@ -1,4 +1,4 @@
-import { ANNOTATION } from '../../core/kubernetes/names.ts';
+import { ANNOTATION } from '../../core/apis/kubernetes/names.ts';
 import { isFields, type Path } from '../input/document.ts';
 import type { Draft } from './draft.ts';
 

@@ -1,9 +1,9 @@
 /** A v1alpha5 Provisioner. Its defaults were not v1's, so whatever it left unsaid is written out. */
 
-import { KINDS } from '../../core/kubernetes/kinds.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import { quote } from '../../core/manifests/spelling.ts';
-import { canonicalKey } from '../../core/scheduling/requirements.ts';
+import { KINDS } from '../../core/apis/kubernetes/kinds.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import { quote } from '../../core/base/spelling.ts';
+import { canonicalKey } from '../../core/decide/scheduling/requirements.ts';
 import { isFields, type Path, valueAt } from '../input/document.ts';
 import { placeholderIn } from '../input/placeholders.ts';
 import { Draft } from './draft.ts';

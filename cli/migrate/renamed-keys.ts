@@ -1,6 +1,6 @@
 /** Labels, annotations and taints that v1 knows by another name, wherever an object uses them. */
 
-import { ANNOTATION, LABEL, TAINT } from '../../core/kubernetes/names.ts';
+import { ANNOTATION, LABEL, TAINT } from '../../core/apis/kubernetes/names.ts';
 import { isFields, type Path } from '../input/document.ts';
 import { MAX_DEPTH } from '../input/limits.ts';
 import type { Draft } from './draft.ts';

@@ -1,8 +1,8 @@
 /** The new text of each file. A document with nothing to convert is copied as it is. */
 
 import { type Document, type Node, parseDocument } from 'yaml';
-import { memo } from '../../core/memo.ts';
-import { groupBy } from '../../core/order.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { memo } from '../../core/base/memo.ts';
 import type { Fields, Path } from '../input/document.ts';
 import type { Entry } from '../input/entries.ts';
 import { parseJson } from '../input/json.ts';

@@ -1,5 +1,5 @@
 import { chmod, realpath, rename, stat, writeFile } from 'node:fs/promises';
-import { countOf } from '../../core/count.ts';
+import { countOf } from '../../core/base/count.ts';
 import { printDiagnostics } from '../diagnostics.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
 import type { OutputOptions } from '../options.ts';

@@ -1,12 +1,12 @@
 /** What happens to each node. The text and the JSON are both written from these. */
 
-import type { Pod } from '../../core/cluster/model.ts';
-import { belongsToNode, isMovable } from '../../core/cluster/pods.ts';
-import { sumOf } from '../../core/consolidation/worth.ts';
-import { countOf } from '../../core/count.ts';
-import { toMicrodollar } from '../../core/money.ts';
-import { groupBy } from '../../core/order.ts';
-import type { LaunchOption, Plan, PlanInput, PlannedNode } from '../../core/scheduling/model.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { countOf } from '../../core/base/count.ts';
+import { toMicrodollar } from '../../core/base/money.ts';
+import { sumOf } from '../../core/decide/consolidation/worth.ts';
+import type { Pod } from '../../core/model/cluster/model.ts';
+import { belongsToNode, isMovable } from '../../core/model/cluster/pods.ts';
+import type { LaunchOption, Plan, PlanInput, PlannedNode } from '../../core/model/plan.ts';
 import type { NodeFacts } from './nodes.ts';
 
 export interface Action extends NodeFacts {

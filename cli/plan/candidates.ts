@@ -1,44 +1,48 @@
 /** Which nodes the controller would consider for consolidation, once they have been left alone for long enough. */
 
-import type { Cluster, Node } from '../../core/cluster/model.ts';
-import { isMovable } from '../../core/cluster/pods.ts';
-import type { Candidate, PoolTotals } from '../../core/consolidation/model.ts';
-import { allowanceOf, budgetHold, type PoolAllowance } from '../../core/disruption/allowances.ts';
-import { blockerOf, podsOn } from '../../core/disruption/blockers.ts';
-import type { DisruptionReason } from '../../core/disruption/budgets.ts';
-import { candidateOf, type PoolNode, poolHold, totalsOf } from '../../core/disruption/candidates.ts';
-import { pauseOf } from '../../core/disruption/pause.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import type { PlanInput, Pool } from '../../core/scheduling/model.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import type { Candidate, PoolTotals } from '../../core/decide/consolidation/model.ts';
+import { allowanceOf, disruptionBudgetBlocker, type PoolAllowance } from '../../core/decide/disruption/allowances.ts';
+import { blockerOf, podsOn } from '../../core/decide/disruption/blockers.ts';
+import type { DisruptionReason } from '../../core/decide/disruption/budgets.ts';
+import { candidateOf, type PoolNode, poolBlocker, totalsOf } from '../../core/decide/disruption/candidates.ts';
+import { pauseOf } from '../../core/decide/disruption/pause.ts';
+import type { Cluster, Node } from '../../core/model/cluster/model.ts';
+import { isMovable } from '../../core/model/cluster/pods.ts';
+import type { PlanInput, Pool } from '../../core/model/plan.ts';
 import { chargesOf, poolOf } from './nodes.ts';
 import type { Situation } from './situation.ts';
 
-export interface Survey {
+export interface DisruptionView {
   readonly candidates: readonly Candidate[];
   /** By name, why each other node of a pool stays. */
   readonly blocked: ReadonlyMap<string, string>;
   readonly poolTotals: ReadonlyMap<string, PoolTotals>;
 }
 
-export function surveyNodes({ catalog, settings }: Situation, { cluster, pools }: PlanInput, now: number): Survey {
+export function surveyNodes(
+  { catalog, settings }: Situation,
+  { cluster, pools }: PlanInput,
+  now: number,
+): DisruptionView {
   const pause = pauseOf({ facts: { settings }, cluster });
-  const members: PoolNode[] = [];
+  const managedNodes: PoolNode[] = [];
   const blocked = new Map<string, string>();
   for (const { node, nodePool, charge } of chargesOf(cluster.nodes, pools, catalog)) {
     const pool = poolOf(node, pools);
     const why = pause?.message ?? whyHeld(node, pool, cluster, now);
     if (why !== undefined) blocked.set(node.name, why);
     const pods = podsOn(cluster, node.name).filter(isMovable);
-    if (pool) members.push({ node, pool, pods, claim: { nodePool, labels: node.labels, charge } });
+    if (pool) managedNodes.push({ node, pool, pods, claim: { nodePool, labels: node.labels, charge } });
   }
-  const candidates = members.filter(({ node }) => !blocked.has(node.name)).map(candidateOf);
-  return { candidates, blocked, poolTotals: totalsOf(members) };
+  const candidates = managedNodes.filter(({ node }) => !blocked.has(node.name)).map(candidateOf);
+  return { candidates, blocked, poolTotals: totalsOf(managedNodes) };
 }
 
 function whyHeld(node: Node, pool: Pool | undefined, cluster: Cluster, now: number): string | undefined {
   if (!pool) return 'Its NodePool is missing or cannot launch nodes.';
   if (node.labels[LABEL.initialized] !== 'true') return 'It is not initialized yet.';
-  return (poolHold(pool) ?? blockerOf(cluster, node, now))?.message;
+  return (poolBlocker(pool) ?? blockerOf(cluster, node, now))?.message;
 }
 
 export interface PoolBudget extends PoolAllowance {
@@ -56,7 +60,10 @@ export function budgetsFor(
   return new Map(
     pools.map((pool) => {
       const allowance = allowanceOf(census, pool, reason);
-      return [pool.manifest.metadata.name, { ...allowance, whenSpent: budgetHold(pool, allowance).message }];
+      return [
+        pool.manifest.metadata.name,
+        { ...allowance, whenSpent: disruptionBudgetBlocker(pool, allowance).message },
+      ];
     }),
   );
 }

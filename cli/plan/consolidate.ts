@@ -1,13 +1,13 @@
 /** Where consolidation ends: the controller's rounds, played on paper until none finds a move. */
 
-import type { Cluster, Node } from '../../core/cluster/model.ts';
-import { belongsToNode, podId } from '../../core/cluster/pods.ts';
-import { machineOf } from '../../core/consolidation/machines.ts';
-import { changedCluster } from '../../core/consolidation/outcome.ts';
-import { countOf } from '../../core/count.ts';
-import { podsOn } from '../../core/disruption/blockers.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import { isEphemeralTaint } from '../../core/kubernetes/taints.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import { isEphemeralTaint } from '../../core/apis/kubernetes/taints.ts';
+import { countOf } from '../../core/base/count.ts';
+import { machineOf } from '../../core/decide/consolidation/machines.ts';
+import { changedCluster } from '../../core/decide/consolidation/outcome.ts';
+import { podsOn } from '../../core/decide/disruption/blockers.ts';
+import type { Cluster, Node } from '../../core/model/cluster/model.ts';
+import { belongsToNode, podId } from '../../core/model/cluster/pods.ts';
 import type { Diagnostic } from '../errors.ts';
 import { type Action, createAction, nodeNamer } from './actions.ts';
 import { planInputOf } from './plan-input.ts';
@@ -40,8 +40,8 @@ export function consolidatedPreview(
       .filter((pod) => !pod.finished && !belongsToNode(pod))
       .map((pod) => originals.get(podId(pod)) ?? pod);
     if (kind === 'create') return { ...action, name: nameIn(nodePool), pods };
-    const hold = ending.holds.get(name);
-    return hold === undefined ? { ...action, pods } : { ...action, kind: 'hold', pods, reason: hold };
+    const blocker = ending.blockers.get(name);
+    return blocker === undefined ? { ...action, pods } : { ...action, kind: 'hold', pods, reason: blocker };
   });
   return { ...plain, actions, warnings: [...plain.warnings, ...warningsOf(ending)] };
 }

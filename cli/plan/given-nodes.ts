@@ -1,8 +1,8 @@
 /** A Node in a file may give only its pool and instance type. The rest follows from those, as in `tenon simulate`. */
 
-import type { Node } from '../../core/cluster/model.ts';
-import { countOf } from '../../core/count.ts';
-import type { Pool } from '../../core/scheduling/model.ts';
+import { countOf } from '../../core/base/count.ts';
+import type { Node } from '../../core/model/cluster/model.ts';
+import type { Pool } from '../../core/model/plan.ts';
 import type { Diagnostic } from '../errors.ts';
 import { poolOf, typeOf } from './nodes.ts';
 import { planInputOf } from './plan-input.ts';

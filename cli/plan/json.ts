@@ -1,5 +1,5 @@
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import { podId } from '../../core/cluster/pods.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
+import { podId } from '../../core/model/cluster/pods.ts';
 import { type Action, costsOf } from './actions.ts';
 import type { Preview } from './preview.ts';
 

@@ -1,4 +1,4 @@
-import { readCluster } from '../../core/cluster/read-live.ts';
+import { readCluster } from '../../core/providers/kube/read-cluster.ts';
 import { kubeFor } from '../kubeconfig.ts';
 import type { AccessOptions } from '../options.ts';
 import type { Situation } from './situation.ts';

@@ -1,15 +1,15 @@
 /** What a Node says about itself, for a preview that has no claims to ask. */
 
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import type { InstanceType } from '../../core/capacity/model.ts';
-import type { Node } from '../../core/cluster/model.ts';
-import { LABEL, TAINT } from '../../core/kubernetes/names.ts';
-import { addResources, maxResources, type Resources, withoutZeros } from '../../core/kubernetes/resources.ts';
-import { hasTaint, isEphemeralTaint } from '../../core/kubernetes/taints.ts';
-import { readNodePool } from '../../core/manifests/node-pool.ts';
-import { groupBy } from '../../core/order.ts';
-import { chargeOf } from '../../core/scheduling/limits.ts';
-import type { InFlightNode, Pool } from '../../core/scheduling/model.ts';
+import { LABEL, TAINT } from '../../core/apis/kubernetes/names.ts';
+import { addResources, maxResources, type Resources, withoutZeros } from '../../core/apis/kubernetes/resources.ts';
+import { hasTaint, isEphemeralTaint } from '../../core/apis/kubernetes/taints.ts';
+import { readNodePool } from '../../core/apis/manifests/node-pool.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { chargeOf } from '../../core/decide/scheduling/limits.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
+import type { Node } from '../../core/model/cluster/model.ts';
+import type { InstanceType } from '../../core/model/instance-type.ts';
+import type { InFlightNode, Pool } from '../../core/model/plan.ts';
 import type { Situation } from './situation.ts';
 
 const NODE_GROUP_CAPACITY_TYPE = 'eks.amazonaws.com/capacityType';

@@ -1,11 +1,11 @@
-import type { Pod } from '../../core/cluster/model.ts';
-import { isMovable, isProvisionable } from '../../core/cluster/pods.ts';
-import { podsOn } from '../../core/disruption/blockers.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import type { Resources } from '../../core/kubernetes/resources.ts';
-import { heldPods } from '../../core/provisioning/departures.ts';
-import { buildPools, type PoolSet, planOptionsOf } from '../../core/provisioning/pools.ts';
-import type { PlanInput } from '../../core/scheduling/model.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import type { Resources } from '../../core/apis/kubernetes/resources.ts';
+import { podsOn } from '../../core/decide/disruption/blockers.ts';
+import { heldPods } from '../../core/decide/provisioning/departures.ts';
+import { buildPools, type PoolSet, planOptionsOf } from '../../core/decide/provisioning/pools.ts';
+import type { Pod } from '../../core/model/cluster/model.ts';
+import { isMovable, isProvisionable } from '../../core/model/cluster/pods.ts';
+import type { PlanInput } from '../../core/model/plan.ts';
 import { isLeaving, startingNodes, usageOf } from './nodes.ts';
 import type { Situation } from './situation.ts';
 

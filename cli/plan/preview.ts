@@ -1,5 +1,5 @@
-import { planSoundly } from '../../core/provisioning/sound-plan.ts';
-import type { PlanInput, Unplaced } from '../../core/scheduling/model.ts';
+import { planSoundly } from '../../core/decide/provisioning/sound-plan.ts';
+import type { PlanInput, Unplaced } from '../../core/model/plan.ts';
 import type { Diagnostic } from '../errors.ts';
 import { type Action, createAction, existingNodeActions, nodeNamer, placedPods } from './actions.ts';
 import { describeNodes } from './nodes.ts';

@@ -1,15 +1,16 @@
 /** Rounds of consolidation. Each removes what the budgets allow, and its pods go where kube-scheduler would put them. */
 
-import type { Cluster } from '../../core/cluster/model.ts';
-import { machineOf } from '../../core/consolidation/machines.ts';
-import type { Candidate, ProposedMove } from '../../core/consolidation/model.ts';
-import { changedCluster } from '../../core/consolidation/outcome.ts';
-import { replayRemoval } from '../../core/consolidation/replay.ts';
-import { searchConsolidation } from '../../core/consolidation/search.ts';
-import { countOf } from '../../core/count.ts';
-import { allows, searchAllowance } from '../../core/disruption/allowances.ts';
-import { goingTogether, hasController, isEmpty, withinBudget } from '../../core/disruption/methods/emptiness.ts';
-import type { PlanInput, PlannedNode } from '../../core/scheduling/model.ts';
+import { countOf } from '../../core/base/count.ts';
+import { machineOf } from '../../core/decide/consolidation/machines.ts';
+import type { Candidate, ProposedMove } from '../../core/decide/consolidation/model.ts';
+import { changedCluster } from '../../core/decide/consolidation/outcome.ts';
+import { simulateScheduler } from '../../core/decide/consolidation/scheduler-model.ts';
+import { searchConsolidation } from '../../core/decide/consolidation/search.ts';
+import { allows, searchAllowance } from '../../core/decide/disruption/allowances.ts';
+import { hasController, isEmpty } from '../../core/decide/disruption/empty.ts';
+import { goingTogether, withinBudget } from '../../core/decide/disruption-methods/emptiness.ts';
+import type { Cluster } from '../../core/model/cluster/model.ts';
+import type { PlanInput, PlannedNode } from '../../core/model/plan.ts';
 import { budgetsFor, type PoolBudget, surveyNodes } from './candidates.ts';
 import { planInputOf } from './plan-input.ts';
 import type { Situation } from './situation.ts';
@@ -26,7 +27,7 @@ export interface Ending {
   /** Why each went. */
   readonly removed: Map<string, string>;
   /** Why each stays. */
-  readonly holds: Map<string, string>;
+  readonly blockers: Map<string, string>;
 }
 
 export function playRounds(
@@ -42,7 +43,7 @@ export function playRounds(
     settled: false,
     launched: new Map(),
     removed: new Map(),
-    holds: new Map(),
+    blockers: new Map(),
   };
   let cursor = 0;
   /** Since the last move. One search may not reach them all. */
@@ -54,7 +55,7 @@ export function playRounds(
     // A node that is still starting may never arrive, so it is no place for a pod that has one.
     const base = { ...input, inFlight: [], closed: new Set(input.inFlight.flatMap(({ nodeName }) => nodeName ?? [])) };
     const { candidates, blocked, poolTotals } = surveyNodes(situation, base, now);
-    for (const [name, why] of blocked) ending.holds.set(name, why);
+    for (const [name, why] of blocked) ending.blockers.set(name, why);
     const empty = candidates.filter((candidate) => isEmpty(candidate, () => base));
     if (removeEmpty(ending, base, empty, budgetsFor('Empty', base, now))) continue;
 
@@ -64,16 +65,16 @@ export function playRounds(
       const budget = budgets.get(candidate.nodePool);
       if (!budget || empty.includes(candidate)) return false;
       if (allows(budget, [candidate.node])) return true;
-      ending.holds.set(candidate.node.name, budget.whenSpent);
+      ending.blockers.set(candidate.node.name, budget.whenSpent);
       return false;
     });
     const result = searchConsolidation({ base, candidates: busy, allowed, poolTotals, settings, cursor });
     for (const { node, nodePool } of busy) {
-      const hold = result.holds.get(node.name);
-      if (!hold || hold.reason === 'NotYetConsidered') continue;
+      const blocker = result.blockers.get(node.name);
+      if (!blocker || blocker.reason === 'NotYetConsidered') continue;
       tried.add(node.name);
-      const spent = hold.reason === 'BudgetSpent' ? budgets.get(nodePool)?.whenSpent : undefined;
-      ending.holds.set(node.name, spent ?? hold.message);
+      const spent = blocker.reason === 'BudgetSpent' ? budgets.get(nodePool)?.whenSpent : undefined;
+      ending.blockers.set(node.name, spent ?? blocker.message);
     }
     if (result.moves.length > 0) {
       carryOut(ending, base, result.moves, nameIn);
@@ -95,7 +96,7 @@ function removeEmpty(
 ): boolean {
   const allowed = [...budgets].flatMap(([pool, budget]) => {
     const own = empty.filter(({ nodePool }) => nodePool === pool);
-    for (const { node } of own) ending.holds.set(node.name, budget.whenSpent);
+    for (const { node } of own) ending.blockers.set(node.name, budget.whenSpent);
     return withinBudget(own, budget);
   });
   const going = goingTogether(allowed);
@@ -105,7 +106,7 @@ function removeEmpty(
     ending.removed.set(node.name, `Empty${but}`);
   }
   const remove = going.map((candidate) => ({ ...candidate, pods: candidate.pods.filter(hasController) }));
-  const { placements } = replayRemoval(base, remove, []);
+  const { placements } = simulateScheduler(base, remove, []);
   const removed = new Set(going.map(({ node }) => node.name));
   ending.cluster = changedCluster(ending.cluster, { removed, added: [], placements });
   return true;
@@ -120,7 +121,7 @@ function carryOut(
   const remove = moves.flatMap((move) => move.remove);
   const launches = moves.flatMap(({ newNodes }) => newNodes).map((node) => ({ name: nameIn(node.nodePool), node }));
   const added = launches.map(({ name, node }) => machineOf(name, node, base.pools));
-  const replay = replayRemoval(base, remove, added);
+  const replay = simulateScheduler(base, remove, added);
   // The moves were replayed on the least room that spot might give. With more, the scheduler may choose otherwise.
   const placements = replay.stranded
     ? [

@@ -1,9 +1,9 @@
-import { assumedResolution } from '../../core/capacity/assumed.ts';
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import type { Cluster } from '../../core/cluster/model.ts';
-import type { Resolution } from '../../core/launch/model.ts';
-import type { NodeClass } from '../../core/manifests/node-class.ts';
-import type { Settings } from '../../core/settings.ts';
+import type { NodeClass } from '../../core/apis/manifests/node-class.ts';
+import { assumedResolution } from '../../core/decide/instance-types/assumed.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
+import type { Cluster } from '../../core/model/cluster/model.ts';
+import type { Resolution } from '../../core/model/resolved-class.ts';
+import type { Settings } from '../../core/model/settings.ts';
 import { regionMismatch } from '../catalog/caveats.ts';
 import type { Diagnostic } from '../errors.ts';
 import { loadCatalogFile } from '../input/catalog.ts';

@@ -1,14 +1,14 @@
 /** Brings pools with `replicas` to that many nodes. This comes first, since it decides what room the pods have. */
 
-import type { Node } from '../../core/cluster/model.ts';
-import { machineOf } from '../../core/consolidation/machines.ts';
-import { charged } from '../../core/consolidation/outcome.ts';
-import { countOf } from '../../core/count.ts';
-import { podsOn } from '../../core/disruption/blockers.ts';
-import { inScaleInOrder, planEmptyNodes } from '../../core/disruption/methods/static-pools.ts';
-import { LABEL, TAINT } from '../../core/kubernetes/names.ts';
-import { isStatic } from '../../core/manifests/node-pool.ts';
-import type { PlanInput, PlannedNode } from '../../core/scheduling/model.ts';
+import { LABEL, TAINT } from '../../core/apis/kubernetes/names.ts';
+import { isStatic } from '../../core/apis/manifests/node-pool.ts';
+import { countOf } from '../../core/base/count.ts';
+import { machineOf } from '../../core/decide/consolidation/machines.ts';
+import { charged } from '../../core/decide/consolidation/outcome.ts';
+import { podsOn } from '../../core/decide/disruption/blockers.ts';
+import { inScaleInOrder, planEmptyNodes } from '../../core/decide/disruption-methods/static-pools.ts';
+import type { Node } from '../../core/model/cluster/model.ts';
+import type { PlanInput, PlannedNode } from '../../core/model/plan.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
 import { MAX_STATIC_NODES } from '../input/limits.ts';
 import { planInputOf } from './plan-input.ts';

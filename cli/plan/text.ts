@@ -1,9 +1,9 @@
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import { podId } from '../../core/cluster/pods.ts';
-import { countOf } from '../../core/count.ts';
-import { formatRate } from '../../core/money.ts';
-import { compareText, groupBy } from '../../core/order.ts';
-import type { Unplaced } from '../../core/scheduling/model.ts';
+import { compareText, groupBy } from '../../core/base/collections.ts';
+import { countOf } from '../../core/base/count.ts';
+import { formatRate } from '../../core/base/money.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
+import { podId } from '../../core/model/cluster/pods.ts';
+import type { Unplaced } from '../../core/model/plan.ts';
 import { bundledPricesNote } from '../catalog/caveats.ts';
 import { alignColumns } from '../terminal.ts';
 import { type Action, costsOf } from './actions.ts';

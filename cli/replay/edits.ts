@@ -1,18 +1,17 @@
 /** Puts edited manifests and settings in place of those that a stored decision read. */
 
-import { assumedResolution } from '../../core/capacity/assumed.ts';
-import type { Cluster } from '../../core/cluster/model.ts';
-import type { Question } from '../../core/decisions/stored.ts';
-import type { DisruptionFacts } from '../../core/disruption/facts.ts';
-import { decideMarks } from '../../core/disruption/marks.ts';
-import { surveyFleet } from '../../core/disruption/survey.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import type { ResolvedClass } from '../../core/launch/class-store.ts';
-import { nodeClassHash } from '../../core/manifests/hashes.ts';
-import { readNodeClass } from '../../core/manifests/node-class.ts';
-import { compareText } from '../../core/order.ts';
-import type { Facts } from '../../core/provisioning/facts.ts';
-import { SETTING_NAMES, type Settings, variableOf } from '../../core/settings.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { nodeClassHash } from '../../core/apis/manifests/hashes.ts';
+import { readNodeClass } from '../../core/apis/manifests/node-class.ts';
+import { compareText } from '../../core/base/collections.ts';
+import { viewDisruption } from '../../core/decide/disruption/disruption-view.ts';
+import { decideMarks } from '../../core/decide/disruption/marks.ts';
+import { assumedResolution } from '../../core/decide/instance-types/assumed.ts';
+import type { Cluster } from '../../core/model/cluster/model.ts';
+import type { DisruptionFacts, Facts } from '../../core/model/facts.ts';
+import type { ResolvedClass } from '../../core/model/resolved-class.ts';
+import { SETTING_NAMES, type Settings, variableOf } from '../../core/model/settings.ts';
+import type { Question } from '../../core/store/decision-log.ts';
 import { withBudgetStatus } from '../input/budget-status.ts';
 import { expandToCluster } from '../input/expand.ts';
 import { settingsFrom } from '../settings.ts';
@@ -103,6 +102,6 @@ function editSettings(stored: Settings, set: readonly string[]): Settings {
 
 /** `disrupt` marks drift on the claims before it decides, and an edit may begin or end a drift. */
 function withFreshMarks(facts: DisruptionFacts): DisruptionFacts {
-  const marks = new Map(decideMarks(surveyFleet(facts)).map(({ claim, set }) => [claim.name, set]));
+  const marks = new Map(decideMarks(viewDisruption(facts)).map(({ claim, set }) => [claim.name, set]));
   return { ...facts, claims: facts.claims.map((claim) => ({ ...claim, ...marks.get(claim.name) })) };
 }

@@ -1,13 +1,12 @@
 /** Runs a stored decision again and compares. This value is the command's JSON, and its text is made from it. */
 
-import type { Context } from '../../core/context.ts';
-import { loadDecision } from '../../core/decisions/load.ts';
-import type { Step } from '../../core/decisions/outcome.ts';
-import { type Comparison, compareSteps, decideAgain } from '../../core/decisions/replay.ts';
-import { DECISION_ID, type Question } from '../../core/decisions/stored.ts';
-import { formatTime } from '../../core/kubernetes/duration.ts';
-import { toMicrodollar } from '../../core/money.ts';
-import type { Cause } from '../../core/state/claim.ts';
+import { toMicrodollar } from '../../core/base/money.ts';
+import { formatTime } from '../../core/base/time.ts';
+import type { Step } from '../../core/decide/disruption-methods/steps.ts';
+import type { Cause } from '../../core/model/claim.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { type Comparison, compareSteps, decideAgain } from '../../core/replay/replay.ts';
+import { DECISION_ID, loadDecision, type Question } from '../../core/store/decision-log.ts';
 import { decisionOf, readStory } from '../audit/story.ts';
 import { RefusedInput } from '../errors.ts';
 import { applyEdits, type Edits } from './edits.ts';
@@ -35,12 +34,12 @@ export async function replay(context: Context, name: string, edits?: Edits): Pro
     throw new RefusedInput([{ severity: 'error', summary: `the bucket has no decision ${decision}`, cause }]);
   }
   const { question, steps: before } = loaded;
-  const { steps: after, holds } = decideAgain(edits ? applyEdits(question, edits) : question);
+  const { steps: after, blockers } = decideAgain(edits ? applyEdits(question, edits) : question);
   const comparison = compareSteps(before, after);
   const stillRemoved = new Set(after.flatMap(removedBy));
   const kept = before.flatMap(removedBy).flatMap((node) => {
-    const hold = stillRemoved.has(node) ? undefined : holds?.get(node);
-    return hold ? [{ node, reason: hold.reason, message: hold.message }] : [];
+    const blocker = stillRemoved.has(node) ? undefined : blockers?.get(node);
+    return blocker ? [{ node, reason: blocker.reason, message: blocker.message }] : [];
   });
   return {
     decision,

@@ -1,7 +1,7 @@
-import { countOf } from '../../core/count.ts';
-import type { Launch, Step } from '../../core/decisions/outcome.ts';
-import { formatRateChange } from '../../core/money.ts';
-import { groupBy } from '../../core/order.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { countOf } from '../../core/base/count.ts';
+import { formatRateChange } from '../../core/base/money.ts';
+import type { Launch, Step } from '../../core/decide/disruption-methods/steps.ts';
 import { alignColumns, indented } from '../terminal.ts';
 import { costChangeOf, type Replay } from './replay.ts';
 

@@ -1,8 +1,8 @@
 /** The report's drawings, as SVG that needs no script. All share one time axis. */
 
-import { formatDuration, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { formatRate } from '../../core/money.ts';
-import { groupBy } from '../../core/order.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { formatRate } from '../../core/base/money.ts';
+import { formatDuration, SECOND_MS } from '../../core/base/time.ts';
 import { html, type Markup } from './markup.ts';
 import type { Life, Step } from './run-data.ts';
 

@@ -1,8 +1,8 @@
 /** One self-contained page of a simulated run, or of two side by side. It has no script and fetches nothing. */
 
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import { formatDuration, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { formatRate } from '../../core/money.ts';
+import { formatRate } from '../../core/base/money.ts';
+import { formatDuration, SECOND_MS } from '../../core/base/time.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
 import { totalsOf } from '../simulate/comparison.ts';
 import { livesChart, stepChart, type TimeAxis } from './charts.ts';
 import { html, type Markup } from './markup.ts';

@@ -1,8 +1,8 @@
 /** What the report draws of one run. Times are seconds since its start. */
 
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { TAG } from '../../core/kubernetes/names.ts';
-import { groupBy } from '../../core/order.ts';
+import { TAG } from '../../core/apis/kubernetes/names.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
 import type { World } from '../../sim/world.ts';
 import type { Report } from '../simulate/text.ts';
 import { offeringOf } from '../simulate/timeline.ts';

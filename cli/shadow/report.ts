@@ -1,13 +1,14 @@
 /** Compares the real fleet with the one that tenon would run, and gathers what tenon would have done. */
 
-import { assumedResolution } from '../../core/capacity/assumed.ts';
-import { isActive } from '../../core/cluster/pods.ts';
-import type { Context } from '../../core/context.ts';
-import { countOf } from '../../core/count.ts';
-import { DAY_MS } from '../../core/kubernetes/duration.ts';
-import type { NodeClass } from '../../core/manifests/node-class.ts';
-import { compareText } from '../../core/order.ts';
-import { type Facts, readFacts } from '../../core/provisioning/facts.ts';
+import type { NodeClass } from '../../core/apis/manifests/node-class.ts';
+import { compareText } from '../../core/base/collections.ts';
+import { countOf } from '../../core/base/count.ts';
+import { DAY_MS } from '../../core/base/time.ts';
+import { assumedResolution } from '../../core/decide/instance-types/assumed.ts';
+import { isActive } from '../../core/model/cluster/pods.ts';
+import type { Facts } from '../../core/model/facts.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { readFacts } from '../../core/store/facts.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { readTrail } from '../audit/query.ts';
 import { type Action, costsOf } from '../plan/actions.ts';

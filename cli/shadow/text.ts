@@ -1,5 +1,5 @@
-import { countOf } from '../../core/count.ts';
-import { formatRate } from '../../core/money.ts';
+import { countOf } from '../../core/base/count.ts';
+import { formatRate } from '../../core/base/money.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { toSeconds } from '../deployment/times.ts';
 import { alignColumns } from '../terminal.ts';

@@ -1,8 +1,8 @@
 /** Two configurations under one scenario and seed. */
 
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { formatMoney } from '../../core/money.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { formatMoney } from '../../core/base/money.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
 import { bundledPricesNote } from '../catalog/caveats.ts';
 import type { RunData } from '../report/run-data.ts';
 import { alignColumns } from '../terminal.ts';

@@ -1,9 +1,9 @@
 /** A copy of a real cluster, for a simulation to start from. */
 
-import { KINDS, type Kind } from '../../core/kubernetes/kinds.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { listObjects } from '../../core/live/reads.ts';
+import { KINDS, type Kind } from '../../core/apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import type { Kube } from '../../core/ports/kube.ts';
+import { listObjects } from '../../core/providers/kube/reads.ts';
 import { READ_KINDS } from '../input/kinds.ts';
 import { tidy } from '../input/tidy.ts';
 import { kubeFor } from '../kubeconfig.ts';

@@ -1,7 +1,7 @@
-import type { StorageClass } from '../../core/cluster/model.ts';
-import { KARPENTER_LABEL } from '../../core/cluster/reduce-karpenter.ts';
-import { countOf } from '../../core/count.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { countOf } from '../../core/base/count.ts';
+import type { StorageClass } from '../../core/model/cluster/model.ts';
+import { KARPENTER_LABEL } from '../../core/model/cluster/reduce-karpenter.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
 import { admissionFor } from '../input/admission.ts';
 import { expandToCluster } from '../input/expand.ts';

@@ -1,6 +1,6 @@
-import { countOf } from '../../core/count.ts';
-import { formatDuration, MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { groupBy } from '../../core/order.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { countOf } from '../../core/base/count.ts';
+import { formatDuration, MINUTE_MS, SECOND_MS } from '../../core/base/time.ts';
 import { playUnderFaults } from '../../sim/chaos/play.ts';
 import { playScenario } from '../../sim/scenario.ts';
 import { createWorld, type World } from '../../sim/world.ts';

@@ -1,10 +1,10 @@
 /** Reads the file that `--scenario` names. */
 
 import { dirname } from 'node:path';
-import { parseDuration } from '../../core/kubernetes/duration.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { readManifest } from '../../core/manifests/read.ts';
-import { formatPath, type Problem } from '../../core/manifests/reading.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { readManifest } from '../../core/apis/manifests/read.ts';
+import { formatPath, type Problem } from '../../core/apis/manifests/reading.ts';
+import { parseDuration } from '../../core/base/time.ts';
 import type { Scenario, Step } from '../../sim/scenario.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
 import { type Document, Unquoted } from '../input/document.ts';

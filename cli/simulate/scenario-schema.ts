@@ -1,9 +1,9 @@
 /** A scenario as it is written. docs/simulation.md has the format. */
 
 import * as z from 'zod';
-import { DAY_MS, parseDuration } from '../../core/kubernetes/duration.ts';
-import { duration } from '../../core/manifests/fields.ts';
-import { isNot } from '../../core/manifests/rules.ts';
+import { duration } from '../../core/apis/manifests/fields.ts';
+import { isNot } from '../../core/apis/manifests/rules.ts';
+import { DAY_MS, parseDuration } from '../../core/base/time.ts';
 import { MAX_SIMULATED_PODS } from './objects.ts';
 
 const MAX_DAYS = 31;

@@ -1,10 +1,10 @@
 /** Turns the written steps of a scenario into those that the simulator plays. */
 
 import { resolve } from 'node:path';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { countSet } from '../../core/manifests/fields.ts';
-import type { Problem } from '../../core/manifests/reading.ts';
-import { closestWord } from '../../core/manifests/spelling.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { countSet } from '../../core/apis/manifests/fields.ts';
+import type { Problem } from '../../core/apis/manifests/reading.ts';
+import { closestWord } from '../../core/base/spelling.ts';
 import type { Step, Target } from '../../sim/scenario.ts';
 import { SCALABLE_KINDS } from '../../sim/world/controls.ts';
 import type { Diagnostic } from '../errors.ts';

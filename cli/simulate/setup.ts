@@ -1,8 +1,8 @@
 /** Reads what the flags of `tenon simulate` name. */
 
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import type { Settings } from '../../core/settings.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
+import type { Settings } from '../../core/model/settings.ts';
 import type { Scenario } from '../../sim/scenario.ts';
 import { regionMismatch } from '../catalog/caveats.ts';
 import type { Diagnostic } from '../errors.ts';

@@ -1,7 +1,7 @@
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import { countOf } from '../../core/count.ts';
-import { formatDuration, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { formatMoney, formatRate, formatRateChange } from '../../core/money.ts';
+import { countOf } from '../../core/base/count.ts';
+import { formatMoney, formatRate, formatRateChange } from '../../core/base/money.ts';
+import { formatDuration, SECOND_MS } from '../../core/base/time.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
 import type { World } from '../../sim/world.ts';
 import { bundledPricesNote } from '../catalog/caveats.ts';
 import { alignColumns } from '../terminal.ts';

@@ -1,9 +1,9 @@
 /** What happened in a run. Launches, evictions and terminations are the world's; their reasons are tenon's. */
 
-import { countOf } from '../../core/count.ts';
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { TAG } from '../../core/kubernetes/names.ts';
-import { groupBy } from '../../core/order.ts';
+import { TAG } from '../../core/apis/kubernetes/names.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { countOf } from '../../core/base/count.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
 import { type AuditEvent, auditRecord } from '../../events/audit.ts';
 import type { Machine } from '../../sim/cloud/machines.ts';
 import type { PlayedStep } from '../../sim/scenario.ts';

@@ -1,9 +1,9 @@
 /** Counts a cluster's nodes and pods, for the relay's memory. */
 
 import { EC2Client } from '@aws-sdk/client-ec2';
-import { ownedTag } from '../../core/launch/tags.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { ownedTag } from '../../core/decide/launch/tags.ts';
 import type { Kube } from '../../core/ports/kube.ts';
-import { describeError } from '../../core/ports/runtime.ts';
 import { ec2Fleet } from '../../infra/aws/fleet.ts';
 import type { ClusterSize } from '../../infra/stack/relay-size.ts';
 import type { AwsConfig } from '../deployment/stack.ts';

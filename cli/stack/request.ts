@@ -3,8 +3,8 @@
 import { readFileSync } from 'node:fs';
 import { parse, YAMLError } from 'yaml';
 import * as z from 'zod';
-import { describeError } from '../../core/ports/runtime.ts';
-import { SettingsError } from '../../core/settings.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { SettingsError } from '../../core/model/settings.ts';
 import { type Parameters, readParameters, splitPair } from '../../infra/stack/parameters.ts';
 import type { DeploymentOptions } from '../deployment/options.ts';
 import { findTarget, type Target, targetOf } from '../deployment/target.ts';

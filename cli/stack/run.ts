@@ -1,6 +1,6 @@
 import { EKSClient } from '@aws-sdk/client-eks';
 import { IAMClient } from '@aws-sdk/client-iam';
-import { describeError } from '../../core/ports/runtime.ts';
+import { describeError } from '../../core/base/errors.ts';
 import type { Obstacle } from '../../infra/stack/checks/obstacle.ts';
 import { checkRecipients } from '../../infra/stack/checks/recipients.ts';
 import { type Parameters, PLACEHOLDER_CLUSTER, readParameters } from '../../infra/stack/parameters.ts';

@@ -2,8 +2,8 @@
 
 import { CloudFormationClient } from '@aws-sdk/client-cloudformation';
 import { LambdaClient } from '@aws-sdk/client-lambda';
-import { describeError } from '../../core/ports/runtime.ts';
-import { variableOf } from '../../core/settings.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { variableOf } from '../../core/model/settings.ts';
 import { type ParameterValues, readDeployedValues, spell } from '../../infra/stack/deployed.ts';
 import { PARAMETER_NAMES, type Parameters, readParameters, splitPair } from '../../infra/stack/parameters.ts';
 import { relayMemoryFor, SMALLEST_RELAY_MB } from '../../infra/stack/relay-size.ts';

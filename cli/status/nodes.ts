@@ -1,13 +1,13 @@
 /** One row for each machine: every claim, and every pool's Node that has none, as in shadow mode. */
 
-import type { Node } from '../../core/cluster/model.ts';
-import { podsOn } from '../../core/disruption/blockers.ts';
-import { isTrue } from '../../core/kubernetes/conditions.ts';
-import { formatTime } from '../../core/kubernetes/duration.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import { ownPoolOf } from '../../core/manifests/provider.ts';
-import { compareText } from '../../core/order.ts';
-import type { Claim } from '../../core/state/claim.ts';
+import { isTrue } from '../../core/apis/kubernetes/conditions.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import { compareText } from '../../core/base/collections.ts';
+import { formatTime } from '../../core/base/time.ts';
+import { podsOn } from '../../core/decide/disruption/blockers.ts';
+import type { Claim } from '../../core/model/claim.ts';
+import type { Node } from '../../core/model/cluster/model.ts';
+import { ownPoolOf } from '../../core/model/cluster/pool-provider.ts';
 import { type Purchase, pricesIn } from '../deployment/prices.ts';
 import { type Phase, phaseOf } from '../deployment/progress.ts';
 import type { State } from '../deployment/state.ts';
@@ -35,7 +35,7 @@ export interface NodeStatus extends Purchase {
 type PriceOf = ReturnType<typeof pricesIn>;
 
 export function nodeStatuses(state: State): NodeStatus[] {
-  const { facts, view, cluster } = state.survey;
+  const { facts, view, cluster } = state.disruptionView;
   const priceOf = pricesIn(facts.catalog);
   return [
     ...facts.claims.map((claim) => claimStatus(state, claim, priceOf)),
@@ -45,7 +45,7 @@ export function nodeStatuses(state: State): NodeStatus[] {
 
 function claimStatus(state: State, claim: Claim, priceOf: PriceOf): NodeStatus {
   const { name, nodePool, instance, deletion, move, waiting } = claim;
-  const node = state.survey.view.nodeOf.get(name);
+  const node = state.disruptionView.view.nodeOf.get(name);
   return {
     nodeName: node?.name ?? claim.nodeName,
     claimName: name,
@@ -56,7 +56,7 @@ function claimStatus(state: State, claim: Claim, priceOf: PriceOf): NodeStatus {
     capacityType: instance?.capacityType,
     pricePerHour: instance && (instance.price ?? priceOf(instance)),
     state: stateOf(claim, node),
-    reason: (deletion ?? move ?? waiting ?? state.stays.get(node?.name ?? ''))?.reason,
+    reason: (deletion ?? move ?? waiting ?? state.storedBlockers.get(node?.name ?? ''))?.reason,
     createdAt: formatTime(claim.createdAt),
     ...useOf(state, node),
   };
@@ -64,7 +64,7 @@ function claimStatus(state: State, claim: Claim, priceOf: PriceOf): NodeStatus {
 
 function unclaimedStatus(state: State, node: Node, priceOf: PriceOf): NodeStatus | [] {
   const { name, instanceId, labels, createdAt } = node;
-  const nodePool = ownPoolOf(state.survey.cluster, node);
+  const nodePool = ownPoolOf(state.disruptionView.cluster, node);
   if (!nodePool) return [];
   const { [LABEL.instanceType]: instanceType, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType } = labels;
   const purchase = { instanceType, zone, capacityType };
@@ -75,7 +75,7 @@ function unclaimedStatus(state: State, node: Node, priceOf: PriceOf): NodeStatus
     ...purchase,
     pricePerHour: priceOf(purchase),
     state: 'Unclaimed',
-    reason: state.stays.get(name)?.reason,
+    reason: state.storedBlockers.get(name)?.reason,
     createdAt: formatTime(createdAt),
     ...useOf(state, node),
   };
@@ -88,8 +88,11 @@ function stateOf(claim: Claim, node: Node | undefined): NodeStatus['state'] {
   return node.cordoned ? 'Cordoned' : phase;
 }
 
-function useOf({ survey }: State, node: Node | undefined): Pick<NodeStatus, 'pods' | 'cpuMillis' | 'memoryBytes'> {
-  const pods = node ? podsOn(survey.cluster, node.name).filter(({ finished }) => !finished) : [];
+function useOf(
+  { disruptionView }: State,
+  node: Node | undefined,
+): Pick<NodeStatus, 'pods' | 'cpuMillis' | 'memoryBytes'> {
+  const pods = node ? podsOn(disruptionView.cluster, node.name).filter(({ finished }) => !finished) : [];
   const use = (resource: string): Use => ({
     requested: pods.reduce((sum, { shape }) => sum + (shape.requests[resource] ?? 0), 0),
     allocatable: node?.allocatable[resource] ?? 0,

@@ -1,18 +1,18 @@
 /** A deployment at a glance. This value is the command's JSON, and its text is made from it. */
 
-import { type CatalogStatus, catalogStatus } from '../../core/capacity/refresh-record.ts';
-import { isActive } from '../../core/cluster/pods.ts';
-import type { Context } from '../../core/context.ts';
-import { pauseOf } from '../../core/disruption/pause.ts';
-import type { Survey } from '../../core/disruption/survey.ts';
-import { formatTime } from '../../core/kubernetes/duration.ts';
-import { addResources, parseResources, type Resources } from '../../core/kubernetes/resources.ts';
-import { isOwnPool } from '../../core/manifests/provider.ts';
-import { toMicrodollar } from '../../core/money.ts';
-import { compareText, groupBy } from '../../core/order.ts';
-import { MAX_SNAPSHOT_AGE_MS } from '../../core/provisioning/facts.ts';
-import { isLive, type Lease, readLease } from '../../core/relay/lease.ts';
-import { describeTrouble, type TroubleReport } from '../../core/state/troubles.ts';
+import { addResources, parseResources, type Resources } from '../../core/apis/kubernetes/resources.ts';
+import { compareText, groupBy } from '../../core/base/collections.ts';
+import { toMicrodollar } from '../../core/base/money.ts';
+import { formatTime } from '../../core/base/time.ts';
+import type { DisruptionView } from '../../core/decide/disruption/disruption-view.ts';
+import { pauseOf } from '../../core/decide/disruption/pause.ts';
+import { isActive } from '../../core/model/cluster/pods.ts';
+import { isOwnPool } from '../../core/model/cluster/pool-provider.ts';
+import { MAX_SNAPSHOT_AGE_MS } from '../../core/model/facts.ts';
+import { describeTrouble, type TroubleReport } from '../../core/model/trouble.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { type CatalogStatus, catalogStatus } from '../../core/store/catalog-refresh.ts';
+import { isLive, type Lease, readLease } from '../../core/store/lease.ts';
 import { stepOf } from '../deployment/progress.ts';
 import { readState } from '../deployment/state.ts';
 import { type NodeStatus, nodeStatuses, type Use } from './nodes.ts';
@@ -77,11 +77,11 @@ export async function readStatus(context: Context): Promise<Status> {
   const [state, catalog] = await Promise.all([readState(context), catalogStatus(context)]);
   // After the slow reads, so that the lease is judged at the time when it was read.
   const relay = relayStatus(await readLease(context.tables), context.clock.now());
-  const { survey } = state;
-  const { cluster, view, facts, now } = survey;
+  const { disruptionView } = state;
+  const { cluster, view, facts, now } = disruptionView;
   const nodes = nodeStatuses(state);
   const listed = new Set(nodes.map(({ nodeName }) => nodeName));
-  const pause = pauseOf(survey);
+  const pause = pauseOf(disruptionView);
   return {
     clusterName: facts.settings.clusterName,
     region: facts.settings.awsRegion,
@@ -93,9 +93,9 @@ export async function readStatus(context: Context): Promise<Status> {
       otherNodes: cluster.nodes.filter(({ name }) => !listed.has(name)).length,
     },
     clusterLimits: limitsOf(facts.settings.clusterLimits, [...view.usage.values()].reduce(addResources, {})),
-    pools: poolStatuses(survey, nodes),
+    pools: poolStatuses(disruptionView, nodes),
     nodes,
-    moves: moveStatuses(survey),
+    moves: moveStatuses(disruptionView),
     relay,
     catalog,
     troubles: state.troubles.map(({ nodePool, reason, message, fix, since }) => ({
@@ -131,18 +131,18 @@ function totalsOf(nodes: readonly NodeStatus[]): Totals {
   };
 }
 
-function poolStatuses({ view, cluster }: Survey, nodes: readonly NodeStatus[]): PoolStatus[] {
-  const members = groupBy(nodes, ({ nodePool }) => nodePool);
+function poolStatuses({ view, cluster }: DisruptionView, nodes: readonly NodeStatus[]): PoolStatus[] {
+  const managedNodes = groupBy(nodes, ({ nodePool }) => nodePool);
   const names = new Set([
     ...cluster.nodePools.filter(isOwnPool).map(({ metadata }) => metadata.name),
-    ...members.keys(),
+    ...managedNodes.keys(),
   ]);
   return [...names].sort(compareText).map((name) => {
     const manifest = view.pools.find((pool) => pool.manifest.metadata.name === name)?.manifest;
     const unusable = view.unusablePools.find((pool) => pool.name === name);
     return {
       name,
-      ...totalsOf(members.get(name) ?? []),
+      ...totalsOf(managedNodes.get(name) ?? []),
       limits: limitsOf(parseResources(manifest?.spec.limits), view.usage.get(name) ?? {}),
       problem: manifest ? undefined : (unusable?.cause ?? 'it is not in the snapshot'),
     };
@@ -153,7 +153,7 @@ function limitsOf(limits: Resources, usage: Resources): Limit[] {
   return Object.entries(limits).map(([resource, limit]) => ({ resource, used: usage[resource] ?? 0, limit }));
 }
 
-function moveStatuses({ facts }: Survey): MoveStatus[] {
+function moveStatuses({ facts }: DisruptionView): MoveStatus[] {
   return facts.moves.flatMap((move) => {
     const { id, reason, startedAt, claims, replacements } = move;
     const step = stepOf(move, facts.claims);

@@ -1,7 +1,7 @@
-import { countOf } from '../../core/count.ts';
-import { formatAmount } from '../../core/kubernetes/resources.ts';
-import { formatMoney, formatRate } from '../../core/money.ts';
-import { MICRODOLLARS_PER_HOUR } from '../../core/scheduling/model.ts';
+import { formatAmount } from '../../core/apis/kubernetes/resources.ts';
+import { countOf } from '../../core/base/count.ts';
+import { formatMoney, formatRate } from '../../core/base/money.ts';
+import { MICRODOLLARS_PER_HOUR } from '../../core/model/plan.ts';
 import { formatAge } from '../deployment/times.ts';
 import { alignColumns } from '../terminal.ts';
 import type { Use } from './nodes.ts';

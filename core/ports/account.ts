@@ -1,7 +1,7 @@
 /** What an EC2NodeClass selects from in the account: the cluster, networks, images, reservations and profiles. */
 
-import type { PlacementGroup, Reservation, SecurityGroup, Subnet } from '../launch/model.ts';
-import type { FleetRequest, LaunchTemplate, Tags } from './fleet.ts';
+import type { FleetRequest, LaunchTemplate, Tags } from '../model/ec2.ts';
+import type { PlacementGroup, Reservation, SecurityGroup, Subnet } from '../model/resolved-class.ts';
 
 /**
  * Every field that is given must match. An ID that does not exist matches nothing, and is no error.

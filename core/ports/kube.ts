@@ -1,19 +1,10 @@
-import type { Kind } from '../kubernetes/kinds.ts';
-import type { KubeObject } from '../kubernetes/objects.ts';
+import type { Kind, Selection } from '../apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../apis/kubernetes/objects.ts';
 
 export interface ObjectRef {
   readonly kind: Kind;
   readonly namespace?: string;
   readonly name: string;
-}
-
-/** Objects of one kind, in every namespace. */
-export interface Selection {
-  readonly kind: Kind;
-  readonly labelSelector?: string;
-  readonly fieldSelector?: string;
-  /** For a list of which only the start may be read. */
-  readonly pageSize?: number;
 }
 
 export interface ListPage {

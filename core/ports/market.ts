@@ -1,4 +1,4 @@
-import type { InstanceRecord } from '../capacity/instance-record.ts';
+import type { InstanceRecord } from '../model/instance-record.ts';
 
 export interface TypeInZone {
   readonly instanceType: string;

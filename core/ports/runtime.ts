@@ -8,9 +8,6 @@ export interface Clock {
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
 }
 
-/** From 0, inclusive, to 1. */
-export type Random = () => number;
-
 export type LogFields = Readonly<Record<string, unknown>>;
 
 export interface Log {
@@ -55,20 +52,4 @@ export interface Bus {
 export interface RelayStarter {
   /** Starts another relay without waiting for it. */
   start(): Promise<void>;
-}
-
-/** A service's own refusal or failure. `code` is AWS's error name, or the HTTP status from Kubernetes. */
-export class ServiceError extends Error {
-  override readonly name = 'ServiceError';
-  readonly code: string;
-
-  constructor(code: string, message: string, options?: ErrorOptions) {
-    super(message, options);
-    this.code = code;
-  }
-}
-
-export function describeError(error: unknown): string {
-  if (error instanceof ServiceError) return `${error.code}: ${error.message}`;
-  return error instanceof Error ? error.message : String(error);
 }

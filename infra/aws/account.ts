@@ -8,8 +8,8 @@ import {
 import type { EKSClient } from '@aws-sdk/client-eks';
 import type { IAMClient } from '@aws-sdk/client-iam';
 import { GetParameterCommand, type SSMClient } from '@aws-sdk/client-ssm';
+import type { FleetRequest, LaunchTemplate } from '../../core/model/ec2.ts';
 import type { Account, Refusal } from '../../core/ports/account.ts';
-import type { FleetRequest, LaunchTemplate } from '../../core/ports/fleet.ts';
 import { fleetInput, isRefusal, tagSpecifications } from './create-fleet.ts';
 import { within } from './deadline.ts';
 import { ec2Resources } from './ec2-resources.ts';

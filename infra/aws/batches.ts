@@ -1,7 +1,7 @@
 /** SQS and EventBridge both take entries in small batches, and answer 200 even when they refuse some. */
 
 import pMap from 'p-map';
-import { ServiceError } from '../../core/ports/runtime.ts';
+import { ServiceError } from '../../core/base/errors.ts';
 import { backOff } from './backoff.ts';
 
 const MAX_BATCH_ENTRIES = 10;

@@ -10,9 +10,9 @@ import {
   type ResourceType,
   type TagSpecification,
 } from '@aws-sdk/client-ec2';
-import { toTagList } from '../../core/launch/tags.ts';
-import type { FleetInstance, FleetReply, FleetRequest, Tags } from '../../core/ports/fleet.ts';
-import { ServiceError } from '../../core/ports/runtime.ts';
+import { ServiceError } from '../../core/base/errors.ts';
+import { toTagList } from '../../core/decide/launch/tags.ts';
+import type { FleetInstance, FleetReply, FleetRequest, Tags } from '../../core/model/ec2.ts';
 import { within } from './deadline.ts';
 
 const TIME_LIMIT_MS = 25_000;

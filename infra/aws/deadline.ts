@@ -1,4 +1,4 @@
-import { ServiceError } from '../../core/ports/runtime.ts';
+import { ServiceError } from '../../core/base/errors.ts';
 
 /**
  * The SDK keeps idle connections for ever, so after a freeze each retry could meet another dead one, and CreateFleet

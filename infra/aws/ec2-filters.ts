@@ -1,5 +1,5 @@
 import type { Filter } from '@aws-sdk/client-ec2';
-import type { Tags } from '../../core/ports/fleet.ts';
+import type { Tags } from '../../core/model/ec2.ts';
 
 /** A filter for each tag, and for each named field that has a value. All must match, and `*` in a value is a wildcard. */
 export function filtersOf(

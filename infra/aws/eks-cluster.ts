@@ -1,6 +1,6 @@
 import { DescribeClusterCommand, type EKSClient } from '@aws-sdk/client-eks';
+import { ServiceError } from '../../core/base/errors.ts';
 import type { ClusterRecord } from '../../core/ports/account.ts';
-import { ServiceError } from '../../core/ports/runtime.ts';
 import { within } from './deadline.ts';
 
 const TIME_LIMIT_MS = 10_000;

@@ -1,4 +1,4 @@
-import { ServiceError } from '../../core/ports/runtime.ts';
+import { ServiceError } from '../../core/base/errors.ts';
 
 /** Gives undefined where the call fails with one of these codes, such as a resource's `NotFound`. */
 export async function allowing<T>(codes: readonly string[], call: Promise<T>): Promise<T | undefined> {

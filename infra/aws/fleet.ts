@@ -11,9 +11,10 @@ import {
   type InstanceStatus,
   TerminateInstancesCommand,
 } from '@aws-sdk/client-ec2';
-import { toTagList } from '../../core/launch/tags.ts';
-import type { Fleet, Instance, InstanceTrouble, StateReason } from '../../core/ports/fleet.ts';
-import { ServiceError } from '../../core/ports/runtime.ts';
+import { ServiceError } from '../../core/base/errors.ts';
+import { toTagList } from '../../core/decide/launch/tags.ts';
+import type { Instance, InstanceTrouble, StateReason } from '../../core/model/ec2.ts';
+import type { Fleet } from '../../core/ports/fleet.ts';
 import { createFleet, tagSpecifications } from './create-fleet.ts';
 import { within } from './deadline.ts';
 import { filtersOf } from './ec2-filters.ts';

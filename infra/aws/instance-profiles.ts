@@ -8,9 +8,9 @@ import {
   ListInstanceProfilesCommand,
   RemoveRoleFromInstanceProfileCommand,
 } from '@aws-sdk/client-iam';
-import { toTagList } from '../../core/launch/tags.ts';
+import { ServiceError } from '../../core/base/errors.ts';
+import { toTagList } from '../../core/decide/launch/tags.ts';
 import type { Account, InstanceProfile } from '../../core/ports/account.ts';
-import { ServiceError } from '../../core/ports/runtime.ts';
 import { within } from './deadline.ts';
 import { allowing } from './expected-errors.ts';
 import { readPages } from './pages.ts';

@@ -6,9 +6,9 @@ import {
 } from '@aws-sdk/client-ec2';
 import { GetProductsCommand, type PricingClient } from '@aws-sdk/client-pricing';
 import * as z from 'zod';
-import { instanceRecordSchema } from '../../core/capacity/instance-record.ts';
+import { ServiceError } from '../../core/base/errors.ts';
+import { instanceRecordSchema } from '../../core/model/instance-record.ts';
 import type { Market, SpotPrice } from '../../core/ports/market.ts';
-import { ServiceError } from '../../core/ports/runtime.ts';
 import { readPages } from './pages.ts';
 
 const TYPE_FILTERS = [

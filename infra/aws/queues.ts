@@ -1,6 +1,6 @@
 import { SendMessageBatchCommand, type SQSClient } from '@aws-sdk/client-sqs';
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { groupBy } from '../../core/order.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
 import type { Queues, Wake } from '../../core/ports/runtime.ts';
 import type { QueueName } from '../../events/messages.ts';
 import { type Refusal, sendInBatches } from './batches.ts';

@@ -9,7 +9,7 @@ import {
   type TransactionCanceledException,
   TransactWriteItemsCommand,
 } from '@aws-sdk/client-dynamodb';
-import { ServiceError } from '../../core/ports/runtime.ts';
+import { ServiceError } from '../../core/base/errors.ts';
 import type { TableName, Tables, Write } from '../../core/ports/tables.ts';
 import { backOff } from './backoff.ts';
 import { within } from './deadline.ts';

@@ -1,7 +1,7 @@
 /** RBAC cannot grant part of an object, and a free hand with `patch` could swap an image. These policies close that gap. */
 
-import type { Kind } from '../../core/kubernetes/kinds.ts';
-import { LABEL, TAINT } from '../../core/kubernetes/names.ts';
+import type { Kind } from '../../core/apis/kubernetes/kinds.ts';
+import { LABEL, TAINT } from '../../core/apis/kubernetes/names.ts';
 import { GROUPS } from './groups.ts';
 import { type Installable, installable, resourceOf } from './rbac.ts';
 

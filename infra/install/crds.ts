@@ -1,14 +1,14 @@
 /** The CRDs, generated from the schemas that tenon reads manifests with. */
 
 import type * as z from 'zod';
-import { KINDS, type Kind } from '../../core/kubernetes/kinds.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { nodeClaimSpec, nodeClaimStatus } from '../../core/manifests/node-claim.ts';
-import { nodeClassStatus } from '../../core/manifests/node-class/status.ts';
-import { nodeClassSpec } from '../../core/manifests/node-class.ts';
-import { nodeOverlaySpec, nodeOverlayStatus } from '../../core/manifests/node-overlay.ts';
-import { nodePoolSpec, nodePoolStatus } from '../../core/manifests/node-pool.ts';
+import { KINDS, type Kind } from '../../core/apis/kubernetes/kinds.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { nodeClaimSpec, nodeClaimStatus } from '../../core/apis/manifests/node-claim.ts';
+import { nodeClassSpec } from '../../core/apis/manifests/node-class.ts';
+import { nodeClassStatus } from '../../core/apis/manifests/node-class-status.ts';
+import { nodeOverlaySpec, nodeOverlayStatus } from '../../core/apis/manifests/node-overlay.ts';
+import { nodePoolSpec, nodePoolStatus } from '../../core/apis/manifests/node-pool.ts';
 import { toOpenApi } from './openapi.ts';
 
 interface Column {

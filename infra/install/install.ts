@@ -1,6 +1,6 @@
 /** Puts tenon's CRDs, RBAC and admission policy in a cluster. Safe to repeat. */
 
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import type { Kube } from '../../core/ports/kube.ts';
 import type { Clock } from '../../core/ports/runtime.ts';
 import { buildPodPolicy, buildSurgePolicy } from './admission.ts';

@@ -1,9 +1,9 @@
 /** What the functions may do in the cluster. No rule names Secrets, ConfigMaps or a wildcard. */
 
-import { KARPENTER_LEASE } from '../../core/cluster/reduce-karpenter.ts';
-import { WATCHED_KINDS } from '../../core/cluster/watched.ts';
-import { KINDS, type Kind } from '../../core/kubernetes/kinds.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import { KINDS, type Kind } from '../../core/apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { KARPENTER_LEASE } from '../../core/model/cluster/reduce-karpenter.ts';
+import { WATCHED_KINDS } from '../../core/model/cluster/watched.ts';
 import { GROUPS } from './groups.ts';
 
 export type Installable = KubeObject & { readonly kind: Kind };

@@ -1,12 +1,12 @@
 /** Lets go of a cluster. Nodes keep running, and CRDs and manifests stay. Safe to repeat. */
 
-import { surgeUndoing } from '../../core/disruption/moves/surge.ts';
-import type { Kind } from '../../core/kubernetes/kinds.ts';
-import { ANNOTATION, FINALIZER, LABEL, TAINT } from '../../core/kubernetes/names.ts';
-import type { KubeObject, Taint } from '../../core/kubernetes/objects.ts';
-import { listAll } from '../../core/live/reads.ts';
-import { otherProviderOf } from '../../core/manifests/provider.ts';
+import type { Kind } from '../../core/apis/kubernetes/kinds.ts';
+import { ANNOTATION, FINALIZER, LABEL, TAINT } from '../../core/apis/kubernetes/names.ts';
+import type { KubeObject, Taint } from '../../core/apis/kubernetes/objects.ts';
+import { surgeUndoing } from '../../core/controllers/disrupt/surge.ts';
+import { otherProviderOf } from '../../core/model/cluster/pool-provider.ts';
 import type { Kube } from '../../core/ports/kube.ts';
+import { listAll } from '../../core/providers/kube/reads.ts';
 import { buildAccess, type Change, nameOf } from './install.ts';
 
 const MAX_PATCH_ATTEMPTS = 5;

@@ -1,6 +1,6 @@
 import type { STSClient } from '@aws-sdk/client-sts';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { MINUTE_MS } from '../../core/kubernetes/duration.ts';
+import { MINUTE_MS } from '../../core/base/time.ts';
 
 /** EKS takes a token for 15 minutes from its signing, whatever `X-Amz-Expires` says. The rest is left for clock skew. */
 const TOKEN_USE_MS = 10 * MINUTE_MS;

@@ -1,9 +1,9 @@
 /** The Kube port in raw JSON. client-node's typed clients would drop the fields that their models do not know. */
 
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { KINDS } from '../../core/kubernetes/kinds.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import type { EvictionResult, Kube, ListPage, Selection, WriteResult } from '../../core/ports/kube.ts';
+import { KINDS, type Selection } from '../../core/apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
+import type { EvictionResult, Kube, ListPage, WriteResult } from '../../core/ports/kube.ts';
 import { collectionPath, objectPath, selectionPath } from './paths.ts';
 import { failure, type Reply, readReply, type Status } from './replies.ts';
 import { type Access, type ApiRequest, Transport } from './transport.ts';

@@ -5,9 +5,9 @@ import type { RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { type Cluster, KubeConfig } from '@kubernetes/client-node';
-import { MINUTE_MS } from '../../core/kubernetes/duration.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { MINUTE_MS } from '../../core/base/time.ts';
 import type { Kube } from '../../core/ports/kube.ts';
-import { describeError } from '../../core/ports/runtime.ts';
 import { httpKube } from './http-kube.ts';
 
 export interface KubeconfigOptions {

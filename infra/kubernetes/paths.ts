@@ -1,5 +1,5 @@
-import { KINDS, type Kind } from '../../core/kubernetes/kinds.ts';
-import type { ObjectRef, Selection } from '../../core/ports/kube.ts';
+import { KINDS, type Kind, type Selection } from '../../core/apis/kubernetes/kinds.ts';
+import type { ObjectRef } from '../../core/ports/kube.ts';
 
 export function collectionPath(kind: Kind, namespace?: string): string {
   const { apiVersion, plural, namespaced } = KINDS[kind];

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { ServiceError } from '../../core/ports/runtime.ts';
+import { ServiceError } from '../../core/base/errors.ts';
 
 const MAX_QUOTED_CHARACTERS = 200;
 

@@ -1,10 +1,12 @@
 /** Requests to an API server: credentials, connections that are kept alive, time limits and safe retries. */
 
-import http, { type IncomingMessage } from 'node:http';
-import https, { type RequestOptions } from 'node:https';
+import type { IncomingMessage } from 'node:http';
+import http from 'node:http';
+import type { RequestOptions } from 'node:https';
+import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { describeError, ServiceError } from '../../core/ports/runtime.ts';
+import { describeError, ServiceError } from '../../core/base/errors.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
 
 const MAX_ATTEMPTS = 3;
 const MAX_RETRY_AFTER_MS = 5 * SECOND_MS;

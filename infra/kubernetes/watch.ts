@@ -1,7 +1,8 @@
 import type { IncomingMessage } from 'node:http';
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import type { Kube, Selection, WatchOptions } from '../../core/ports/kube.ts';
+import type { Selection } from '../../core/apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
+import type { Kube, WatchOptions } from '../../core/ports/kube.ts';
 import { selectionPath } from './paths.ts';
 import { failure, parseJson, readStatus, type Status } from './replies.ts';
 import type { Transport } from './transport.ts';

@@ -1,6 +1,6 @@
 /** What a function may do to EC2 and IAM. Every write is confined by tag to what belongs to this cluster. */
 
-import { TAG } from '../../core/kubernetes/names.ts';
+import { TAG } from '../../core/apis/kubernetes/names.ts';
 import type { Parameters } from './parameters.ts';
 import {
   allow,

@@ -1,10 +1,10 @@
 /** The alarms. docs/operating.md says what to do about each. */
 
-import { CATALOG_STALE_AFTER_MS } from '../../core/capacity/refresh-record.ts';
-import { digest } from '../../core/digest.ts';
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
+import { digest } from '../../core/base/digest.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
+import { MEMORY_ALARM_PERCENT } from '../../core/controllers/relay/memory-watch.ts';
 import type { MetricName } from '../../core/ports/metrics.ts';
-import { MEMORY_ALARM_PERCENT } from '../../core/relay/memory-watch.ts';
+import { CATALOG_STALE_AFTER_MS } from '../../core/store/catalog-refresh.ts';
 import { QUEUE_NAMES, type QueueName } from '../../events/messages.ts';
 import { METRIC_NAMESPACE, metricDimensions } from './metric-names.ts';
 import { logicalId } from './names.ts';

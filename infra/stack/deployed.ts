@@ -6,7 +6,7 @@ import {
   type LambdaClient,
   type LambdaServiceException,
 } from '@aws-sdk/client-lambda';
-import { variableOf } from '../../core/settings.ts';
+import { variableOf } from '../../core/model/settings.ts';
 import { LOCATION_VARIABLES } from './names.ts';
 import { SETTABLE } from './parameters.ts';
 import { SMALLEST_RELAY_MB } from './relay-size.ts';

@@ -1,8 +1,8 @@
-/** The stack's parameters: every setting in `core/settings.ts`, and those below, which shape the stack itself. */
+/** The stack's parameters: every setting in `core/model/settings.ts`, and those below, which shape the stack itself. */
 
 import * as z from 'zod';
-import { LARGEST_RELAY_MB } from '../../core/relay/memory-watch.ts';
-import { readSettings, SETTING_NAMES, type Settings, SettingsError, variableOf } from '../../core/settings.ts';
+import { LARGEST_RELAY_MB } from '../../core/controllers/relay/memory-watch.ts';
+import { readSettings, SETTING_NAMES, type Settings, SettingsError, variableOf } from '../../core/model/settings.ts';
 import { stackNameOf } from './names.ts';
 
 /** Lets the stack be packaged with no settings. A deployment always asks for the name. */

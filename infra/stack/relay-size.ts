@@ -1,6 +1,6 @@
 /** How much memory the relay is given for a cluster. docs/relay.md has the measurements behind these figures. */
 
-import { LARGEST_RELAY_MB } from '../../core/relay/memory-watch.ts';
+import { LARGEST_RELAY_MB } from '../../core/controllers/relay/memory-watch.ts';
 
 export const SMALLEST_RELAY_MB = 256;
 const STEP_MB = 128;

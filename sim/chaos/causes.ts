@@ -1,4 +1,4 @@
-import { TAG } from '../../core/kubernetes/names.ts';
+import { TAG } from '../../core/apis/kubernetes/names.ts';
 import { isAlive } from '../cloud/machines.ts';
 import { instanceIdOf } from '../cluster/kubelets.ts';
 import { isReady } from '../cluster/objects.ts';

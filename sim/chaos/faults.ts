@@ -1,7 +1,7 @@
 /** Draws a run's faults from its seed. Each run has only some kinds, so that the rest do not drown their effects. */
 
-import { DAY_MS } from '../../core/kubernetes/duration.ts';
-import { groupBy } from '../../core/order.ts';
+import { groupBy } from '../../core/base/collections.ts';
+import { DAY_MS } from '../../core/base/time.ts';
 import { between, type Range, seededRandom } from '../random.ts';
 import type { World } from '../world.ts';
 import type { Causes } from './causes.ts';

@@ -1,6 +1,6 @@
 /** Holds a world to every invariant. See docs/guarantees.md. */
 
-import { HOUR_MS, MINUTE_MS } from '../../core/kubernetes/duration.ts';
+import { HOUR_MS, MINUTE_MS } from '../../core/base/time.ts';
 import type { Violation } from '../world/referee.ts';
 import type { World } from '../world.ts';
 import { Causes } from './causes.ts';

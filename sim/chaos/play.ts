@@ -1,6 +1,6 @@
 /** A scenario under faults, for `tenon simulate --faults`. */
 
-import { MINUTE_MS } from '../../core/kubernetes/duration.ts';
+import { MINUTE_MS } from '../../core/base/time.ts';
 import { type PlayedStep, playScenario, type Scenario } from '../scenario.ts';
 import type { Violation } from '../world/referee.ts';
 import type { World } from '../world.ts';

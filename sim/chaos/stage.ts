@@ -1,6 +1,6 @@
-import { MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { TAG } from '../../core/kubernetes/names.ts';
-import type { Random } from '../../core/ports/runtime.ts';
+import { TAG } from '../../core/apis/kubernetes/names.ts';
+import type { Random } from '../../core/base/random-text.ts';
+import { MINUTE_MS, SECOND_MS } from '../../core/base/time.ts';
 import type { Machine } from '../cloud/machines.ts';
 import { between, type Range } from '../random.ts';
 import type { World } from '../world.ts';

@@ -1,8 +1,9 @@
-import { type Catalog, zonesOf } from '../../core/capacity/catalog.ts';
-import { digest } from '../../core/digest.ts';
-import { DAY_MS } from '../../core/kubernetes/duration.ts';
-import type { PlacementGroup, SecurityGroup, Subnet } from '../../core/launch/model.ts';
-import { memo } from '../../core/memo.ts';
+import { digest } from '../../core/base/digest.ts';
+import { ServiceError } from '../../core/base/errors.ts';
+import { memo } from '../../core/base/memo.ts';
+import { DAY_MS } from '../../core/base/time.ts';
+import { type Catalog, zonesOf } from '../../core/model/catalog.ts';
+import type { PlacementGroup, SecurityGroup, Subnet } from '../../core/model/resolved-class.ts';
 import type {
   Account,
   ClusterRecord,
@@ -13,7 +14,7 @@ import type {
   ReservationQuery,
   ReservationRecord,
 } from '../../core/ports/account.ts';
-import { type Clock, ServiceError } from '../../core/ports/runtime.ts';
+import type { Clock } from '../../core/ports/runtime.ts';
 
 const ARCHITECTURES = ['x86_64', 'arm64'];
 /** A parameter that names one release, such as `...-v20240807/image_id` or `.../1.20.4/image_id`. */

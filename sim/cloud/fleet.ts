@@ -1,8 +1,9 @@
-import { canonicalJson } from '../../core/digest.ts';
-import { HOUR_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { memo } from '../../core/memo.ts';
+import { canonicalJson } from '../../core/base/digest.ts';
+import { ServiceError } from '../../core/base/errors.ts';
+import { memo } from '../../core/base/memo.ts';
+import type { Random } from '../../core/base/random-text.ts';
+import { HOUR_MS, SECOND_MS } from '../../core/base/time.ts';
 import type {
-  Fleet,
   FleetError,
   FleetOverride,
   FleetReply,
@@ -13,8 +14,8 @@ import type {
   LaunchTemplate,
   StateReason,
   Tags,
-} from '../../core/ports/fleet.ts';
-import { type Random, ServiceError } from '../../core/ports/runtime.ts';
+} from '../../core/model/ec2.ts';
+import type { Fleet } from '../../core/ports/fleet.ts';
 import type { VirtualClock } from '../clock.ts';
 import { frozen } from '../frozen.ts';
 import type { FakeAccount } from './account.ts';

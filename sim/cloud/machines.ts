@@ -1,6 +1,6 @@
-import { HOUR_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import type { Instance, InstanceState, StateReason, Tags } from '../../core/ports/fleet.ts';
-import type { Random } from '../../core/ports/runtime.ts';
+import type { Random } from '../../core/base/random-text.ts';
+import { HOUR_MS, SECOND_MS } from '../../core/base/time.ts';
+import type { Instance, InstanceState, StateReason, Tags } from '../../core/model/ec2.ts';
 import type { VirtualClock } from '../clock.ts';
 import { frozen } from '../frozen.ts';
 import { between, type Range, randomHex } from '../random.ts';

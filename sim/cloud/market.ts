@@ -1,6 +1,6 @@
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import type { InstanceRecord } from '../../core/capacity/instance-record.ts';
-import { memo } from '../../core/memo.ts';
+import { memo } from '../../core/base/memo.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
+import type { InstanceRecord } from '../../core/model/instance-record.ts';
 import type { Market, SpotPrice, TypeInZone } from '../../core/ports/market.ts';
 
 export interface Purchase extends TypeInZone {

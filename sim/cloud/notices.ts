@@ -1,5 +1,5 @@
-import { formatTime, MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import type { StateReason } from '../../core/ports/fleet.ts';
+import { formatTime, MINUTE_MS, SECOND_MS } from '../../core/base/time.ts';
+import type { StateReason } from '../../core/model/ec2.ts';
 import type { VirtualClock } from '../clock.ts';
 import type { Machines } from './machines.ts';
 import type { FakeQueues } from './queues.ts';

@@ -1,6 +1,7 @@
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { memo } from '../../core/memo.ts';
-import { MAX_DELAY_MS, type Queues, ServiceError, type Wake } from '../../core/ports/runtime.ts';
+import { ServiceError } from '../../core/base/errors.ts';
+import { memo } from '../../core/base/memo.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
+import { MAX_DELAY_MS, type Queues, type Wake } from '../../core/ports/runtime.ts';
 import type { QueueName } from '../../events/messages.ts';
 import { MAX_RECEIVES, WORKERS } from '../../functions/wiring.ts';
 import type { Cancel, VirtualClock } from '../clock.ts';

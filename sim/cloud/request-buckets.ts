@@ -1,4 +1,4 @@
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
 import type { Clock } from '../../core/ports/runtime.ts';
 
 const DESCRIBING = { burst: 100, perSecond: 20 };

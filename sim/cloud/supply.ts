@@ -1,4 +1,4 @@
-import { quotaOf } from '../../core/capacity/quotas.ts';
+import { quotaOf } from '../../core/decide/instance-types/quotas.ts';
 import type { Refusal } from '../../core/ports/account.ts';
 import type { FakeAccount } from './account.ts';
 import { isAlive, type Machines } from './machines.ts';

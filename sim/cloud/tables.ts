@@ -1,6 +1,6 @@
-import { memo } from '../../core/memo.ts';
-import { compareText } from '../../core/order.ts';
-import { ServiceError } from '../../core/ports/runtime.ts';
+import { compareText } from '../../core/base/collections.ts';
+import { ServiceError } from '../../core/base/errors.ts';
+import { memo } from '../../core/base/memo.ts';
 import {
   AUDIT_INDEXES,
   type Item,

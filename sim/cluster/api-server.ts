@@ -1,7 +1,7 @@
-import { formatTime, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { KINDS } from '../../core/kubernetes/kinds.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { memo } from '../../core/memo.ts';
+import { KINDS } from '../../core/apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { memo } from '../../core/base/memo.ts';
+import { formatTime, SECOND_MS } from '../../core/base/time.ts';
 import type { VirtualClock } from '../clock.ts';
 import { frozen } from '../frozen.ts';
 import { Index } from '../maps.ts';

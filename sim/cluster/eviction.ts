@@ -1,4 +1,4 @@
-import { matchesSelector } from '../../core/kubernetes/selectors.ts';
+import { matchesSelector } from '../../core/apis/kubernetes/selectors.ts';
 import type { EvictionResult } from '../../core/ports/kube.ts';
 import type { ApiServer } from './api-server.ts';
 import { type BudgetObject, isActive, isReady, type PodObject } from './objects.ts';

@@ -1,17 +1,16 @@
-import type { Kind } from '../../core/kubernetes/kinds.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { compareText } from '../../core/order.ts';
+import type { Kind, Selection } from '../../core/apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { compareText } from '../../core/base/collections.ts';
+import { ServiceError } from '../../core/base/errors.ts';
 import type {
   EvictionResult,
   JsonPatch,
   Kube,
   ListPage,
   ObjectRef,
-  Selection,
   WatchOptions,
   WriteResult,
 } from '../../core/ports/kube.ts';
-import { ServiceError } from '../../core/ports/runtime.ts';
 import { frozen } from '../frozen.ts';
 import type { ApiServer } from './api-server.ts';
 import { evictPod } from './eviction.ts';

@@ -12,8 +12,8 @@ import type {
   Taint,
   Toleration,
   TopologySpreadConstraint,
-} from '../../core/kubernetes/objects.ts';
-import type { ResourceList } from '../../core/kubernetes/resources.ts';
+} from '../../core/apis/kubernetes/objects.ts';
+import type { ResourceList } from '../../core/apis/kubernetes/resources.ts';
 
 export interface Container {
   readonly restartPolicy?: string;

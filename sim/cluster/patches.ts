@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import { ServiceError } from '../../core/base/errors.ts';
 import type { JsonPatch } from '../../core/ports/kube.ts';
-import { ServiceError } from '../../core/ports/runtime.ts';
 
 type Fields = Readonly<Record<string, unknown>>;
 

@@ -1,6 +1,6 @@
-import type { Toleration } from '../../core/kubernetes/objects.ts';
-import type { ResourceList } from '../../core/kubernetes/resources.ts';
-import { tolerates } from '../../core/kubernetes/taints.ts';
+import type { Toleration } from '../../core/apis/kubernetes/objects.ts';
+import type { ResourceList } from '../../core/apis/kubernetes/resources.ts';
+import { tolerates } from '../../core/apis/kubernetes/taints.ts';
 import type { ApiServer } from './api-server.ts';
 import type { Container, PodSpec } from './objects.ts';
 

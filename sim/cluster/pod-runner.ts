@@ -1,5 +1,5 @@
-import { parseDuration, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import type { Random } from '../../core/ports/runtime.ts';
+import type { Random } from '../../core/base/random-text.ts';
+import { parseDuration, SECOND_MS } from '../../core/base/time.ts';
 import { between, type Range } from '../random.ts';
 import type { ApiServer } from './api-server.ts';
 import type { DiskHolders } from './disk-holders.ts';
@@ -30,15 +30,15 @@ export class PodRunner {
     api.onChange('Pod', ({ before, after }) => {
       if (!after?.spec.nodeName) return;
       if (!before?.spec.nodeName || before.metadata.deletionTimestamp !== after.metadata.deletionTimestamp)
-        this.#tend(after);
+        this.#reconcileNode(after);
     });
     api.onChange('Node', ({ before, after }) => {
       if (before && after && !isReady(before) && isReady(after))
-        for (const pod of api.podsOn(after.metadata.name)) this.#tend(pod);
+        for (const pod of api.podsOn(after.metadata.name)) this.#reconcileNode(pod);
     });
   }
 
-  #tend(pod: PodObject): void {
+  #reconcileNode(pod: PodObject): void {
     const { deletionTimestamp, annotations } = pod.metadata;
     if (deletionTimestamp) {
       const stopMs = parseDuration(annotations?.[STOP_TIME_ANNOTATION] ?? '') ?? between(this.#random, this.stopMs);

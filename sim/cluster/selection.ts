@@ -1,7 +1,7 @@
-import type { KubeObject, Requirement } from '../../core/kubernetes/objects.ts';
-import { matchesSelector } from '../../core/kubernetes/selectors.ts';
-import type { Selection } from '../../core/ports/kube.ts';
-import { ServiceError } from '../../core/ports/runtime.ts';
+import type { Selection } from '../../core/apis/kubernetes/kinds.ts';
+import type { KubeObject, Requirement } from '../../core/apis/kubernetes/objects.ts';
+import { matchesSelector } from '../../core/apis/kubernetes/selectors.ts';
+import { ServiceError } from '../../core/base/errors.ts';
 import { fieldOf } from './patches.ts';
 
 const COMPARISON = /^([\w./-]+)\s*(==?|!=)\s*([\w./:-]*)$/;

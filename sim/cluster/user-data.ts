@@ -2,7 +2,7 @@
 
 import { parse as parseToml } from 'smol-toml';
 import { parseAllDocuments } from 'yaml';
-import type { Labels, Taint, TaintEffect } from '../../core/kubernetes/objects.ts';
+import type { Labels, Taint, TaintEffect } from '../../core/apis/kubernetes/objects.ts';
 
 export interface KubeletSetup {
   readonly labels: Labels;

@@ -1,9 +1,9 @@
 /** What a pod's volumes are, and where they let it run. */
 
-import type { NodeSelectorTerm } from '../../core/kubernetes/objects.ts';
-import { parseQuantity } from '../../core/kubernetes/quantity.ts';
-import { matchesSelector } from '../../core/kubernetes/selectors.ts';
-import { compareText } from '../../core/order.ts';
+import type { NodeSelectorTerm } from '../../core/apis/kubernetes/objects.ts';
+import { parseQuantity } from '../../core/apis/kubernetes/quantity.ts';
+import { matchesSelector } from '../../core/apis/kubernetes/selectors.ts';
+import { compareText } from '../../core/base/collections.ts';
 import type { ApiServer } from './api-server.ts';
 import { keyOf, type ObjectOf, type PodObject, type StorageClassObject, type VolumeObject } from './objects.ts';
 

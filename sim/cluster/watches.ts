@@ -1,7 +1,8 @@
-import { MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { memo } from '../../core/memo.ts';
-import type { Selection, WatchEvent, WatchOptions } from '../../core/ports/kube.ts';
+import type { Selection } from '../../core/apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { memo } from '../../core/base/memo.ts';
+import { MINUTE_MS, SECOND_MS } from '../../core/base/time.ts';
+import type { WatchEvent, WatchOptions } from '../../core/ports/kube.ts';
 import type { ApiServer, Change } from './api-server.ts';
 import { matcherOf } from './selection.ts';
 

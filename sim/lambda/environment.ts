@@ -1,7 +1,8 @@
-import type { Context } from '../../core/context.ts';
+import type { Random } from '../../core/base/random-text.ts';
+import type { Settings } from '../../core/model/settings.ts';
+import type { Context } from '../../core/ports/context.ts';
 import type { MetricValues } from '../../core/ports/metrics.ts';
-import type { Clock, Log, LogFields, Random } from '../../core/ports/runtime.ts';
-import type { Settings } from '../../core/settings.ts';
+import type { Clock, Log, LogFields } from '../../core/ports/runtime.ts';
 import type { VirtualClock } from '../clock.ts';
 import type { Caller, Gate, Ports } from './gate.ts';
 import { gatedPorts } from './gated-ports.ts';

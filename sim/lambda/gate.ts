@@ -1,5 +1,6 @@
-import type { Context } from '../../core/context.ts';
-import { type Random, ServiceError } from '../../core/ports/runtime.ts';
+import { ServiceError } from '../../core/base/errors.ts';
+import type { Random } from '../../core/base/random-text.ts';
+import type { Context } from '../../core/ports/context.ts';
 import type { VirtualClock } from '../clock.ts';
 import { between, type Range } from '../random.ts';
 import { type FunctionName, Meter } from './meter.ts';

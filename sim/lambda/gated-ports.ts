@@ -1,4 +1,4 @@
-import { memo } from '../../core/memo.ts';
+import { memo } from '../../core/base/memo.ts';
 import type { Kube } from '../../core/ports/kube.ts';
 import type { Bucket } from '../../core/ports/runtime.ts';
 import type { Tables } from '../../core/ports/tables.ts';

@@ -1,7 +1,8 @@
 import type { Context as Invocation, SQSEvent } from 'aws-lambda';
-import { MINUTE_MS, SECOND_MS } from '../../core/kubernetes/duration.ts';
-import { memo } from '../../core/memo.ts';
-import { describeError, type Random } from '../../core/ports/runtime.ts';
+import { describeError } from '../../core/base/errors.ts';
+import { memo } from '../../core/base/memo.ts';
+import type { Random } from '../../core/base/random-text.ts';
+import { MINUTE_MS, SECOND_MS } from '../../core/base/time.ts';
 import type { QueueName } from '../../events/messages.ts';
 import {
   disruptHandler,

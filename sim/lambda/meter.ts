@@ -1,4 +1,4 @@
-import { memo } from '../../core/memo.ts';
+import { memo } from '../../core/base/memo.ts';
 import type { Item, Write } from '../../core/ports/tables.ts';
 import type { QueueName } from '../../events/messages.ts';
 import { itemBytes } from '../cloud/tables.ts';

@@ -1,9 +1,9 @@
-import { encodeSnapshot } from '../../core/cluster/snapshot.ts';
-import { selectionOf, WATCHED_KINDS } from '../../core/cluster/watched.ts';
-import type { Context } from '../../core/context.ts';
-import { noteOwnership } from '../../core/ownership/ownership.ts';
-import { HeldLease } from '../../core/relay/lease.ts';
-import { Replica } from '../../core/relay/replica.ts';
+import { noteOwnership } from '../../core/controllers/ownership/ownership.ts';
+import { Replica } from '../../core/controllers/relay/replica.ts';
+import { selectionOf, WATCHED_KINDS } from '../../core/model/cluster/watched.ts';
+import type { Context } from '../../core/ports/context.ts';
+import { HeldLease } from '../../core/store/lease.ts';
+import { encodeSnapshot } from '../../core/store/snapshot-codec.ts';
 import type { ApiServer } from '../cluster/api-server.ts';
 import { matcherOf } from '../cluster/selection.ts';
 

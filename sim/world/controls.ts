@@ -1,6 +1,6 @@
-import { durationOrNever, formatDuration, HOUR_MS, MINUTE_MS, parseDuration } from '../../core/kubernetes/duration.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import { toMicrodollar } from '../../core/money.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { toMicrodollar } from '../../core/base/money.ts';
+import { durationOrNever, formatDuration, HOUR_MS, MINUTE_MS, parseDuration } from '../../core/base/time.ts';
 import { isAlive } from '../cloud/machines.ts';
 import { instanceIdOf } from '../cluster/kubelets.ts';
 import { keyOf } from '../cluster/objects.ts';

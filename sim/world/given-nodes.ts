@@ -1,14 +1,14 @@
 /** Nodes from files. One that a NodePool's label marks as managed gets a running instance of this deployment. */
 
-import { zonesOf } from '../../core/capacity/catalog.ts';
-import { formatTime } from '../../core/kubernetes/duration.ts';
-import { ANNOTATION, FINALIZER, LABEL, LABEL_ALIASES, TAG } from '../../core/kubernetes/names.ts';
-import { formatResources } from '../../core/kubernetes/resources.ts';
-import type { ResolvedClass } from '../../core/launch/class-store.ts';
-import { imageFor } from '../../core/launch/images.ts';
-import { deploymentTags } from '../../core/launch/tags.ts';
-import { ownPoolOf } from '../../core/manifests/provider.ts';
-import type { Settings } from '../../core/settings.ts';
+import { ANNOTATION, FINALIZER, LABEL, LABEL_ALIASES, TAG } from '../../core/apis/kubernetes/names.ts';
+import { formatResources } from '../../core/apis/kubernetes/resources.ts';
+import { formatTime } from '../../core/base/time.ts';
+import { imageFor } from '../../core/decide/instance-types/image-family.ts';
+import { deploymentTags } from '../../core/decide/launch/tags.ts';
+import { zonesOf } from '../../core/model/catalog.ts';
+import { ownPoolOf } from '../../core/model/cluster/pool-provider.ts';
+import type { ResolvedClass } from '../../core/model/resolved-class.ts';
+import type { Settings } from '../../core/model/settings.ts';
 import type { Machines } from '../cloud/machines.ts';
 import type { FakeMarket } from '../cloud/market.ts';
 import type { ApiServer } from '../cluster/api-server.ts';

@@ -1,7 +1,7 @@
 /** Puts objects from files into a cluster, as if they had been there for a while. */
 
-import { formatTime } from '../../core/kubernetes/duration.ts';
-import type { KubeObject, OwnerReference } from '../../core/kubernetes/objects.ts';
+import type { KubeObject, OwnerReference } from '../../core/apis/kubernetes/objects.ts';
+import { formatTime } from '../../core/base/time.ts';
 import type { ApiServer } from '../cluster/api-server.ts';
 import { replicaSetFor } from '../cluster/controllers/deployments.ts';
 import type { PodMaker } from '../cluster/controllers/new-pods.ts';

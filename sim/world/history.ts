@@ -1,4 +1,4 @@
-import { TAG } from '../../core/kubernetes/names.ts';
+import { TAG } from '../../core/apis/kubernetes/names.ts';
 import type { Machine, Machines } from '../cloud/machines.ts';
 import type { FakeKube } from '../cluster/kube.ts';
 import { instanceIdOf } from '../cluster/kubelets.ts';

@@ -1,5 +1,5 @@
-import { TAG } from '../../core/kubernetes/names.ts';
-import { memo } from '../../core/memo.ts';
+import { TAG } from '../../core/apis/kubernetes/names.ts';
+import { memo } from '../../core/base/memo.ts';
 import type { AuditEvent, AuditRecord } from '../../events/audit.ts';
 import type { VirtualClock } from '../clock.ts';
 import type { Machine } from '../cloud/machines.ts';

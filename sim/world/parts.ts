@@ -1,6 +1,6 @@
-import { type Catalog, zonesOf } from '../../core/capacity/catalog.ts';
-import type { Context } from '../../core/context.ts';
-import type { Settings } from '../../core/settings.ts';
+import { type Catalog, zonesOf } from '../../core/model/catalog.ts';
+import type { Settings } from '../../core/model/settings.ts';
+import type { Context } from '../../core/ports/context.ts';
 import { VirtualClock } from '../clock.ts';
 import { FakeAccount } from '../cloud/account.ts';
 import { FakeBucket } from '../cloud/bucket.ts';

@@ -1,5 +1,5 @@
-import { formatDuration, MINUTE_MS } from '../../core/kubernetes/duration.ts';
-import { TAG } from '../../core/kubernetes/names.ts';
+import { TAG } from '../../core/apis/kubernetes/names.ts';
+import { formatDuration, MINUTE_MS } from '../../core/base/time.ts';
 import type { VirtualClock } from '../clock.ts';
 import { isAlive, type Machine, type Machines } from '../cloud/machines.ts';
 import type { FakeQueues } from '../cloud/queues.ts';

@@ -1,8 +1,8 @@
 /** Applications whose pods are hard to move or to place. A run has each of them by a chance of its own. */
 
-import { LABEL } from '../../core/kubernetes/names.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import type { Random } from '../../core/ports/runtime.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import type { Random } from '../../core/base/random-text.ts';
 import { ourMachines, pick } from '../../sim/chaos/stage.ts';
 import { between } from '../../sim/random.ts';
 import type { World } from '../../sim/world.ts';

@@ -1,6 +1,6 @@
 /** The main workflows, each run once for every call that it makes, with the caller killed just after that call, and so just before its next. */
 
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import type { Strike } from '../../sim/chaos/faults.ts';
 import { Judge } from '../../sim/chaos/judge.ts';
 import type { Call } from '../../sim/lambda/gate.ts';

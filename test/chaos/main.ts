@@ -2,7 +2,7 @@
 
 import { Command, Option } from 'commander';
 import { alignColumns, printLines, progressLine } from '../../cli/terminal.ts';
-import { HOUR_MS } from '../../core/kubernetes/duration.ts';
+import { HOUR_MS } from '../../core/base/time.ts';
 import { FAULT_KINDS } from '../../sim/chaos/faults.ts';
 import { callsOf, WORKFLOWS, type WorkflowName } from './crashes.ts';
 import { jobsOption, wholeNumber } from './options.ts';

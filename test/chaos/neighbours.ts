@@ -1,8 +1,8 @@
 /** Things in the same account and cluster that look like tenon's and are not. */
 
-import { DAY_MS } from '../../core/kubernetes/duration.ts';
-import { TAG } from '../../core/kubernetes/names.ts';
-import { TEMPLATE_PREFIX } from '../../core/launch/template-data.ts';
+import { TAG } from '../../core/apis/kubernetes/names.ts';
+import { DAY_MS } from '../../core/base/time.ts';
+import { TEMPLATE_PREFIX } from '../../core/decide/launch/template-data.ts';
 import type { World } from '../../sim/world.ts';
 
 /** Gives a function that reports any that has been changed. Their termination is judged as it happens. */

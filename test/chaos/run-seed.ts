@@ -1,8 +1,8 @@
 /** One run: a seed's workload under its faults, then calm, and then the end of the workload. */
 
-import { bundledCatalog } from '../../core/capacity/bundled.ts';
-import type { Catalog } from '../../core/capacity/catalog.ts';
-import { HOUR_MS } from '../../core/kubernetes/duration.ts';
+import { HOUR_MS } from '../../core/base/time.ts';
+import { bundledCatalog } from '../../core/decide/instance-types/bundled.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
 import { Faults } from '../../sim/chaos/faults.ts';
 import { Judge } from '../../sim/chaos/judge.ts';
 import { ourMachines } from '../../sim/chaos/stage.ts';

@@ -1,4 +1,4 @@
-import { SECOND_MS } from '../../core/kubernetes/duration.ts';
+import { SECOND_MS } from '../../core/base/time.ts';
 import type { Strike } from '../../sim/chaos/faults.ts';
 import type { Court } from '../../sim/chaos/invariants/court.ts';
 

@@ -1,8 +1,8 @@
 /** A cluster and half an hour of changes to it, drawn from a seed. */
 
-import { MINUTE_MS } from '../../core/kubernetes/duration.ts';
-import type { KubeObject } from '../../core/kubernetes/objects.ts';
-import type { Random } from '../../core/ports/runtime.ts';
+import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import type { Random } from '../../core/base/random-text.ts';
+import { MINUTE_MS } from '../../core/base/time.ts';
 import { pick } from '../../sim/chaos/stage.ts';
 import { between, seededRandom } from '../../sim/random.ts';
 import type { World, WorldOptions } from '../../sim/world.ts';

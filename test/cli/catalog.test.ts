@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { loadCatalogFile } from '../../cli/input/catalog.ts';
-import { SUPPLIED_CATALOG_KEY } from '../../core/capacity/files.ts';
+import { SUPPLIED_CATALOG_KEY } from '../../core/store/catalog.ts';
 import { startWorld } from '../scenarios/support/world.ts';
 import { deployedAs, REGION } from './deployed.ts';
 import { folderWith } from './files.ts';

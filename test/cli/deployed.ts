@@ -12,7 +12,7 @@ import { mockClient } from 'aws-sdk-client-mock';
 import { vi } from 'vitest';
 import * as deployments from '../../cli/deployment/connect.ts';
 import { findTarget } from '../../cli/deployment/target.ts';
-import { bundledCatalog } from '../../core/capacity/bundled.ts';
+import { bundledCatalog } from '../../core/decide/instance-types/bundled.ts';
 import * as kubeconfig from '../../infra/kubernetes/kubeconfig.ts';
 import { healthyAccount } from './doctor/account.ts';
 import { folderWith } from './files.ts';

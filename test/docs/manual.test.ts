@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ANNOTATION, LABEL, TAINT } from '../../core/kubernetes/names.ts';
-import { readSettings, SETTING_NAMES, variableOf } from '../../core/settings.ts';
+import { ANNOTATION, LABEL, TAINT } from '../../core/apis/kubernetes/names.ts';
+import { readSettings, SETTING_NAMES, variableOf } from '../../core/model/settings.ts';
 import { matches, PAGES, read } from './pages.ts';
 
 const anchorsOf = (page) =>

@@ -7,7 +7,7 @@ import { onTestFinished, vi } from 'vitest';
 import { connect } from '../../cli/deployment/connect.ts';
 import { NoStack } from '../../cli/deployment/stack.ts';
 import { buildProgram } from '../../cli/program.ts';
-import { bundledCatalog } from '../../core/capacity/bundled.ts';
+import { bundledCatalog } from '../../core/decide/instance-types/bundled.ts';
 import { deployedAs, REGION } from '../cli/deployed.ts';
 import { folderWith } from '../cli/files.ts';
 import { leafCommands, runTenon } from '../cli/in-process.ts';

@@ -1,6 +1,6 @@
 /** The clusters that the manual's examples speak of. */
 
-import { readClaims } from '../../core/state/claims.ts';
+import { readClaims } from '../../core/store/claims.ts';
 import { buildAccess } from '../../infra/install/install.ts';
 import { karpenterWorld } from '../scenarios/ownership/support.ts';
 import { DO_NOT_DISRUPT, deployment, node, nodePool, pod } from '../scenarios/support/manifests.ts';

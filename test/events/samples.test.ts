@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { signalsOf } from '../../core/interruption/signals.ts';
+import { signalsOf } from '../../core/decide/lifecycle/signals.ts';
 import { publishedRecord } from '../../events/audit.ts';
 import * as messages from '../../events/messages.ts';
 import { awsNotice } from '../../events/notices.ts';

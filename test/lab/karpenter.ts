@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { DescribeSecurityGroupsCommand, DescribeSubnetsCommand, RunInstancesCommand } from '@aws-sdk/client-ec2';
-import { toTagList } from '../../core/launch/tags.ts';
+import { toTagList } from '../../core/decide/launch/tags.ts';
 import { imageAt } from './aws/images.ts';
 import { CLUSTER_NAME } from './aws/template.ts';
 import type { Lab } from './lab.ts';

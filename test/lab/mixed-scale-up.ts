@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compareText } from '../../core/order.ts';
+import { compareText } from '../../core/base/collections.ts';
 import type { LabPod } from './cluster/pod-runner.ts';
 import type { Lab } from './lab.ts';
 import { daemonSet, deployment, generalPool, requirement } from './manifests.ts';

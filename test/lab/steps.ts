@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { QueryCommand } from '@aws-sdk/client-dynamodb';
 import { CreateRoleCommand } from '@aws-sdk/client-iam';
-import type { Condition, KubeObject } from '../../core/kubernetes/objects.ts';
+import type { Condition, KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import { trustPolicy } from '../../infra/stack/template.ts';
 import { SHARED } from '../shared.ts';
 import type { Lab } from './lab.ts';

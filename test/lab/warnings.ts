@@ -2,7 +2,7 @@
 
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { groupBy } from '../../core/order.ts';
+import { groupBy } from '../../core/base/collections.ts';
 import { FUNCTION_NAMES } from '../../infra/stack/names.ts';
 
 const WARNING = /^\{"level":"(WARN|ERROR)".*\}$/gm;

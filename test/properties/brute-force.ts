@@ -1,16 +1,16 @@
 /** Tries every place that one more pod could go, with the checker as the judge. */
 
-import { checkPlan } from '../../core/checking/check-plan.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import { checkPlan } from '../../core/decide/checking/check-plan.ts';
 import {
   matchesSomeTerm,
   selectsNode,
   unmetRequirement,
   untoleratedTaint,
   withAliases,
-} from '../../core/checking/node-rules.ts';
-import { podId } from '../../core/cluster/pods.ts';
-import { LABEL } from '../../core/kubernetes/names.ts';
-import { plannedNode } from '../core/checking/build.ts';
+} from '../../core/decide/checking/node-rules.ts';
+import { podId } from '../../core/model/cluster/pods.ts';
+import { plannedNode } from '../core/decide/checking/build.ts';
 
 /** The one custom label of the generated clusters: absent, or with a value that something names. None is made up. */
 function customLabels({ cluster }, pod, { manifest }) {

@@ -1,6 +1,6 @@
 /** Small random clusters that between them use every scheduling constraint. */
 
-import { LABEL } from '../../core/kubernetes/names.ts';
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
 import { between, seededRandom } from '../../sim/random.ts';
 import {
   attachLimit,
@@ -20,7 +20,7 @@ import {
   term,
   unboundClaim,
   ZONES,
-} from '../core/checking/build.ts';
+} from '../core/decide/checking/build.ts';
 
 const { zone: ZONE, hostname: HOST, capacityType: CAPACITY_TYPE } = LABEL;
 const APPS = ['web', 'api', 'db', 'job'];

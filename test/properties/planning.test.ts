@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { checkPlan } from '../../core/checking/check-plan.ts';
-import { planNodes } from '../../core/scheduling/plan.ts';
-import { planInput } from '../core/checking/build.ts';
+import { checkPlan } from '../../core/decide/checking/check-plan.ts';
+import { planNodes } from '../../core/decide/planning/plan-nodes.ts';
+import { planInput } from '../core/decide/checking/build.ts';
 import { findPlace } from './brute-force.ts';
 import { generate } from './generate.ts';
 import { smallestFault } from './shrink.ts';

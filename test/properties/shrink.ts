@@ -1,6 +1,6 @@
 /** Cuts a failing scenario down to one that a person can read. */
 
-import { planInput } from '../core/checking/build.ts';
+import { planInput } from '../core/decide/checking/build.ts';
 
 const OPTIONAL_PARTS = [
   'affinity',

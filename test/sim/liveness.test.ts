@@ -1,10 +1,11 @@
 /** Each rule is broken by hand here, so that these tests do not depend on a fault of tenon's. */
 
 import { describe, expect, test } from 'vitest';
-import { HOUR_MS } from '../../core/kubernetes/duration.ts';
-import { TAG } from '../../core/kubernetes/names.ts';
-import { deploymentTags } from '../../core/launch/tags.ts';
-import { changeMode, readOwnership } from '../../core/ownership/ownership.ts';
+import { TAG } from '../../core/apis/kubernetes/names.ts';
+import { HOUR_MS } from '../../core/base/time.ts';
+import { changeMode } from '../../core/controllers/ownership/ownership.ts';
+import { deploymentTags } from '../../core/decide/launch/tags.ts';
+import { readOwnership } from '../../core/store/ownership.ts';
 import { playScenario } from '../../sim/scenario.ts';
 import { allowanceAfter } from '../../sim/world/liveness/futile-launches.ts';
 import { createWorld, type World } from '../../sim/world.ts';

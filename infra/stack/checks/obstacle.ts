@@ -1,4 +1,4 @@
-import { describeError } from '../../../core/ports/runtime.ts';
+import { describeError } from '../../../core/base/errors.ts';
 
 export interface Obstacle {
   readonly problem: string;

@@ -1,7 +1,7 @@
 /** Faults that strike single calls, and the functions that make them. */
 
-import { MINUTE_MS, SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import { ServiceError } from '../../../core/ports/runtime.ts';
+import { ServiceError } from '../../../core/base/errors.ts';
+import { MINUTE_MS, SECOND_MS } from '../../../core/base/time.ts';
 import { QUEUE_NAMES } from '../../../events/messages.ts';
 import type { Call, Fault } from '../../lambda/gate.ts';
 import { between } from '../../random.ts';

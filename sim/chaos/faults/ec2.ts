@@ -1,5 +1,5 @@
-import { MINUTE_MS, SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import type { FleetReply } from '../../../core/ports/fleet.ts';
+import { MINUTE_MS, SECOND_MS } from '../../../core/base/time.ts';
+import type { FleetReply } from '../../../core/model/ec2.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import type { Scarcity } from '../../cloud/supply.ts';
 import { between } from '../../random.ts';

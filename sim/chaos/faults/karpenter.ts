@@ -1,9 +1,9 @@
 /** A Karpenter that comes back, as when a GitOps sync restores it. It launches and terminates nothing here. */
 
-import { KARPENTER_LABEL, KARPENTER_LEASE } from '../../../core/cluster/reduce-karpenter.ts';
-import { SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import { LABEL } from '../../../core/kubernetes/names.ts';
-import type { KubeObject } from '../../../core/kubernetes/objects.ts';
+import { LABEL } from '../../../core/apis/kubernetes/names.ts';
+import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
+import { SECOND_MS } from '../../../core/base/time.ts';
+import { KARPENTER_LABEL, KARPENTER_LEASE } from '../../../core/model/cluster/reduce-karpenter.ts';
 import { type Episode, LONG } from '../stage.ts';
 
 const METADATA = { namespace: 'kube-system', name: 'karpenter' };

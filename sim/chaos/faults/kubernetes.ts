@@ -1,7 +1,7 @@
-import { SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import { TAINT } from '../../../core/kubernetes/names.ts';
-import { hasTaint } from '../../../core/kubernetes/taints.ts';
-import { ServiceError } from '../../../core/ports/runtime.ts';
+import { TAINT } from '../../../core/apis/kubernetes/names.ts';
+import { hasTaint } from '../../../core/apis/kubernetes/taints.ts';
+import { ServiceError } from '../../../core/base/errors.ts';
+import { SECOND_MS } from '../../../core/base/time.ts';
 import { isDaemonPod, type NodeObject } from '../../cluster/objects.ts';
 import { fieldOf } from '../../cluster/patches.ts';
 import { between } from '../../random.ts';

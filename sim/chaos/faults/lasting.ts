@@ -1,7 +1,7 @@
 /** Faults that never end. Nobody comes to mend them, so tenon has to get round them or to stop trying so often. */
 
-import { LABEL, TAG } from '../../../core/kubernetes/names.ts';
-import type { Requirement, Taint } from '../../../core/kubernetes/objects.ts';
+import { LABEL, TAG } from '../../../core/apis/kubernetes/names.ts';
+import type { Requirement, Taint } from '../../../core/apis/kubernetes/objects.ts';
 import { UNUSABLE_KMS_KEY } from '../../cloud/fleet.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import { fieldAt } from '../../cluster/patches.ts';

@@ -1,7 +1,7 @@
 /** What SQS and EventBridge may do to a message. Late messages arrive out of order. */
 
-import { MINUTE_MS, SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import type { Random } from '../../../core/ports/runtime.ts';
+import type { Random } from '../../../core/base/random-text.ts';
+import { MINUTE_MS, SECOND_MS } from '../../../core/base/time.ts';
 import { between } from '../../random.ts';
 import { drawRate, type Episode, LONG } from '../stage.ts';
 

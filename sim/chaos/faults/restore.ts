@@ -1,7 +1,8 @@
-import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
-import { TAINT } from '../../../core/kubernetes/names.ts';
-import { hasTaint } from '../../../core/kubernetes/taints.ts';
-import { changeMode, hasYielded, readOwnership } from '../../../core/ownership/ownership.ts';
+import { TAINT } from '../../../core/apis/kubernetes/names.ts';
+import { hasTaint } from '../../../core/apis/kubernetes/taints.ts';
+import { MINUTE_MS } from '../../../core/base/time.ts';
+import { changeMode } from '../../../core/controllers/ownership/ownership.ts';
+import { hasYielded, readOwnership } from '../../../core/store/ownership.ts';
 import type { Call } from '../../lambda/gate.ts';
 import type { World } from '../../world.ts';
 import { BRIEF, type Episode, LONG } from '../stage.ts';

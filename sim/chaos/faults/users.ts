@@ -1,10 +1,10 @@
 /** What people do to a cluster at the worst moment. */
 
 import { isDeepStrictEqual } from 'node:util';
-import { MINUTE_MS, SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import { ANNOTATION, LABEL, TAINT } from '../../../core/kubernetes/names.ts';
-import type { KubeObject } from '../../../core/kubernetes/objects.ts';
-import { hasTaint } from '../../../core/kubernetes/taints.ts';
+import { ANNOTATION, LABEL, TAINT } from '../../../core/apis/kubernetes/names.ts';
+import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
+import { hasTaint } from '../../../core/apis/kubernetes/taints.ts';
+import { MINUTE_MS, SECOND_MS } from '../../../core/base/time.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
 import { fieldAt, fieldOf } from '../../cluster/patches.ts';

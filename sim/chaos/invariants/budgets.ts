@@ -1,9 +1,9 @@
 /** No more of a pool's nodes are drained by choice at once than its budgets allowed when each was chosen. */
 
 import { Cron } from 'croner';
-import { MINUTE_MS, parseDuration } from '../../../core/kubernetes/duration.ts';
-import { ANNOTATION, TAG } from '../../../core/kubernetes/names.ts';
-import type { KubeObject } from '../../../core/kubernetes/objects.ts';
+import { ANNOTATION, TAG } from '../../../core/apis/kubernetes/names.ts';
+import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
+import { MINUTE_MS, parseDuration } from '../../../core/base/time.ts';
 import { isAlive, type Machine } from '../../cloud/machines.ts';
 import { scaledAmount } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';

@@ -1,6 +1,6 @@
 /** No pod is evicted, deleted or terminated with its machine, except as its manifests allow. */
 
-import { SECOND_MS } from '../../../core/kubernetes/duration.ts';
+import { SECOND_MS } from '../../../core/base/time.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import { keyOf, type PodObject } from '../../cluster/objects.ts';

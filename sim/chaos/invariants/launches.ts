@@ -1,9 +1,14 @@
 /** No launch takes a pool past its limits, nodes committed to removal aside, and each has a record. */
 
-import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
-import { TAG } from '../../../core/kubernetes/names.ts';
-import type { KubeObject } from '../../../core/kubernetes/objects.ts';
-import { formatAmount, parseResources, type ResourceList, type Resources } from '../../../core/kubernetes/resources.ts';
+import { TAG } from '../../../core/apis/kubernetes/names.ts';
+import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
+import {
+  formatAmount,
+  parseResources,
+  type ResourceList,
+  type Resources,
+} from '../../../core/apis/kubernetes/resources.ts';
+import { MINUTE_MS } from '../../../core/base/time.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import { fieldAt } from '../../cluster/patches.ts';
 import { isOurs, ourMachines } from '../stage.ts';

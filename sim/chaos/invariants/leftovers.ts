@@ -1,13 +1,13 @@
 /** What must be so once the faults have stopped and the cluster has had time. */
 
-import { KARPENTER_LABEL } from '../../../core/cluster/reduce-karpenter.ts';
-import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
-import { TAG, TAINT } from '../../../core/kubernetes/names.ts';
-import { hasTaint } from '../../../core/kubernetes/taints.ts';
-import { MIN_TEMPLATE_AGE_MS } from '../../../core/launch/templates.ts';
-import { otherProviderOf } from '../../../core/manifests/provider.ts';
-import { groupBy } from '../../../core/order.ts';
-import { NODE_COUNT } from '../../../core/scheduling/model.ts';
+import { TAG, TAINT } from '../../../core/apis/kubernetes/names.ts';
+import { hasTaint } from '../../../core/apis/kubernetes/taints.ts';
+import { groupBy } from '../../../core/base/collections.ts';
+import { MINUTE_MS } from '../../../core/base/time.ts';
+import { otherProviderOf } from '../../../core/model/cluster/pool-provider.ts';
+import { KARPENTER_LABEL } from '../../../core/model/cluster/reduce-karpenter.ts';
+import { NODE_COUNT } from '../../../core/model/plan.ts';
+import { MIN_TEMPLATE_AGE_MS } from '../../../core/providers/templates/templates.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import { covers } from '../../cluster/eviction.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';

@@ -1,7 +1,7 @@
-import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
-import { LABEL } from '../../../core/kubernetes/names.ts';
-import type { KubeObject } from '../../../core/kubernetes/objects.ts';
-import { memo } from '../../../core/memo.ts';
+import { LABEL } from '../../../core/apis/kubernetes/names.ts';
+import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
+import { memo } from '../../../core/base/memo.ts';
+import { MINUTE_MS } from '../../../core/base/time.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
 import type { World } from '../../world.ts';

@@ -1,8 +1,8 @@
 /** What the manifests say may not be disturbed, worked out without tenon's own code for it. */
 
-import { durationOrNever, parseDuration } from '../../../core/kubernetes/duration.ts';
-import { ANNOTATION, TAG, TAINT } from '../../../core/kubernetes/names.ts';
-import { tolerates } from '../../../core/kubernetes/taints.ts';
+import { ANNOTATION, TAG, TAINT } from '../../../core/apis/kubernetes/names.ts';
+import { tolerates } from '../../../core/apis/kubernetes/taints.ts';
+import { durationOrNever, parseDuration } from '../../../core/base/time.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import { controllerOf, isActive, isDaemonPod, type PodObject } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';

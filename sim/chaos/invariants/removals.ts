@@ -1,7 +1,7 @@
 /** Every removal of a node in service has a cause in the world, or else keeps the rules for voluntary ones. */
 
-import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
-import { ANNOTATION, TAG } from '../../../core/kubernetes/names.ts';
+import { ANNOTATION, TAG } from '../../../core/apis/kubernetes/names.ts';
+import { MINUTE_MS } from '../../../core/base/time.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { LABEL } from '../../../core/kubernetes/names.ts';
-import { parseResources, type ResourceList, type Resources } from '../../../core/kubernetes/resources.ts';
-import { memo } from '../../../core/memo.ts';
-import { NODE_COUNT } from '../../../core/scheduling/model.ts';
+import { LABEL } from '../../../core/apis/kubernetes/names.ts';
+import { parseResources, type ResourceList, type Resources } from '../../../core/apis/kubernetes/resources.ts';
+import { memo } from '../../../core/base/memo.ts';
+import { NODE_COUNT } from '../../../core/model/plan.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';

@@ -1,7 +1,7 @@
 /** tenon writes only to its own Nodes, and changes only its own part of them and of its NodeClaims. */
 
-import { ANNOTATION, LABEL, TAINT } from '../../../core/kubernetes/names.ts';
-import type { KubeObject, Labels, Taint } from '../../../core/kubernetes/objects.ts';
+import { ANNOTATION, LABEL, TAINT } from '../../../core/apis/kubernetes/names.ts';
+import type { KubeObject, Labels, Taint } from '../../../core/apis/kubernetes/objects.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
 import { fieldOf } from '../../cluster/patches.ts';

@@ -1,6 +1,6 @@
-import type { KubeObject } from '../../../core/kubernetes/objects.ts';
-import { memo } from '../../../core/memo.ts';
-import { groupBy } from '../../../core/order.ts';
+import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
+import { groupBy } from '../../../core/base/collections.ts';
+import { memo } from '../../../core/base/memo.ts';
 import { Index } from '../../maps.ts';
 import type { ApiServer } from '../api-server.ts';
 import { covers } from '../eviction.ts';

@@ -1,4 +1,4 @@
-import type { Toleration } from '../../../core/kubernetes/objects.ts';
+import type { Toleration } from '../../../core/apis/kubernetes/objects.ts';
 import type { ApiServer } from '../api-server.ts';
 import { controllerOf, isActive, type NodeObject, type PodObject, type PodSpec, type Workload } from '../objects.ts';
 import { NOT_READY, UNREACHABLE } from '../pod-defaults.ts';

@@ -1,6 +1,6 @@
-import { digest } from '../../../core/digest.ts';
-import type { KubeObject } from '../../../core/kubernetes/objects.ts';
-import { memo } from '../../../core/memo.ts';
+import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
+import { digest } from '../../../core/base/digest.ts';
+import { memo } from '../../../core/base/memo.ts';
 import type { ApiServer } from '../api-server.ts';
 import { type PodTemplate, scaledAmount, type Workload } from '../objects.ts';
 import { referenceTo } from './new-pods.ts';

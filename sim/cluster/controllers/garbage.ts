@@ -1,5 +1,5 @@
-import { SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import type { KubeObject } from '../../../core/kubernetes/objects.ts';
+import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
+import { SECOND_MS } from '../../../core/base/time.ts';
 import type { ApiServer } from '../api-server.ts';
 import { keyOf } from '../objects.ts';
 

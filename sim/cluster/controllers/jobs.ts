@@ -1,5 +1,5 @@
-import { isTrue } from '../../../core/kubernetes/conditions.ts';
-import { memo } from '../../../core/memo.ts';
+import { isTrue } from '../../../core/apis/kubernetes/conditions.ts';
+import { memo } from '../../../core/base/memo.ts';
 import type { ApiServer } from '../api-server.ts';
 import { isActive } from '../objects.ts';
 import { type PodMaker, withLabels } from './new-pods.ts';

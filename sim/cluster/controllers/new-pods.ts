@@ -1,4 +1,4 @@
-import type { KubeObject, Labels, OwnerReference } from '../../../core/kubernetes/objects.ts';
+import type { KubeObject, Labels, OwnerReference } from '../../../core/apis/kubernetes/objects.ts';
 import type { ApiServer } from '../api-server.ts';
 import { keyOf, type PodTemplate } from '../objects.ts';
 

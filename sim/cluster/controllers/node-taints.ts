@@ -1,6 +1,6 @@
-import { SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import type { Taint } from '../../../core/kubernetes/objects.ts';
-import { hasTaint, tolerates } from '../../../core/kubernetes/taints.ts';
+import type { Taint } from '../../../core/apis/kubernetes/objects.ts';
+import { hasTaint, tolerates } from '../../../core/apis/kubernetes/taints.ts';
+import { SECOND_MS } from '../../../core/base/time.ts';
 import type { Cancel } from '../../clock.ts';
 import type { ApiServer } from '../api-server.ts';
 import { isActive, type NodeObject, type PodObject } from '../objects.ts';

@@ -1,5 +1,5 @@
-import { ANNOTATION } from '../../../core/kubernetes/names.ts';
-import { groupBy } from '../../../core/order.ts';
+import { ANNOTATION } from '../../../core/apis/kubernetes/names.ts';
+import { groupBy } from '../../../core/base/collections.ts';
 import type { ApiServer } from '../api-server.ts';
 import { controllerOf, isActive, isReady, type PodObject } from '../objects.ts';
 import type { PodMaker } from './new-pods.ts';

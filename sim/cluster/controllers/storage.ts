@@ -1,6 +1,6 @@
-import { SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import { LABEL } from '../../../core/kubernetes/names.ts';
-import type { NodeSelectorTerm } from '../../../core/kubernetes/objects.ts';
+import { LABEL } from '../../../core/apis/kubernetes/names.ts';
+import type { NodeSelectorTerm } from '../../../core/apis/kubernetes/objects.ts';
+import { SECOND_MS } from '../../../core/base/time.ts';
 import { Index } from '../../maps.ts';
 import type { ApiServer } from '../api-server.ts';
 import type { DiskHolders } from '../disk-holders.ts';

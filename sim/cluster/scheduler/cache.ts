@@ -1,5 +1,5 @@
-import { memo } from '../../../core/memo.ts';
-import { groupBy } from '../../../core/order.ts';
+import { groupBy } from '../../../core/base/collections.ts';
+import { memo } from '../../../core/base/memo.ts';
 import type { ApiServer, Change } from '../api-server.ts';
 import { isFinished, keyOf, type NodeObject, type PodObject } from '../objects.ts';
 import { Census } from './census.ts';

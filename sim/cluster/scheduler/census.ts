@@ -3,9 +3,9 @@ import type {
   PodAffinityTerm,
   Requirement,
   TopologySpreadConstraint,
-} from '../../../core/kubernetes/objects.ts';
-import { matchesSelector } from '../../../core/kubernetes/selectors.ts';
-import { memo } from '../../../core/memo.ts';
+} from '../../../core/apis/kubernetes/objects.ts';
+import { matchesSelector } from '../../../core/apis/kubernetes/selectors.ts';
+import { memo } from '../../../core/base/memo.ts';
 import type { ApiServer } from '../api-server.ts';
 import type { NodeInfo, Placed } from './node-info.ts';
 import type { PodInfo, Term } from './pod-info.ts';

@@ -1,6 +1,6 @@
 /** kube-scheduler's filters that look beyond one node's own labels, taints and room. */
 
-import type { TopologySpreadConstraint } from '../../../core/kubernetes/objects.ts';
+import type { TopologySpreadConstraint } from '../../../core/apis/kubernetes/objects.ts';
 import type { ApiServer } from '../api-server.ts';
 import { byDomain, type Census, type Counts } from './census.ts';
 import type { NodeInfo } from './node-info.ts';

@@ -1,4 +1,4 @@
-import { parseResources, type Resources } from '../../../core/kubernetes/resources.ts';
+import { parseResources, type Resources } from '../../../core/apis/kubernetes/resources.ts';
 import type { NodeObject, PodObject } from '../objects.ts';
 import { matchesNodeAffinity, untoleratedTaints } from './node-matching.ts';
 import type { HostPort, PodInfo } from './pod-info.ts';

@@ -1,6 +1,6 @@
-import type { NodeSelectorTerm, Taint } from '../../../core/kubernetes/objects.ts';
-import { matchesSelector } from '../../../core/kubernetes/selectors.ts';
-import { tolerates } from '../../../core/kubernetes/taints.ts';
+import type { NodeSelectorTerm, Taint } from '../../../core/apis/kubernetes/objects.ts';
+import { matchesSelector } from '../../../core/apis/kubernetes/selectors.ts';
+import { tolerates } from '../../../core/apis/kubernetes/taints.ts';
 import type { NodeObject, PodSpec } from '../objects.ts';
 
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };

@@ -3,9 +3,9 @@ import type {
   PodAffinity,
   PodAffinityTerm,
   TopologySpreadConstraint,
-} from '../../../core/kubernetes/objects.ts';
-import { addResources, maxResources, parseResources, type Resources } from '../../../core/kubernetes/resources.ts';
-import { memo } from '../../../core/memo.ts';
+} from '../../../core/apis/kubernetes/objects.ts';
+import { addResources, maxResources, parseResources, type Resources } from '../../../core/apis/kubernetes/resources.ts';
+import { memo } from '../../../core/base/memo.ts';
 import type { ApiServer } from '../api-server.ts';
 import { type Container, controllerOf, keyOf, type PodObject, type PodSpec } from '../objects.ts';
 import { claimKeysOf } from '../volumes.ts';

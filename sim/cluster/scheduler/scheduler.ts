@@ -1,6 +1,6 @@
 import TinyQueue from 'tinyqueue';
-import { memo } from '../../../core/memo.ts';
-import type { Random } from '../../../core/ports/runtime.ts';
+import { memo } from '../../../core/base/memo.ts';
+import type { Random } from '../../../core/base/random-text.ts';
 import type { ApiServer, Change } from '../api-server.ts';
 import { workQueue } from '../controllers/work-queue.ts';
 import { isActive, keyOf, type NodeObject, type PodObject } from '../objects.ts';

@@ -1,7 +1,7 @@
 /** kube-scheduler's default scoring plugins, with their default weights. */
 
-import { tolerates } from '../../../core/kubernetes/taints.ts';
-import type { Random } from '../../../core/ports/runtime.ts';
+import { tolerates } from '../../../core/apis/kubernetes/taints.ts';
+import type { Random } from '../../../core/base/random-text.ts';
 import { byDomain, type Census } from './census.ts';
 import type { NodeInfo } from './node-info.ts';
 import { matchesTerm } from './node-matching.ts';

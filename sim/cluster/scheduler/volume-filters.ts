@@ -1,7 +1,7 @@
 /** kube-scheduler's VolumeRestrictions, VolumeBinding, VolumeZone and NodeVolumeLimits. */
 
-import { LABEL } from '../../../core/kubernetes/names.ts';
-import type { NodeSelectorTerm } from '../../../core/kubernetes/objects.ts';
+import { LABEL } from '../../../core/apis/kubernetes/names.ts';
+import type { NodeSelectorTerm } from '../../../core/apis/kubernetes/objects.ts';
 import type { ApiServer } from '../api-server.ts';
 import { bind, inZone, provision } from '../controllers/storage.ts';
 import { isFinished, type NodeObject, type VolumeObject } from '../objects.ts';

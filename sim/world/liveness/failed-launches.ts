@@ -1,7 +1,7 @@
-import { LABEL, TAG } from '../../../core/kubernetes/names.ts';
-import type { Taint } from '../../../core/kubernetes/objects.ts';
-import { hasTaint } from '../../../core/kubernetes/taints.ts';
-import type { FleetReply, FleetRequest } from '../../../core/ports/fleet.ts';
+import { LABEL, TAG } from '../../../core/apis/kubernetes/names.ts';
+import type { Taint } from '../../../core/apis/kubernetes/objects.ts';
+import { hasTaint } from '../../../core/apis/kubernetes/taints.ts';
+import type { FleetReply, FleetRequest } from '../../../core/model/ec2.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import { controllerOf, isReady, type NodeObject } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';

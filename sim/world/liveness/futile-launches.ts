@@ -1,9 +1,9 @@
 /** Launches that serve no pod die away. */
 
-import { formatDuration, HOUR_MS, MINUTE_MS } from '../../../core/kubernetes/duration.ts';
-import { LABEL, TAG, TAINT } from '../../../core/kubernetes/names.ts';
-import { hasTaint } from '../../../core/kubernetes/taints.ts';
-import { memo } from '../../../core/memo.ts';
+import { LABEL, TAG, TAINT } from '../../../core/apis/kubernetes/names.ts';
+import { hasTaint } from '../../../core/apis/kubernetes/taints.ts';
+import { memo } from '../../../core/base/memo.ts';
+import { formatDuration, HOUR_MS, MINUTE_MS } from '../../../core/base/time.ts';
 import { isAlive, type Machine } from '../../cloud/machines.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import { controllerOf, type NodeObject } from '../../cluster/objects.ts';

@@ -1,17 +1,17 @@
 /** What a pool could launch for a pod, worked out from the simulated account and kube-scheduler's filters alone. */
 
-import { LABEL, TAG, WELL_KNOWN_LABELS } from '../../../core/kubernetes/names.ts';
-import type { Condition, KubeObject, Labels, Requirement } from '../../../core/kubernetes/objects.ts';
+import { LABEL, TAG, WELL_KNOWN_LABELS } from '../../../core/apis/kubernetes/names.ts';
+import type { Condition, KubeObject, Labels, Requirement } from '../../../core/apis/kubernetes/objects.ts';
 import {
   formatResources,
   parseResources,
   type ResourceList,
   type Resources,
-} from '../../../core/kubernetes/resources.ts';
-import { matchesSelector } from '../../../core/kubernetes/selectors.ts';
-import { isStatic, type NodePool, readNodePool } from '../../../core/manifests/node-pool.ts';
-import { memo } from '../../../core/memo.ts';
-import { NODE_COUNT } from '../../../core/scheduling/model.ts';
+} from '../../../core/apis/kubernetes/resources.ts';
+import { matchesSelector } from '../../../core/apis/kubernetes/selectors.ts';
+import { isStatic, type NodePool, readNodePool } from '../../../core/apis/manifests/node-pool.ts';
+import { memo } from '../../../core/base/memo.ts';
+import { NODE_COUNT } from '../../../core/model/plan.ts';
 import type { Purchase } from '../../cloud/market.ts';
 import type { Scarcity } from '../../cloud/supply.ts';
 import type { NodeObject, PodObject } from '../../cluster/objects.ts';

@@ -1,5 +1,5 @@
-import { KARPENTER_LABEL, KARPENTER_LEASE } from '../../../core/cluster/reduce-karpenter.ts';
-import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
+import { MINUTE_MS } from '../../../core/base/time.ts';
+import { KARPENTER_LABEL, KARPENTER_LEASE } from '../../../core/model/cluster/reduce-karpenter.ts';
 import { isReady } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';
 import type { Parts } from '../parts.ts';

@@ -1,7 +1,7 @@
 /** No pod that a working offering could hold waits past a deadline. */
 
-import { formatDuration, HOUR_MS, MINUTE_MS } from '../../../core/kubernetes/duration.ts';
-import { memo } from '../../../core/memo.ts';
+import { memo } from '../../../core/base/memo.ts';
+import { formatDuration, HOUR_MS, MINUTE_MS } from '../../../core/base/time.ts';
 import { keyOf } from '../../cluster/objects.ts';
 import type { PodInfo } from '../../cluster/scheduler/pod-info.ts';
 import type { Parts } from '../parts.ts';

@@ -1,5 +1,5 @@
-import { MINUTE_MS, SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import { memo } from '../../../core/memo.ts';
+import { memo } from '../../../core/base/memo.ts';
+import { MINUTE_MS, SECOND_MS } from '../../../core/base/time.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import { controllerOf, isActive, isDaemonPod, isReady, keyOf, type PodObject } from '../../cluster/objects.ts';
 import type { Parts } from '../parts.ts';

@@ -1,7 +1,7 @@
 /** No voluntary eviction leaves a pod without a place. */
 
-import { formatDuration, MINUTE_MS, SECOND_MS } from '../../../core/kubernetes/duration.ts';
-import { LABEL } from '../../../core/kubernetes/names.ts';
+import { LABEL } from '../../../core/apis/kubernetes/names.ts';
+import { formatDuration, MINUTE_MS, SECOND_MS } from '../../../core/base/time.ts';
 import { isAlive } from '../../cloud/machines.ts';
 import { instanceIdOf } from '../../cluster/kubelets.ts';
 import { isActive, isReady, keyOf, type NodeObject } from '../../cluster/objects.ts';

@@ -1,6 +1,6 @@
 /** Turns metered usage into dollars a month. docs/benchmarks.md explains each assumption. */
 
-import { DAY_MS, HOUR_MS } from '../../../core/kubernetes/duration.ts';
+import { DAY_MS, HOUR_MS } from '../../../core/base/time.ts';
 import { METRIC_UNITS } from '../../../core/ports/metrics.ts';
 import { QUEUE_NAMES } from '../../../events/messages.ts';
 import { RELAY, WORKERS } from '../../../functions/wiring.ts';

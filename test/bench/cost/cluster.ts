@@ -1,6 +1,6 @@
 /** The clusters whose running cost is metered. */
 
-import { HOUR_MS } from '../../../core/kubernetes/duration.ts';
+import { HOUR_MS } from '../../../core/base/time.ts';
 import { isActive, isDaemonPod } from '../../../sim/cluster/objects.ts';
 import { seededRandom } from '../../../sim/random.ts';
 import { createWorld, type World } from '../../../sim/world.ts';

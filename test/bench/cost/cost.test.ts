@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { HOUR_MS } from '../../../core/kubernetes/duration.ts';
+import { HOUR_MS } from '../../../core/base/time.ts';
 import { FUNCTION_NAMES } from '../../../infra/stack/names.ts';
 import { VirtualClock } from '../../../sim/clock.ts';
 import { Gate } from '../../../sim/lambda/gate.ts';

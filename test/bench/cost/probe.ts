@@ -1,6 +1,6 @@
 /** Usage: probe CLUSTER HOURS. Lets the cluster come up and settle, and prints what the stack uses from then on. */
 
-import { HOUR_MS } from '../../../core/kubernetes/duration.ts';
+import { HOUR_MS } from '../../../core/base/time.ts';
 import { type ClusterName, startCluster } from './cluster.ts';
 import { meter } from './usage.ts';
 

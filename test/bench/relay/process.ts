@@ -1,7 +1,7 @@
 /** The measured process: the relay function's own context and adapters, started and stopped by messages. */
 
 import { readFileSync } from 'node:fs';
-import { runRelay } from '../../../core/relay/relay.ts';
+import { runRelay } from '../../../core/controllers/relay/relay.ts';
 import { contextOf } from '../../../functions/context.ts';
 import { bucketPort, relayPort } from '../../../functions/ports.ts';
 

@@ -1,6 +1,6 @@
 /** Usage: probe COUNT. Makes that many pods that each need a node, and prints how the launches went. */
 
-import { SECOND_MS } from '../../../core/kubernetes/duration.ts';
+import { SECOND_MS } from '../../../core/base/time.ts';
 import { createWorld } from '../../../sim/world.ts';
 import { deployment, nodeClass, nodePool } from '../../scenarios/support/manifests.ts';
 

@@ -6,12 +6,12 @@
 import { surveyNodes } from '../../../cli/plan/candidates.ts';
 import { planInputOf } from '../../../cli/plan/plan-input.ts';
 import { settingsFrom } from '../../../cli/settings.ts';
-import { assumedResolution } from '../../../core/capacity/assumed.ts';
-import { bundledCatalog } from '../../../core/capacity/bundled.ts';
-import { clusterFrom } from '../../../core/cluster/from-objects.ts';
-import { searchConsolidation } from '../../../core/consolidation/search.ts';
-import { LABEL } from '../../../core/kubernetes/names.ts';
-import { formatResources } from '../../../core/kubernetes/resources.ts';
+import { LABEL } from '../../../core/apis/kubernetes/names.ts';
+import { formatResources } from '../../../core/apis/kubernetes/resources.ts';
+import { searchConsolidation } from '../../../core/decide/consolidation/search.ts';
+import { assumedResolution } from '../../../core/decide/instance-types/assumed.ts';
+import { bundledCatalog } from '../../../core/decide/instance-types/bundled.ts';
+import { clusterFrom } from '../../../core/model/cluster/from-objects.ts';
 import { seededRandom } from '../../../sim/random.ts';
 import { daemonSet, node, nodeClass, nodePool, pod } from '../../scenarios/support/manifests.ts';
 

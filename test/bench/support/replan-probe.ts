@@ -1,14 +1,14 @@
 /** Times the question that consolidation asks most: where would the pods of this one node go? */
 
-import { assumedResolution } from '../../../core/capacity/assumed.ts';
-import { bundledCatalog } from '../../../core/capacity/bundled.ts';
-import { instanceTypesFor } from '../../../core/capacity/instance-types.ts';
-import { LABEL } from '../../../core/kubernetes/names.ts';
-import { readNodeClass } from '../../../core/manifests/node-class.ts';
-import { groupBy } from '../../../core/order.ts';
-import { planNodes } from '../../../core/scheduling/plan.ts';
-import { readSettings } from '../../../core/settings.ts';
-import { daemonSet, node, planInput, pod, pool, required, spread, term } from '../../core/checking/build.ts';
+import { LABEL } from '../../../core/apis/kubernetes/names.ts';
+import { readNodeClass } from '../../../core/apis/manifests/node-class.ts';
+import { groupBy } from '../../../core/base/collections.ts';
+import { assumedResolution } from '../../../core/decide/instance-types/assumed.ts';
+import { bundledCatalog } from '../../../core/decide/instance-types/bundled.ts';
+import { instanceTypesFor } from '../../../core/decide/instance-types/instance-types.ts';
+import { planNodes } from '../../../core/decide/planning/plan-nodes.ts';
+import { readSettings } from '../../../core/model/settings.ts';
+import { daemonSet, node, planInput, pod, pool, required, spread, term } from '../../core/decide/checking/build.ts';
 
 const NODES = 1000;
 const PODS_PER_NODE = 30;

@@ -2,7 +2,7 @@
 
 import { planInputOf } from '../../../cli/plan/plan-input.ts';
 import { loadSituation } from '../../../cli/plan/situation.ts';
-import { planNodes } from '../../../core/scheduling/plan.ts';
+import { planNodes } from '../../../core/decide/planning/plan-nodes.ts';
 
 const WARM_RUNS = 21;
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { csvLine } from '../../../cli/audit/csv.ts';
 import { filterOf } from '../../../cli/audit/filter.ts';
 import { listRecords } from '../../../cli/audit/records.ts';
-import { auditWrite } from '../../../core/state/audit.ts';
+import { auditWrite } from '../../../core/store/audit.ts';
 import { FakeTables } from '../../../sim/cloud/tables.ts';
 
 const NOW = Date.parse('2026-07-03T12:00:00Z');

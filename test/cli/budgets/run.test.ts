@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { weekFrom } from '../../../cli/budgets/calendar.ts';
 import { periodsOf } from '../../../cli/budgets/week.ts';
-import { readNodePool } from '../../../core/manifests/node-pool.ts';
+import { readNodePool } from '../../../core/apis/manifests/node-pool.ts';
 import { nodePool } from '../../scenarios/support/manifests.ts';
 import { tenon } from '../command.ts';
 import { servedCluster } from '../served-cluster.ts';

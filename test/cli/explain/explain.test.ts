@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { explain, subjectOf } from '../../../cli/explain/explain.ts';
 import { explanationText } from '../../../cli/explain/explanation.ts';
-import { formatTime } from '../../../core/kubernetes/duration.ts';
-import { readClaims } from '../../../core/state/claims.ts';
+import { formatTime } from '../../../core/base/time.ts';
+import { readClaims } from '../../../core/store/claims.ts';
 import { DO_NOT_DISRUPT, deployment, node, nodePool, pdb, pod } from '../../scenarios/support/manifests.ts';
 import { startWorld } from '../../scenarios/support/world.ts';
 

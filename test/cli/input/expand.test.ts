@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { expandToCluster } from '../../../cli/input/expand.ts';
-import { isProvisionable } from '../../../core/cluster/pods.ts';
+import { isProvisionable } from '../../../core/model/cluster/pods.ts';
 import { inspect } from '../files.ts';
 
 const API_VERSIONS = {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { lintFiles } from '../../../cli/lint/files.ts';
-import { RULES } from '../../../core/lint/model.ts';
+import { RULES } from '../../../core/decide/lint/model.ts';
 import { hasShared, SHARED } from '../../shared.ts';
 import { tenon } from '../command.ts';
 import { documents, NODE_CLASS, NODE_POOL } from '../files.ts';

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { groupBy } from '../../../core/order.ts';
+import { groupBy } from '../../../core/base/collections.ts';
 import { tenon } from '../command.ts';
 import { folderWith, NODE_CLASS } from '../files.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { replay } from '../../../cli/replay/replay.ts';
 import { replayText } from '../../../cli/replay/text.ts';
-import { CURRENT_CATALOG_KEY } from '../../../core/capacity/files.ts';
+import { CURRENT_CATALOG_KEY } from '../../../core/store/catalog.ts';
 import { changeTemplate, fullNodes, records, steadyPool } from '../../scenarios/disruption/support.ts';
 import { deployment, node, nodeClass, nodePool, pdb, pod } from '../../scenarios/support/manifests.ts';
 import { auditTrail, startWorld } from '../../scenarios/support/world.ts';

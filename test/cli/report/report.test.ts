@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
 import { html } from '../../../cli/report/markup.ts';
-import { formatMoney } from '../../../core/money.ts';
+import { formatMoney } from '../../../core/base/money.ts';
 import { tenon } from '../command.ts';
 import { DEPLOYMENT, documents, folderWith, NODE_CLASS, NODE_POOL } from '../files.ts';
 

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { readRefreshRecord, saveRefreshRecord } from '../../../core/capacity/refresh-record.ts';
-import { DAY_MS } from '../../../core/kubernetes/duration.ts';
+import { DAY_MS } from '../../../core/base/time.ts';
+import { watchMemory } from '../../../core/controllers/relay/memory-watch.ts';
 import { METRIC_UNITS } from '../../../core/ports/metrics.ts';
-import { watchMemory } from '../../../core/relay/memory-watch.ts';
+import { readRefreshRecord, saveRefreshRecord } from '../../../core/store/catalog-refresh.ts';
 import { AUDIT_EVENTS } from '../../../events/audit.ts';
 import { stack } from '../../../scripts/stack.ts';
 import { createWorld } from '../../../sim/world.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readSettings } from '../../../core/settings.ts';
+import { readSettings } from '../../../core/model/settings.ts';
 import { stackNameOf } from '../../../infra/stack/names.ts';
 import { readParameters } from '../../../infra/stack/parameters.ts';
 

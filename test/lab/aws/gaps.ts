@@ -1,6 +1,6 @@
 /** Answers to the calls that moto lacks, or answers with nonsense. */
 
-import { bundledCatalog } from '../../../core/capacity/bundled.ts';
+import { bundledCatalog } from '../../../core/decide/instance-types/bundled.ts';
 import { stackNameOf } from '../../../infra/stack/names.ts';
 import { type ControlPlane, SERVICE_CIDR } from '../cluster/control-plane.ts';
 import type { Runtime } from '../lambda/runtime.ts';

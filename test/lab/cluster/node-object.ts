@@ -1,8 +1,8 @@
 /** The Node that a kubelet and the cloud controller would register for an instance. It shares no arithmetic with tenon. */
 
 import type { Instance, InstanceTypeInfo } from '@aws-sdk/client-ec2';
-import type { KubeObject } from '../../../core/kubernetes/objects.ts';
-import { parseAmount } from '../../../core/kubernetes/resources.ts';
+import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
+import { parseAmount } from '../../../core/apis/kubernetes/resources.ts';
 import { REGION } from '../aws/template.ts';
 import type { KubeletSettings } from './user-data.ts';
 

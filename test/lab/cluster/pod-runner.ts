@@ -1,6 +1,6 @@
 /** The kubelets' other half: starts the pods that are bound to a live Node, and ends those that are being deleted. */
 
-import type { KubeObject } from '../../../core/kubernetes/objects.ts';
+import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
 import type { Kube, WatchEvent } from '../../../core/ports/kube.ts';
 import type { Supervisor } from '../supervisor.ts';
 import { pause } from '../waiting.ts';

@@ -2,7 +2,7 @@
 
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
-import type { Labels, Taint } from '../../../core/kubernetes/objects.ts';
+import type { Labels, Taint } from '../../../core/apis/kubernetes/objects.ts';
 
 export interface KubeletSettings {
   readonly clusterEndpoint?: string;

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { TAINT } from '../../../core/kubernetes/names.ts';
+import { TAINT } from '../../../core/apis/kubernetes/names.ts';
 import { GROUPS } from '../../../infra/install/groups.ts';
 import type { Lab } from '../lab.ts';
 import { deployment } from '../manifests.ts';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Condition } from '../../../core/kubernetes/objects.ts';
+import type { Condition } from '../../../core/apis/kubernetes/objects.ts';
 import { followPods } from '../cluster/pod-runner.ts';
 import type { Lab } from '../lab.ts';
 import { deployment, generalPool } from '../manifests.ts';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { TAINT } from '../../../core/kubernetes/names.ts';
+import { TAINT } from '../../../core/apis/kubernetes/names.ts';
 import { deployment, generalPool } from '../manifests.ts';
 import type { Scenario } from '../scenario.ts';
 import { expectReadyClaims, expectRunning } from '../steps.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readTroubles } from '../../../core/state/troubles.ts';
+import { readTroubles } from '../../../core/store/troubles.ts';
 import type { World } from '../../../sim/world.ts';
 import { deployment, node, nodePool, oneOf, pdb, pod } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ServiceError } from '../../../core/ports/runtime.ts';
+import { ServiceError } from '../../../core/base/errors.ts';
 import { DO_NOT_DISRUPT, deployment, node, nodePool } from '../support/manifests.ts';
 import { runningTypes, startWorld } from '../support/world.ts';
 import { changeTemplate, fullNodes, nodeNames, records, rolloutStatus, steadyPool, taintNewNodes } from './support.ts';

@@ -1,5 +1,5 @@
-import { readMoves } from '../../../core/disruption/moves/move.ts';
-import { readStays } from '../../../core/disruption/stays.ts';
+import { readBlockers } from '../../../core/store/blockers.ts';
+import { readMoves } from '../../../core/store/moves.ts';
 import type { World } from '../../../sim/world.ts';
 import { node, nodePool, pod } from '../support/manifests.ts';
 import { auditTrail } from '../support/world.ts';
@@ -48,7 +48,7 @@ export function eventMessages({ api }: World, reason: string): string[] {
 }
 
 export async function stayOf({ tables }: World, nodeName: string) {
-  return (await readStays(tables)).find((stay) => stay.nodeName === nodeName);
+  return (await readBlockers(tables)).find((stay) => stay.nodeName === nodeName);
 }
 
 export function storedMoves({ tables }: World) {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { readTroubles } from '../../../core/state/troubles.ts';
+import { readTroubles } from '../../../core/store/troubles.ts';
 import { eventMessages } from '../disruption/support.ts';
 import { deployment, nodeClass, nodePool, oneOf } from '../support/manifests.ts';
 import { runningTypes, startWorld } from '../support/world.ts';

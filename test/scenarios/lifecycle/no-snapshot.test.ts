@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readTroubles } from '../../../core/state/troubles.ts';
+import { readTroubles } from '../../../core/store/troubles.ts';
 import { fullNodes, records, steadyPool } from '../disruption/support.ts';
 import { startWorld } from '../support/world.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ServiceError } from '../../../core/ports/runtime.ts';
+import { ServiceError } from '../../../core/base/errors.ts';
 import { records, steadyPool } from '../disruption/support.ts';
 import { deployment, node, pod, statefulSet, storageClass } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';

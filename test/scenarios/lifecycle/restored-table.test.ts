@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rememberShortages } from '../../../core/state/memory.ts';
+import { rememberShortages } from '../../../core/store/memory.ts';
 import type { World } from '../../../sim/world.ts';
 import { changeTemplate, fullNodes, steadyPool } from '../disruption/support.ts';
 import { deployment } from '../support/manifests.ts';

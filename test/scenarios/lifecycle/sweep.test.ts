@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { readClaims } from '../../../core/state/claims.ts';
-import { readUsage } from '../../../core/state/usage.ts';
+import { readClaims } from '../../../core/store/claims.ts';
+import { readUsage } from '../../../core/store/usage.ts';
 import { createWorld } from '../../../sim/world.ts';
 import { deployment, nodeClass, nodePool } from '../support/manifests.ts';
 import { auditTrail, startWorld } from '../support/world.ts';

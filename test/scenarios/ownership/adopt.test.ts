@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { adoptCluster } from '../../../cli/adopt/adopt.ts';
-import { readClaims } from '../../../core/state/claims.ts';
+import { readClaims } from '../../../core/store/claims.ts';
 import { oneOf } from '../support/manifests.ts';
 import { auditTrail } from '../support/world.ts';
 import {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { releaseCluster } from '../../../cli/adopt/release.ts';
-import { readClaims } from '../../../core/state/claims.ts';
-import { encodeItem } from '../../../core/state/items.ts';
+import { readClaims } from '../../../core/store/claims.ts';
+import { encodeItem } from '../../../core/store/items.ts';
 import { deployment, node, nodePool, pod } from '../support/manifests.ts';
 import { auditTrail, startWorld } from '../support/world.ts';
 import {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { clusterFrom } from '../../../core/cluster/from-objects.ts';
-import { lintInputOf } from '../../../core/lint/from-cluster.ts';
-import { lint } from '../../../core/lint/lint.ts';
+import { lintInputOf } from '../../../core/decide/lint/from-cluster.ts';
+import { lint } from '../../../core/decide/lint/lint.ts';
+import { clusterFrom } from '../../../core/model/cluster/from-objects.ts';
 import { deployment, nodePool } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';
 import { adopt, doctorOn, idOf, modeOf, nodeClaim } from './support.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { releaseCluster } from '../../../cli/adopt/release.ts';
-import { stampConditions } from '../../../core/kubernetes/conditions.ts';
-import { ServiceError } from '../../../core/ports/runtime.ts';
+import { stampConditions } from '../../../core/apis/kubernetes/conditions.ts';
+import { ServiceError } from '../../../core/base/errors.ts';
 import { deployment, node, nodePool, oneOf, pod } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';
 import { adopt, doctorOn, during, errorsOf, karpenterWorld, modeOf, STILL, troublesOf } from './support.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { releaseCluster } from '../../../cli/adopt/release.ts';
-import { readMoves } from '../../../core/disruption/moves/move.ts';
-import { readClaims } from '../../../core/state/claims.ts';
+import { readClaims } from '../../../core/store/claims.ts';
+import { readMoves } from '../../../core/store/moves.ts';
 import { deployment, node, nodePool, pdb, pod } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';
 import {

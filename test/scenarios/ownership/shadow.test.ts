@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { shadowReport } from '../../../cli/shadow/report.ts';
 import { shadowText } from '../../../cli/shadow/text.ts';
-import { DAY_MS } from '../../../core/kubernetes/duration.ts';
+import { DAY_MS } from '../../../core/base/time.ts';
 import { deployment, nodeClass, nodePool, pdb } from '../support/manifests.ts';
 import { idOf, karpenterWorld } from './support.ts';
 

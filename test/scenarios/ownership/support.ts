@@ -1,8 +1,8 @@
 import { adoptCluster } from '../../../cli/adopt/adopt.ts';
 import { runChecks } from '../../../cli/doctor/check.ts';
 import { clusterChecks } from '../../../cli/doctor/cluster-checks.ts';
-import { readOwnership } from '../../../core/ownership/ownership.ts';
-import { readTroubles } from '../../../core/state/troubles.ts';
+import { readOwnership } from '../../../core/store/ownership.ts';
+import { readTroubles } from '../../../core/store/troubles.ts';
 import { node, nodeClass, nodePool, oneOf, pod } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';
 

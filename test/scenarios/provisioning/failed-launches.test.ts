@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { troubleCheck } from '../../../cli/doctor/troubles.ts';
 import { explain } from '../../../cli/explain/explain.ts';
 import { readStatus } from '../../../cli/status/status.ts';
-import { MINUTE_MS } from '../../../core/kubernetes/duration.ts';
+import { MINUTE_MS } from '../../../core/base/time.ts';
 import { UNUSABLE_KMS_KEY } from '../../../sim/cloud/fleet.ts';
 import { eventMessages, records } from '../disruption/support.ts';
 import { deployment, job, node, nodePool, pod } from '../support/manifests.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { bundledCatalog } from '../../../core/capacity/bundled.ts';
-import { ServiceError } from '../../../core/ports/runtime.ts';
+import { ServiceError } from '../../../core/base/errors.ts';
+import { bundledCatalog } from '../../../core/decide/instance-types/bundled.ts';
 import { daemonSet, deployment, node, nodePool, oneOf, pod } from '../support/manifests.ts';
 import { auditTrail, runningTypes, startWorld } from '../support/world.ts';
 

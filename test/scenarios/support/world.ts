@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import { bundledCatalog } from '../../../core/capacity/bundled.ts';
+import { bundledCatalog } from '../../../core/decide/instance-types/bundled.ts';
 import { createWorld, type World, type WorldOptions } from '../../../sim/world.ts';
 import { nodeClass, nodePool } from './manifests.ts';
 

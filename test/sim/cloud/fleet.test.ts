@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { bundledCatalog } from '../../../core/capacity/bundled.ts';
+import { bundledCatalog } from '../../../core/decide/instance-types/bundled.ts';
 import { VirtualClock } from '../../../sim/clock.ts';
 import { FakeAccount } from '../../../sim/cloud/account.ts';
 import { FakeFleet } from '../../../sim/cloud/fleet.ts';

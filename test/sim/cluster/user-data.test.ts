@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { renderUserData } from '../../../core/launch/user-data/render.ts';
+import { renderUserData } from '../../../core/decide/user-data/render.ts';
 import { readUserData } from '../../../sim/cluster/user-data.ts';
 
 const labels = { 'karpenter.sh/nodepool': 'default', team: '' };

@@ -1,0 +1,22 @@
+/** Ordering and grouping that give the same result on every machine. */
+
+/** Orders by code unit. `localeCompare` follows the machine's locale, which would keep a decision from replaying. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** Of items that share a key, keeps the first. So a list that is ranked keeps the best of each kind, in rank order. */
+export function firstOfEach<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
+  return [...groupBy(items, keyOf).values()].flatMap((alike) => alike.slice(0, 1));
+}

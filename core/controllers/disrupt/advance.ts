@@ -1,0 +1,167 @@
+/**
+ * Takes a stored move one step: wait for its replacements, taint, let bindings land, look again, delete the claims.
+ * Any step may be repeated, or run by two handlers at once. The move's revision settles whose step counts.
+ */
+
+import { TAINT } from '../../apis/kubernetes/names.ts';
+import { hasTaint } from '../../apis/kubernetes/taints.ts';
+import { formatDuration, MINUTE_MS, SECOND_MS } from '../../base/time.ts';
+import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
+import { evictedGroups } from '../../decide/disruption/evicted-pods.ts';
+import type { Target } from '../../decide/disruption/fit.ts';
+import { pauseOf } from '../../decide/disruption/pause.ts';
+import type { Pod } from '../../model/cluster/model.ts';
+import { type Cancellation, isUnderWay, type Move } from '../../model/move.ts';
+import type { Context } from '../../ports/context.ts';
+import { WAKE_PROVISION } from '../../ports/wakes.ts';
+import { deletionChange } from '../../providers/claims/deletion.ts';
+import { nodeEvent, recordEvents } from '../../providers/kube/events.ts';
+import { editNode } from '../../providers/kube/node-edits.ts';
+import { saveClaims, wakeClaim } from '../../store/claims.ts';
+import { moveWrite, saveMove } from '../../store/moves.ts';
+import { cancelMove } from './cancel.ts';
+import {
+  earlierCancellation,
+  type MoveClaims,
+  readLiveNodes,
+  readMoveClaims,
+  replacementState,
+} from './move-claims.ts';
+import { awaitTwins, releaseSurges, startSurges } from './surge.ts';
+import { validateMove } from './validate.ts';
+
+/** Longer than a launch and a registration may take together, so that their own timeouts name the cause first. */
+const MOVE_TIMEOUT_MS = 30 * MINUTE_MS;
+/** kube-scheduler may have chosen the node just before the taint, and bind the pod just after. */
+const LANDING_MS = 5 * SECOND_MS;
+/** `lifecycle` and the relay report what a move waits for. This is in case their messages are lost. */
+const REPLACEMENT_POLL_MS = MINUTE_MS;
+const TWIN_POLL_MS = 5 * SECOND_MS;
+/** How long a tainted node waits for other moves' pods to settle, and how often it looks meanwhile. */
+const PATIENCE_MS = 3 * MINUTE_MS;
+const PATIENCE_POLL_MS = 10 * SECOND_MS;
+
+/** When the move is next to be looked at. Undefined if it has ended, or another handler has taken it further. */
+export async function advanceMove(
+  context: Context,
+  move: Move,
+  disruptionView: DisruptionView | undefined,
+): Promise<number | undefined> {
+  const now = context.clock.now();
+  const moveClaims = await readMoveClaims(context, move);
+  const replacements = await replacementState(context, move, disruptionView);
+  const cancellation =
+    move.cancelled ??
+    reasonToStop(move, moveClaims, disruptionView) ??
+    replacements.failure ??
+    timeout(move, replacements.awaited, now);
+  if (cancellation) return cancelMove(context, move, cancellation);
+  if (moveClaims.length === 0) return commit(context, move, []);
+  if (!disruptionView || replacements.awaited) {
+    if (disruptionView && hasSiblings(move, disruptionView))
+      await addTaints(context, await readLiveNodes(context, moveClaims));
+    return now + REPLACEMENT_POLL_MS;
+  }
+
+  const targets = await readLiveNodes(context, moveClaims);
+  if (targets.length < moveClaims.length) {
+    return cancelMove(context, move, { reason: 'NodeGone', message: 'One of its nodes has gone.', fault: 'nodes' });
+  }
+  if (move.taintedAt === undefined || !targets.every(({ node }) => hasTaint(node.taints, TAINT.disrupted))) {
+    return taint(context, move, targets);
+  }
+  return now < move.taintedAt + LANDING_MS
+    ? move.taintedAt + LANDING_MS
+    : confirm(context, move, targets, disruptionView);
+}
+
+function reasonToStop(
+  move: Move,
+  moveClaims: MoveClaims,
+  disruptionView: DisruptionView | undefined,
+): Cancellation | undefined {
+  // Something else is removing all of its nodes, so its replacements are needed all the more.
+  if (moveClaims.length === 0 || !disruptionView) return undefined;
+  if (disruptionView.facts.mode === 'shadow') return { reason: 'Shadow', message: 'tenon is in shadow mode.' };
+  if (move.reason === 'Drifted' && !moveClaims.some(({ drift }) => drift)) {
+    return { reason: 'NoLongerDrifted', message: 'The node matches its pool and class again.' };
+  }
+  return pauseOf(disruptionView);
+}
+
+function timeout({ startedAt }: Move, awaited: string | undefined, now: number): Cancellation | undefined {
+  if (now < startedAt + MOVE_TIMEOUT_MS) return undefined;
+  const message = `The move took longer than ${formatDuration(MOVE_TIMEOUT_MS)}. ${awaited ?? ''}`.trim();
+  return { reason: 'TimedOut', message, fault: awaited ? 'replacement' : 'nodes' };
+}
+
+/** The moves of one search count on none of their nodes taking pods, so they cannot wait for their replacements to taint. */
+function hasSiblings({ id, reason }: Move, { facts }: DisruptionView): boolean {
+  const isSibling = (other: Move) => other.id !== id && other.reason === reason && isUnderWay(other, facts);
+  return reason === 'Underutilized' && facts.moves.some(isSibling);
+}
+
+async function addTaints({ kube }: Context, targets: readonly Target[]): Promise<void> {
+  for (const { node } of targets) await editNode(kube, node, { addTaints: [TAINT.disrupted] });
+}
+
+async function taint(context: Context, move: Move, targets: readonly Target[]): Promise<number | undefined> {
+  await addTaints(context, targets);
+  const taintedAt = context.clock.now();
+  return (await saveMove(context.tables, move, { taintedAt })) && taintedAt + LANDING_MS;
+}
+
+async function confirm(
+  context: Context,
+  move: Move,
+  targets: readonly Target[],
+  disruptionView: DisruptionView,
+): Promise<number | undefined> {
+  const forgotten = await earlierCancellation(context.tables, move);
+  if (forgotten) return cancelMove(context, move, forgotten);
+  const twins = await awaitTwins(context, move);
+  if (twins === 'starting') return context.clock.now() + TWIN_POLL_MS;
+  if (twins !== 'ready') return cancelMove(context, move, twins);
+
+  const look = await validateMove(context, move, targets, disruptionView);
+  if (look.refusal && mayPass(look.refusal, move, disruptionView)) return context.clock.now() + PATIENCE_POLL_MS;
+  if (look.refusal) return cancelMove(context, move, look.refusal);
+  if (!move.surge && look.surges.length > 0) {
+    return (await startSurges(context, move, look.surges)) && context.clock.now() + TWIN_POLL_MS;
+  }
+  return commit(context, move, targets, evictedGroups(look.pods), look.held);
+}
+
+/** Another move's drain uses up a PDB for a moment, and its pods are in two places at once. Both soon end. */
+function mayPass({ reason }: Cancellation, { id, taintedAt = 0 }: Move, { facts, now }: DisruptionView): boolean {
+  const isPassing = ['PodDisruptionBudget', 'PodsHaveNoPlace', 'SchedulerWouldStrand'].includes(reason);
+  // One that the survey shows as only tainted may have been committed earlier in this pass.
+  const isDraining = (other: Move) => other.id !== id && other.taintedAt !== undefined && isUnderWay(other, facts);
+  return isPassing && now < taintedAt + PATIENCE_MS && facts.moves.some(isDraining);
+}
+
+async function commit(
+  context: Context,
+  move: Move,
+  targets: readonly Target[],
+  evicted?: Move['evicted'],
+  held: readonly Pod[] = [],
+): Promise<undefined> {
+  const { reason, message } = move;
+  const now = context.clock.now();
+  const awaitingRoom = held.length > 0 ? held.map(({ uid }) => uid).sort() : undefined;
+  const changes = targets.map(({ claim }) => {
+    const { set, audit } = deletionChange(claim, { reason, message }, now) ?? {};
+    return { claim, set: set?.deletion && { ...set, deletion: { ...set.deletion, awaitingRoom } }, audit };
+  });
+  const saved = await saveClaims(context, changes, [moveWrite(move, { committedAt: now, evicted })]);
+  if (!saved || targets.length === 0) return undefined;
+  if (move.surge) await releaseSurges(context);
+  await context.queues.send([WAKE_PROVISION, ...saved.map(({ name }) => wakeClaim(name))]);
+  const told = `Disrupting Node: ${reason}. ${message}`;
+  await recordEvents(
+    context,
+    targets.map(({ node }) => nodeEvent(node, 'DisruptionTerminating', told)),
+  );
+  return undefined;
+}

@@ -1,0 +1,69 @@
+/** Looks after every stored move: advances those that are open, and forgets those that have run their course. */
+
+import { describeError } from '../../base/errors.ts';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../base/time.ts';
+import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
+import { isAwaitedCanary } from '../../decide/disruption-methods/rollout.ts';
+import { isOpen, type Move } from '../../model/move.ts';
+import type { Context } from '../../ports/context.ts';
+import { moveRemoval, readMoves, saveMove } from '../../store/moves.ts';
+import { advanceMove } from './advance.ts';
+import { releaseSurges } from './surge.ts';
+
+const RETRY_MS = 5 * SECOND_MS;
+const FAULT_RETRY_MS = 30 * SECOND_MS;
+/** Longer than its pods are left alone, and than a node launched for them takes to start. */
+const KEPT_MS = 5 * MINUTE_MS;
+const KEPT_FOR_PENDING_PODS_MS = HOUR_MS;
+/** A pod's becoming Ready wakes nobody. */
+const AFTERMATH_POLL_MS = 30 * SECOND_MS;
+
+export interface Reconciled {
+  readonly changed: boolean;
+  readonly wakeAt: number;
+}
+
+/** Without a survey, as when the relay is down, moves can only be rolled back. */
+export async function reconcileMoves(
+  context: Context,
+  disruptionView: DisruptionView | undefined,
+): Promise<Reconciled> {
+  const { tables, clock, log, settings } = context;
+  const times: number[] = [];
+  let changed = false;
+  const moves = disruptionView?.facts.moves ?? (await readMoves(tables));
+  for (const move of moves) {
+    try {
+      const dueAt = isOpen(move)
+        ? await advanceMove(context, move, disruptionView)
+        : disruptionView && (await follow(context, move, disruptionView));
+      changed ||= dueAt === undefined;
+      // The step may have lost a race with something that will not come back to this move.
+      if (dueAt !== undefined || disruptionView) times.push(dueAt ?? clock.now() + RETRY_MS);
+    } catch (error) {
+      log.error('failed advancing a move', { move: move.id, error: describeError(error) });
+      times.push(clock.now() + FAULT_RETRY_MS);
+    }
+  }
+  const maySurge = settings.surgeSingleReplicas || moves.some(({ surge }) => surge);
+  if (maySurge && !(await releaseSurges(context))) times.push(clock.now() + RETRY_MS);
+  return { changed, wakeAt: Math.min(...times) };
+}
+
+/** When to look at a committed move again, or undefined if this changed it. */
+async function follow({ tables }: Context, move: Move, disruptionView: DisruptionView): Promise<number | undefined> {
+  const { facts, successors, now } = disruptionView;
+  if (move.drainedAt === undefined) {
+    // `lifecycle` says when a claim has gone.
+    if (facts.claims.some(({ name }) => move.claims.includes(name))) return Number.POSITIVE_INFINITY;
+    if (move.evicted?.groups.length || move.rollout?.canary) await saveMove(tables, move, { drainedAt: now });
+    else await tables.write([moveRemoval(move)]);
+    return undefined;
+  }
+  if (facts.snapshot.currentAt < move.drainedAt || isAwaitedCanary(move, disruptionView))
+    return now + AFTERMATH_POLL_MS;
+  const hasPending = successors.get(move.id)?.some(({ nodeName }) => nodeName === undefined);
+  if (now < move.drainedAt + (hasPending ? KEPT_FOR_PENDING_PODS_MS : KEPT_MS)) return Number.POSITIVE_INFINITY;
+  await tables.write([moveRemoval(move)]);
+  return undefined;
+}

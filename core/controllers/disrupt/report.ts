@@ -1,0 +1,161 @@
+/** Tells people what a pass found: why each node stays, how rollouts stand, and what is amiss with a pool. */
+
+import { ANNOTATION } from '../../apis/kubernetes/names.ts';
+import { type NodePool, readNodePool } from '../../apis/manifests/node-pool.ts';
+import { formatPath } from '../../apis/manifests/reading.ts';
+import { memo } from '../../base/memo.ts';
+import { quote } from '../../base/spelling.ts';
+import { HOUR_MS } from '../../base/time.ts';
+import { budgetWarnings } from '../../decide/disruption/budget-warnings.ts';
+import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
+import { decideRepairs } from '../../decide/disruption-methods/repair.ts';
+import { rolloutCondition } from '../../decide/disruption-methods/rollout.ts';
+import { decideScaling } from '../../decide/disruption-methods/static-pools.ts';
+import { ignoredRules } from '../../decide/lint/annotations.ts';
+import type { Cause } from '../../model/claim.ts';
+import { protectedUntil } from '../../model/cluster/pods.ts';
+import { isOwnPool, ownPoolOf } from '../../model/cluster/pool-provider.ts';
+import type { Context } from '../../ports/context.ts';
+import { type KubeEvent, nodeEvent, recordEvents } from '../../providers/kube/events.ts';
+import { type CurrentBlocker, readBlockers, type StoredBlocker, saveBlockers } from '../../store/blockers.ts';
+import { readPoolConditions, reportPoolCondition } from '../../store/pool-conditions.ts';
+import { reportTroubles } from './troubles.ts';
+
+type Blockers = ReadonlyMap<string, Cause>;
+
+const NOT_YET: Cause = { reason: 'NotYetConsidered', message: 'The next search will consider it.' };
+/** Reasons that someone may want to act on. The rest are stored, and make no event. */
+const BLOCKING = [
+  'DoNotDisrupt',
+  'PodDisruptionBudget',
+  'Unreadable',
+  'RolloutStopped',
+  'NodePoolUnusable',
+  'PodsHaveNoPlace',
+  'NoReplacement',
+];
+/** The API server keeps an event for this long. */
+const REPEAT_MS = HOUR_MS;
+
+const warningsOf = new WeakMap<object, KubeEvent[]>();
+
+/** `searched` holds the search's reasons, if this pass ran one. */
+export async function report(
+  context: Context,
+  disruptionView: DisruptionView,
+  blockers: Blockers,
+  searched?: Blockers,
+): Promise<void> {
+  const { tables } = context;
+  const braked = decideRepairs(disruptionView).flatMap(({ node, brake, dueAt }) =>
+    brake && dueAt <= disruptionView.now ? [[node.name, brake] as const] : [],
+  );
+  const stored = await readBlockers(tables);
+  const storedBlockers = blockersToStore(disruptionView, new Map([...blockers, ...braked]), searched, stored);
+  await saveBlockers(tables, storedBlockers, stored, disruptionView.now);
+  if (disruptionView.facts.mode === 'shadow') return;
+  await reportRollouts(context, disruptionView, blockers);
+  const reasons = new Map(storedBlockers.map(({ nodeName, reason }) => [nodeName, reason]));
+  const unchanged = stored.filter(({ nodeName, reason }) => reasons.get(nodeName) === reason);
+  await reportTroubles(context, disruptionView, unchanged);
+  const events = [
+    ...poolEvents(disruptionView),
+    ...podEvents(disruptionView),
+    ...blockerEvents(disruptionView, storedBlockers),
+    ...drainEvents(disruptionView),
+  ];
+  await recordEvents(
+    context,
+    events.map((event) => ({ ...event, quietMs: REPEAT_MS })),
+  );
+}
+
+function blockersToStore(
+  { cluster, view }: DisruptionView,
+  blockers: Blockers,
+  searched: Blockers | undefined,
+  stored: readonly StoredBlocker[],
+): CurrentBlocker[] {
+  const found =
+    searched ??
+    new Map(
+      stored
+        .filter((storedBlocker) => storedBlocker.searched)
+        .map((storedBlocker) => [storedBlocker.nodeName, storedBlocker]),
+    );
+  return cluster.nodes
+    .filter((node) => ownPoolOf(cluster, node) && !view.leaving.has(node.name))
+    .map(({ name }) => {
+      const { reason, message } = blockers.get(name) ?? found.get(name) ?? NOT_YET;
+      return { nodeName: name, reason, message, searched: !blockers.has(name) };
+    });
+}
+
+async function reportRollouts(context: Context, disruptionView: DisruptionView, blockers: Blockers): Promise<void> {
+  const stored = await readPoolConditions(context.tables);
+  for (const pool of disruptionView.view.pools) {
+    const nodePool = pool.manifest.metadata.name;
+    const condition = rolloutCondition(disruptionView, pool, blockers);
+    const before = stored.find(
+      (entry) => entry.nodePool === nodePool && entry.condition.type === condition.type,
+    )?.condition;
+    if (before?.reason === condition.reason && before?.message === condition.message) continue;
+    await reportPoolCondition(context, { nodePool, condition });
+  }
+}
+
+function blockerEvents({ cluster }: DisruptionView, all: readonly CurrentBlocker[]): KubeEvent[] {
+  const storedBlockers = new Map(all.map((storedBlocker) => [storedBlocker.nodeName, storedBlocker]));
+  return cluster.nodes.flatMap((node) => {
+    const storedBlocker = storedBlockers.get(node.name);
+    if (!storedBlocker || storedBlocker.reason === NOT_YET.reason) return [];
+    if (storedBlocker.reason === 'NodeRepairBlocked')
+      return [{ ...nodeEvent(node, storedBlocker.reason, storedBlocker.message), type: 'Warning' }];
+    if (storedBlocker.searched) return [nodeEvent(node, 'Unconsolidatable', storedBlocker.message)];
+    return BLOCKING.includes(storedBlocker.reason) ? [nodeEvent(node, 'DisruptionBlocked', storedBlocker.message)] : [];
+  });
+}
+
+function drainEvents({ cluster, view }: DisruptionView): KubeEvent[] {
+  return cluster.nodes.flatMap((node): KubeEvent[] => {
+    const paused = view.claimOf.get(node.name)?.deletion?.paused;
+    return paused ? [{ ...nodeEvent(node, paused.reason, paused.message), type: 'Warning' }] : [];
+  });
+}
+
+/** Its author believes the pod to be protected, and it is not. */
+function podEvents({ cluster, view }: DisruptionView): KubeEvent[] {
+  return cluster.pods.flatMap((pod): KubeEvent[] => {
+    const { namespace, name, uid, nodeName = '', doNotDisrupt = 'false' } = pod;
+    if (doNotDisrupt === 'false' || protectedUntil(pod) > 0 || !view.claimOf.has(nodeName)) return [];
+    const message = `${ANNOTATION.doNotDisrupt} is ${quote(doNotDisrupt)}, which has no effect. Fix: write "true", or a duration such as 1h30m.`;
+    const about = { kind: 'Pod', namespace, name, uid } as const;
+    return [{ about, type: 'Warning', reason: 'InvalidDoNotDisruptAnnotation', message }];
+  });
+}
+
+function poolEvents(disruptionView: DisruptionView): KubeEvent[] {
+  const warnings = disruptionView.cluster.nodePools
+    .filter(isOwnPool)
+    .flatMap((object) => memo(warningsOf, object, () => manifestWarnings(object)));
+  const shortfalls = decideScaling(disruptionView).flatMap(({ pool, message, shortfall }) =>
+    shortfall ? [poolWarning(pool.manifest, 'ReplicasUnmet', `${message} ${shortfall}`)] : [],
+  );
+  return [...warnings, ...shortfalls];
+}
+
+function manifestWarnings(object: unknown): KubeEvent[] {
+  const reading = readNodePool(object);
+  if (!reading.ok) return [];
+  const pool = reading.value;
+  const ignored = ignoredRules(pool.metadata.annotations?.[ANNOTATION.lintIgnore]);
+  return budgetWarnings(pool)
+    .filter(({ rule }) => !ignored.includes(rule))
+    .map(({ path, message, fix }) =>
+      poolWarning(pool, 'SuspiciousBudget', `${formatPath(path)}: ${message} Fix: ${fix}`),
+    );
+}
+
+function poolWarning({ metadata: { name, uid } }: NodePool, reason: string, message: string): KubeEvent {
+  return { about: { kind: 'NodePool', name, uid }, type: 'Warning', reason, message };
+}

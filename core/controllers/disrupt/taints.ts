@@ -1,0 +1,56 @@
+/** Keeps Nodes' taints in line with the table, so that none is left behind by a crash or a lost table. */
+
+import pMap from 'p-map';
+import { LABEL, TAINT } from '../../apis/kubernetes/names.ts';
+import { hasTaint } from '../../apis/kubernetes/taints.ts';
+import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
+import { pauseOf } from '../../decide/disruption/pause.ts';
+import { type Claim, isLeaving } from '../../model/claim.ts';
+import type { Node } from '../../model/cluster/model.ts';
+import type { Context } from '../../ports/context.ts';
+import { editNode, type NodeEdit } from '../../providers/kube/node-edits.ts';
+import { readNode } from '../../providers/kube/reads.ts';
+import { readClaim } from '../../store/claims.ts';
+
+/** Each edit wakes `disrupt` again, which then does the next lot. */
+const MAX_EDITS_PER_PASS = 200;
+const CONCURRENCY = 10;
+
+interface TaintEdit {
+  readonly claim: Claim;
+  readonly node: Node;
+  readonly edit: NodeEdit;
+}
+
+export async function alignTaints({ kube, tables }: Context, disruptionView: DisruptionView): Promise<void> {
+  const apply = async ({ claim, node, edit }: TaintEdit): Promise<void> => {
+    const live = await readNode(kube, node.name, node.instanceId ?? '');
+    // Read after the Node, so that a taint which a new move has put there is not taken for a stray one.
+    const current = await readClaim(tables, claim.name);
+    const isStillRight = current && (edit.addTaints !== undefined || !isLeaving(current));
+    if (live && isStillRight) await editNode(kube, live, edit);
+  };
+  await pMap(decideTaints(disruptionView).slice(0, MAX_EDITS_PER_PASS), apply, { concurrency: CONCURRENCY });
+}
+
+function decideTaints(disruptionView: DisruptionView): TaintEdit[] {
+  const { cluster, view, facts } = disruptionView;
+  const rolling = new Set(pauseOf(disruptionView) ? [] : facts.moves.flatMap(({ rollout }) => rollout?.nodePool ?? []));
+  return cluster.nodes.flatMap((node): TaintEdit[] => {
+    const claim = view.claimOf.get(node.name);
+    if (!claim || claim.deletion || node.deletedAt !== undefined) return [];
+    if (!claim.move && hasTaint(node.taints, TAINT.disrupted)) {
+      const wasDraining = node.labels[LABEL.excludeFromLoadBalancers] === 'karpenter';
+      return [
+        {
+          claim,
+          node,
+          edit: { removeTaints: [TAINT.disrupted], removeLabels: wasDraining ? [LABEL.excludeFromLoadBalancers] : [] },
+        },
+      ];
+    }
+    const isNextToGo = claim.drift !== undefined && rolling.has(claim.nodePool);
+    if (isNextToGo === hasTaint(node.taints, TAINT.drifted)) return [];
+    return [{ claim, node, edit: isNextToGo ? { addTaints: [TAINT.drifted] } : { removeTaints: [TAINT.drifted] } }];
+  });
+}

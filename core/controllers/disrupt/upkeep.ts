@@ -1,0 +1,66 @@
+/** The changes that are no moves: marks on claims, node repair, and the scaling of static pools. */
+
+import pMap from 'p-map';
+import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
+import { drainMarks } from '../../decide/disruption/drains.ts';
+import { decideMarks } from '../../decide/disruption/marks.ts';
+import { ailmentOf, decideRepairs } from '../../decide/disruption-methods/repair.ts';
+import { decideScaling } from '../../decide/disruption-methods/static-pools.ts';
+import { scalingSteps } from '../../decide/disruption-methods/steps.ts';
+import type { Context } from '../../ports/context.ts';
+import { WAKE_PROVISION } from '../../ports/wakes.ts';
+import { deletionChange, requestDeletion } from '../../providers/claims/deletion.ts';
+import { readNode } from '../../providers/kube/reads.ts';
+import { saveClaim, wakeClaim } from '../../store/claims.ts';
+import { commitClaims } from '../../store/commit.ts';
+import { recordOf } from '../../store/decision-log.ts';
+
+const CONCURRENCY = 10;
+
+/** Gives true if the survey is out of date afterwards. */
+export type Chore = (context: Context, disruptionView: DisruptionView) => Promise<boolean>;
+
+export const markClaims: Chore = async (context, disruptionView) => {
+  const changes = [...decideMarks(disruptionView), ...drainMarks(disruptionView)];
+  const saved = await pMap(changes, (change) => saveClaim(context, change), { concurrency: CONCURRENCY });
+  await context.queues.send(saved.flatMap((claim) => (claim ? [wakeClaim(claim.name)] : [])));
+  return changes.length > 0;
+};
+
+export const repairNodes: Chore = async (context, disruptionView) => {
+  const due = decideRepairs(disruptionView).filter(({ dueAt, brake }) => dueAt <= disruptionView.now && !brake);
+  let changed = false;
+  for (const { claim, node } of due) {
+    const live = await readNode(context.kube, node.name, node.instanceId ?? '');
+    const ailment = live && ailmentOf(live);
+    if (!ailment || ailment.dueAt > disruptionView.now) continue;
+    const request = { reason: 'Unhealthy', message: ailment.message, immediate: true };
+    if (await requestDeletion(context, claim.name, request)) changed = true;
+  }
+  return changed;
+};
+
+/** Both ways go through the epoch, so two handlers never both make up the same difference. */
+export const scaleStaticPools: Chore = async (context, disruptionView) => {
+  const { facts, view, now } = disruptionView;
+  const scaling = decideScaling(disruptionView).find(({ add, remove }) => add.length + remove.length > 0);
+  if (!scaling) return false;
+  const { add, remove, message } = scaling;
+  const cause = { reason: 'Replicas', message };
+  const { id: decision, store } = recordOf(context, { kind: 'scale', facts }, () => scalingSteps(scaling));
+  const changes = remove.map((claim) => {
+    const { set, audit } = deletionChange(claim, cause, now) ?? {};
+    return { claim, set, audit: audit && { ...audit, detail: { decision } } };
+  });
+  const commit = await commitClaims(
+    context,
+    facts,
+    view,
+    add.map((node) => ({ node, cause, decision })),
+    () => ({ changes }),
+  );
+  if (commit && remove.length > 0)
+    await context.queues.send([WAKE_PROVISION, ...remove.map(({ name }) => wakeClaim(name))]);
+  if (commit) await store();
+  return true;
+};

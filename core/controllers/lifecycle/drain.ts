@@ -1,0 +1,104 @@
+/** Empties a tainted node through the Eviction API, then waits for its volumes to detach. */
+
+import pMap from 'p-map';
+import { countOf } from '../../base/count.ts';
+import { describeError } from '../../base/errors.ts';
+import { MINUTE_MS, SECOND_MS } from '../../base/time.ts';
+import { type DrainRound, isDrainable } from '../../decide/lifecycle/drain-order.ts';
+import type { Deletion } from '../../model/claim.ts';
+import type { LiveNode, Pod } from '../../model/cluster/model.ts';
+import { podId } from '../../model/cluster/pods.ts';
+import type { Context } from '../../ports/context.ts';
+import type { EvictionResult, Kube } from '../../ports/kube.ts';
+import { type KubeEvent, recordEvents } from '../../providers/kube/events.ts';
+import { listObjects } from '../../providers/kube/reads.ts';
+
+/** What is left after this goes in the next round, well within the function's time limit. */
+const ROUND_MS = 20 * SECOND_MS;
+/** Order matters less than time when the machine is about to go. */
+const FORCED_CONCURRENCY = 10;
+/**
+ * A drained node is terminated after this even with volumes attached, which frees them. Kubernetes forces a detach after
+ * 6 minutes, so an attachment that lasts this long is stuck.
+ */
+export const DETACH_WAIT_MS = 15 * MINUTE_MS;
+/** The attacher cannot detach a PersistentVolume that has been deleted, so such an attachment gets only this long. */
+const ORPHAN_WAIT_MS = MINUTE_MS;
+
+/** Carries out one round, and says what the drain is now waiting for. */
+export async function runDrainRound(
+  context: Context,
+  node: LiveNode,
+  deletion: Deletion,
+  round: DrainRound,
+): Promise<string> {
+  const { kube, clock } = context;
+  const startedAt = clock.now();
+  const events: KubeEvent[] = [];
+  const tell = ({ namespace, name, uid }: Pod, reason: string, message: string) =>
+    events.push({ about: { kind: 'Pod', namespace, name, uid }, type: 'Normal', reason, message });
+  const obstacles = round.held.map((pod) => `pod ${podId(pod)} has karpenter.sh/do-not-disrupt`);
+
+  const remove = async ({ pod, graceSeconds }: DrainRound['remove'][number]): Promise<void> => {
+    const { namespace, name, uid } = pod;
+    try {
+      await kube.delete({ kind: 'Pod', namespace, name }, { uid, gracePeriodSeconds: graceSeconds });
+      tell(pod, 'Disrupted', `Deleting the pod with ${graceSeconds}s of grace, as its node's drain has a deadline.`);
+    } catch (error) {
+      obstacles.push(`pod ${podId(pod)} cannot be deleted: ${describeError(error)}`);
+    }
+  };
+  await pMap(round.remove, remove, { concurrency: FORCED_CONCURRENCY });
+  const evict = async (pod: Pod): Promise<void> => {
+    if (clock.now() - startedAt > ROUND_MS) return;
+    if (!deletion.forced && deletion.awaitingRoom?.includes(pod.uid)) {
+      obstacles.push(`pod ${podId(pod)} stays until its PDB lets it go and another node has room for it`);
+      return;
+    }
+    const result = await tryEviction(kube, pod);
+    if (result.kind === 'evicted') tell(pod, 'Evicted', `Evicted pod: ${deletion.reason}`);
+    if (result.kind === 'blocked') obstacles.push(`pod ${podId(pod)} cannot be evicted: ${result.message}`);
+  };
+  await pMap(round.evict, evict, { concurrency: deletion.forced ? FORCED_CONCURRENCY : 1 });
+
+  const [obstacle] = obstacles.sort();
+  if (obstacle) {
+    const about = { kind: 'Node', name: node.name, uid: node.uid } as const;
+    events.push({ about, type: 'Warning', reason: 'FailedDraining', message: `Failed to drain node, ${obstacle}` });
+  }
+  await recordEvents(context, events);
+  return `${countOf(round.awaited.length, 'pod')} still to go${obstacle ? `: ${obstacle}` : ''}`;
+}
+
+/** A webhook that fails one pod's eviction must not hold up the others. */
+async function tryEviction(kube: Kube, { namespace, name, uid }: Pod): Promise<EvictionResult> {
+  try {
+    return await kube.evict({ namespace, name, uid });
+  } catch (error) {
+    return { kind: 'blocked', message: describeError(error) };
+  }
+}
+
+/** The PersistentVolumes still attached to the node, but for those of pods that will stay on it to the end. */
+export async function attachedVolumes(
+  { kube, clock }: Context,
+  node: LiveNode,
+  pods: readonly Pod[],
+  drainedAt: number,
+): Promise<string[]> {
+  const attached = new Set<string>();
+  for await (const { spec } of listObjects(kube, { kind: 'VolumeAttachment' })) {
+    const { nodeName, source } = spec as { nodeName: string; source?: { persistentVolumeName?: string } };
+    if (nodeName === node.name && source?.persistentVolumeName) attached.add(source.persistentVolumeName);
+  }
+  for (const { namespace, volumeClaims } of pods.filter((pod) => attached.size > 0 && !isDrainable(pod, clock.now()))) {
+    for (const name of volumeClaims) {
+      const volumeClaim = await kube.get({ kind: 'PersistentVolumeClaim', namespace, name });
+      attached.delete((volumeClaim?.spec as { volumeName?: string } | undefined)?.volumeName ?? '');
+    }
+  }
+  for (const name of clock.now() >= drainedAt + ORPHAN_WAIT_MS ? [...attached] : []) {
+    if (!(await kube.get({ kind: 'PersistentVolume', name }))) attached.delete(name);
+  }
+  return [...attached].sort();
+}

@@ -1,0 +1,49 @@
+/** What one step of a claim's life comes to. */
+
+import type { Cause, Claim } from '../../model/claim.ts';
+import type { Context } from '../../ports/context.ts';
+import { WAKE_DISRUPT, WAKE_PROVISION } from '../../ports/wakes.ts';
+import { type DeletionRequest, deletionChange } from '../../providers/claims/deletion.ts';
+import type { ClaimUpdate } from '../../store/claims.ts';
+import { saveClaim } from '../../store/claims.ts';
+import { reportRegistration } from '../../store/pool-conditions.ts';
+
+export type Outcome =
+  | { readonly kind: 'moved'; readonly claim: Claim }
+  /** Nothing more can be done before `until`, unless something changes. */
+  | { readonly kind: 'waiting'; readonly until: number; readonly cause?: Cause }
+  /** Someone else changed the claim, so the step is taken again from what they wrote. */
+  | { readonly kind: 'stale' }
+  | { readonly kind: 'removed' };
+
+export function waitUntil(until: number, cause?: Cause): Outcome {
+  return { kind: 'waiting', until, cause };
+}
+
+export async function advance(context: Context, change: ClaimUpdate): Promise<Outcome> {
+  const claim = await saveClaim(context, change);
+  return claim ? { kind: 'moved', claim } : { kind: 'stale' };
+}
+
+export async function moveToDeletion(
+  context: Context,
+  claim: Claim,
+  request: DeletionRequest,
+  replanDelayMs = 0,
+): Promise<Outcome> {
+  const outcome = await advance(context, { claim, ...deletionChange(claim, request, context.clock.now()) });
+  if (outcome.kind === 'moved') {
+    const others = claim.replaces.length > 0 || claim.move ? [WAKE_DISRUPT] : [];
+    await context.queues.send([{ ...WAKE_PROVISION, delayMs: replanDelayMs }, ...others]);
+  }
+  return outcome;
+}
+
+/** Gives up a claim that never got a node, and counts that against its pool's health. */
+export async function timeOut(context: Context, claim: Claim, cause: Cause, poolCause: Cause): Promise<Outcome> {
+  const outcome = await moveToDeletion(context, claim, cause);
+  if (outcome.kind !== 'moved') return outcome;
+  context.log.debug('terminating due to timeout', { NodeClaim: claim.name, reason: cause.reason });
+  await reportRegistration(context, claim.nodePool, poolCause);
+  return outcome;
+}

@@ -1,0 +1,75 @@
+import { describeError } from '../../base/errors.ts';
+import { MINUTE_MS } from '../../base/time.ts';
+import type { Change } from '../../model/cluster/store.ts';
+import { WATCHED_KINDS } from '../../model/cluster/watched.ts';
+import type { Context } from '../../ports/context.ts';
+import type { Lease } from '../../store/lease.ts';
+import { type DecodedSnapshot, decodeSnapshot, type SnapshotContents } from '../../store/snapshot-codec.ts';
+import { Reflector, type ReflectorListener } from './reflector.ts';
+import { Replica } from './replica.ts';
+
+/** About as long as the API server keeps history. After a longer gap, pods have come and gone unseen. */
+const MAX_CHECKPOINT_AGE_MS = 5 * MINUTE_MS;
+
+/** Every kind's follower, and the replica that they keep. */
+export class Observer {
+  readonly replica = new Replica();
+  readonly #context: Context;
+  readonly #reflectors: readonly Reflector[];
+
+  constructor(context: Context, listener: ReflectorListener) {
+    this.#context = context;
+    const onChange = (change: Change): void => {
+      this.replica.note(change, context.clock.now());
+      listener.onChange(change);
+    };
+    this.#reflectors = WATCHED_KINDS.map(
+      (kind) => new Reflector(context, kind, this.replica.store, { ...listener, onChange }),
+    );
+  }
+
+  /** When every kind has been, or will be, listed or caught up with. */
+  get readyAt(): number {
+    return Math.max(...this.#reflectors.map(({ readyAt }) => readyAt));
+  }
+
+  /** The replica is only as current as its least current kind. */
+  get currentAt(): number {
+    const now = this.#context.clock.now();
+    return Math.min(...this.#reflectors.map((reflector) => reflector.currentAt(now)));
+  }
+
+  /** Takes up a predecessor's snapshot. After a crash every kind is still listed over it. Gives false if none will do. */
+  async resumeFrom({ snapshotKey, currentAt = 0, handedOver }: Partial<Lease>): Promise<boolean> {
+    if (snapshotKey === undefined || this.#context.clock.now() - currentAt > MAX_CHECKPOINT_AGE_MS) return false;
+    const { cluster, checkpoint, lacksFields } = (await this.#fetch(snapshotKey)) ?? {};
+    if (!cluster || !checkpoint) return false;
+    this.replica.restore({ cluster, checkpoint });
+    // A watch never says when it has caught up. Relays that kept crashing would each call the same old copy current.
+    if (!handedOver || lacksFields) return true;
+    for (const reflector of this.#reflectors) reflector.resourceVersion = checkpoint.resourceVersions[reflector.kind];
+    return true;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    signal.addEventListener('abort', () => {
+      for (const reflector of this.#reflectors) reflector.stop();
+    });
+    await Promise.all(this.#reflectors.map((reflector) => reflector.run()));
+  }
+
+  contents(): SnapshotContents {
+    const versions = this.#reflectors.map(({ kind, resourceVersion }) => [kind, resourceVersion]);
+    return this.replica.contents(Object.fromEntries(versions), this.#context.clock.now());
+  }
+
+  async #fetch(key: string): Promise<DecodedSnapshot | undefined> {
+    try {
+      const text = await this.#context.bucket.get(key);
+      return text === undefined ? undefined : decodeSnapshot(text);
+    } catch (error) {
+      this.#context.log.warn('failed reading the checkpoint', { key, error: describeError(error) });
+      return undefined;
+    }
+  }
+}

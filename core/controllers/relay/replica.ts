@@ -1,0 +1,92 @@
+import { MINUTE_MS } from '../../base/time.ts';
+import type { Node, Pod } from '../../model/cluster/model.ts';
+import { belongsToNode, isProvisionable } from '../../model/cluster/pods.ts';
+import { type Change, ClusterStore, keyOf } from '../../model/cluster/store.ts';
+import { type Reduced, WATCHED_KINDS, type WatchedKind } from '../../model/cluster/watched.ts';
+import type { Checkpoint, SnapshotContents } from '../../store/snapshot-codec.ts';
+
+/** Watches are not in step, so a pod can be seen on a node before the node is. Its stamp is kept this long. */
+const EARLY_STAMP_MS = MINUTE_MS;
+
+/** The relay's copy of the cluster, with what only a continuous observer can know about it. */
+export class Replica {
+  readonly store = new ClusterStore();
+  readonly #lastPodEventAt = new Map<string, number>();
+  #provisionableCount = 0;
+
+  get hasProvisionablePods(): boolean {
+    return this.#provisionableCount > 0;
+  }
+
+  /** To be told of every change to the store. */
+  note(change: Change, now: number): void {
+    if (change.kind !== 'Pod') return;
+    const { before, after } = change;
+    if (before && isProvisionable(before)) this.#provisionableCount--;
+    if (after && isProvisionable(after)) this.#provisionableCount++;
+    for (const nodeName of nodesWithPodEvent(before, after)) this.#lastPodEventAt.set(nodeName, now);
+  }
+
+  /** Without a checkpoint nothing is known of the past, and no node may be taken to have been quiet. */
+  stampEveryNode(now: number): void {
+    for (const nodeName of this.store.keys('Node')) this.#lastPodEventAt.set(nodeName, now);
+  }
+
+  contents(resourceVersions: Checkpoint['resourceVersions'], now: number): SnapshotContents {
+    for (const [nodeName, at] of this.#lastPodEventAt) {
+      if (now - at > EARLY_STAMP_MS && !this.store.get('Node', nodeName)) this.#lastPodEventAt.delete(nodeName);
+    }
+    const cluster = this.store.cluster();
+    const nodes = cluster.nodes.map((node): Node => ({ ...node, lastPodEventAt: this.#lastPodEventAt.get(node.name) }));
+    const daemonTemplates = this.store.list('DaemonSet');
+    const limitRanges = this.store.list('LimitRange');
+    return { cluster: { ...cluster, nodes }, checkpoint: { resourceVersions, daemonTemplates, limitRanges } };
+  }
+
+  restore({ cluster, checkpoint }: Required<SnapshotContents>): void {
+    const lists: { readonly [K in WatchedKind]: readonly Reduced[K][] } = {
+      NodePool: cluster.nodePools,
+      EC2NodeClass: cluster.nodeClasses,
+      NodeOverlay: cluster.nodeOverlays,
+      NodeClaim: cluster.claimObjects,
+      Node: cluster.nodes.map((node) => ({ ...node, lastPodEventAt: undefined })),
+      Pod: cluster.pods,
+      DaemonSet: checkpoint.daemonTemplates,
+      LimitRange: checkpoint.limitRanges,
+      PodDisruptionBudget: cluster.disruptionBudgets,
+      PersistentVolumeClaim: cluster.volumeClaims,
+      PersistentVolume: cluster.volumes,
+      StorageClass: cluster.storageClasses,
+      CSINode: cluster.attachLimits,
+      VolumeAttachment: cluster.volumeAttachments,
+      Namespace: cluster.namespaces,
+      Deployment: cluster.karpenterSigns.filter(({ kind }) => kind === 'Deployment'),
+      Lease: cluster.karpenterSigns.filter(({ kind }) => kind === 'Lease'),
+    };
+    for (const kind of WATCHED_KINDS) {
+      for (const object of lists[kind]) {
+        this.store.set(kind, keyOf(kind, 'metadata' in object ? object.metadata : object), object);
+      }
+      for (const object of cluster.unreadable) {
+        if (object.kind === kind) this.store.setUnreadable(kind, keyOf(kind, object), object);
+      }
+      this.store.setMissing(kind, cluster.missingKinds.includes(kind));
+    }
+    for (const { name, lastPodEventAt } of cluster.nodes) {
+      if (lastPodEventAt !== undefined) this.#lastPodEventAt.set(name, lastPodEventAt);
+    }
+    this.#provisionableCount = cluster.pods.filter(isProvisionable).length;
+  }
+}
+
+/** The nodes on which a pod other than the node's own has bound, finished, started terminating or gone. */
+function nodesWithPodEvent(before: Pod | undefined, after: Pod | undefined): string[] {
+  const unchanged =
+    before?.uid === after?.uid &&
+    before?.nodeName === after?.nodeName &&
+    before?.finished === after?.finished &&
+    (before?.deletedAt === undefined) === (after?.deletedAt === undefined);
+  return unchanged
+    ? []
+    : [before, after].flatMap((pod) => (pod?.nodeName && !belongsToNode(pod) ? [pod.nodeName] : []));
+}

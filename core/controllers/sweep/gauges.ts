@@ -1,0 +1,50 @@
+/** The gauges, which the sweep reports each minute. */
+
+import { SECOND_MS } from '../../base/time.ts';
+import type { Cluster } from '../../model/cluster/model.ts';
+import { isProvisionable } from '../../model/cluster/pods.ts';
+import type { Facts, Snapshot } from '../../model/facts.ts';
+import type { Context } from '../../ports/context.ts';
+import type { MetricValues } from '../../ports/metrics.ts';
+import { catalogStatus } from '../../store/catalog-refresh.ts';
+import { readStoredFacts } from '../../store/facts.ts';
+import { readAllTroubles } from '../../store/troubles.ts';
+
+/** Without fresh facts, reports the cluster as it was last seen. */
+export async function reportGauges(context: Context, fresh: Facts | undefined): Promise<void> {
+  const [{ snapshot, claims, memory, now }, catalog] = await Promise.all([
+    fresh ?? readStoredFacts(context),
+    catalogStatus(context),
+  ]);
+  const troubles = await readAllTroubles(context.tables, memory.failedLaunches, now);
+  context.metrics.emit({
+    troubles_count: troubles.length,
+    cluster_state_synced: fresh ? 1 : 0,
+    catalog_age_seconds: Math.round(catalog.ageMs / SECOND_MS),
+    nodepools_cost_total: sum(claims.map(({ instance }) => instance?.price ?? 0)),
+    ...(snapshot && clusterGauges(snapshot)),
+  });
+}
+
+function clusterGauges({ cluster, currentAt }: Snapshot): MetricValues {
+  const waiting = cluster.pods.filter(isProvisionable);
+  // Counted to the snapshot's time, as a pod may have been bound since the relay fell silent.
+  const oldest = waiting.reduce((earliest, { createdAt }) => Math.min(earliest, createdAt), currentAt);
+  return {
+    cluster_state_node_count: cluster.nodes.length,
+    cluster_utilization_percent: cpuRequestedPercent(cluster),
+    scheduler_unschedulable_pods_count: waiting.length,
+    pods_unbound_time_seconds: Math.round((currentAt - oldest) / SECOND_MS),
+  };
+}
+
+function cpuRequestedPercent({ nodes, pods }: Cluster): number {
+  const names = new Set(nodes.map(({ name }) => name));
+  const bound = pods.filter(({ nodeName, finished }) => !finished && nodeName !== undefined && names.has(nodeName));
+  const allocatable = sum(nodes.map(({ allocatable }) => allocatable.cpu ?? 0));
+  return allocatable === 0 ? 0 : (100 * sum(bound.map(({ shape }) => shape.requests.cpu ?? 0))) / allocatable;
+}
+
+function sum(amounts: readonly number[]): number {
+  return amounts.reduce((total, amount) => total + amount, 0);
+}

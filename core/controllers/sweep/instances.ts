@@ -1,0 +1,85 @@
+/** What EC2 says of the claims' instances, for which no notice came or none exists. */
+
+import pMap from 'p-map';
+import { isTrue } from '../../apis/kubernetes/conditions.ts';
+import { MINUTE_MS } from '../../base/time.ts';
+import { stateSignals } from '../../decide/lifecycle/signals.ts';
+import type { ClusterView } from '../../decide/provisioning/cluster-view.ts';
+import type { Claim, ClaimInstance } from '../../model/claim.ts';
+import type { Instance, InstanceTrouble } from '../../model/ec2.ts';
+import type { Facts } from '../../model/facts.ts';
+import type { Context } from '../../ports/context.ts';
+import { type DeletionRequest, requestDeletion } from '../../providers/claims/deletion.ts';
+import { machineOf } from '../../providers/claims/machine.ts';
+import { noteEarlyDeath } from '../lifecycle/instance-down.ts';
+import { LISTING_LAG_MS } from '../lifecycle/launched.ts';
+import { chargeOnDemand, leaveReservation } from './ended-reservations.ts';
+
+const IMPAIRED_TOLERANCE_MS = 2 * MINUTE_MS;
+
+/** What the checks of EC2 need, none of which comes from the snapshot. */
+export type ClaimFacts = Pick<Facts, 'now' | 'claims' | 'classes'>;
+
+/** There is no `view` without a fresh snapshot. One claim's failure does not keep the others from being checked. */
+export async function checkInstances(
+  context: Context,
+  facts: ClaimFacts,
+  view: ClusterView | undefined,
+  instances: readonly Instance[],
+): Promise<void> {
+  const listed = new Map(instances.map((instance) => [instance.id, instance]));
+  const check = async (claim: Claim): Promise<void> => {
+    const { instance } = claim;
+    if (!instance || claim.deletion?.forced || claim.deletion?.terminatingAt !== undefined) return;
+    const found = listed.get(instance.id);
+    const isReady = isTrue(view?.nodeOf.get(claim.name)?.conditions, 'Ready');
+    const isOld = facts.now - instance.launchedAt >= LISTING_LAG_MS;
+    // One that has only lost a tag is not listed either.
+    const state =
+      found?.state ??
+      (isOld && !isReady ? ((await context.fleet.describeInstance(instance.id))?.state ?? 'terminated') : 'running');
+    const [signal] = stateSignals(instance.id, state);
+    if (signal && (await noteEarlyDeath(context, claim.name))) return;
+    const request = signal ?? endOfBlock(facts, claim, instance);
+    if (request)
+      await requestDeletion(context, claim.name, { reason: request.reason, message: request.message, forced: true });
+    else if (found && instance.capacityType === 'reserved' && machineOf(found).capacityType !== 'reserved')
+      await leaveReservation(context, claim, instance, view);
+    else if (instance.capacityType === 'on-demand' && instance.price === undefined)
+      await chargeOnDemand(context, claim, instance, view);
+  };
+  await pMap(facts.claims, check, { concurrency: 1, stopOnError: false }).catch(({ errors }: AggregateError) => {
+    throw errors[0];
+  });
+}
+
+export async function checkHealth(context: Context, { claims, now }: ClaimFacts): Promise<void> {
+  const names = new Map(claims.flatMap(({ instance, name }) => (instance ? [[instance.id, name]] : [])));
+  if (names.size === 0) return;
+  for (const trouble of await context.fleet.listInstanceTroubles()) {
+    const name = names.get(trouble.instanceId);
+    const request = requestFor(trouble, now);
+    if (name !== undefined && request) await requestDeletion(context, name, request);
+  }
+}
+
+function requestFor({ impairedSince, scheduledEvents }: InstanceTrouble, now: number): DeletionRequest | undefined {
+  const reason = 'InstanceUnhealthy';
+  if (impairedSince !== undefined && now - impairedSince >= IMPAIRED_TOLERANCE_MS) {
+    return { reason, message: 'An EC2 status check has been failing for 2m.', immediate: true };
+  }
+  return scheduledEvents.length > 0
+    ? { reason, message: `EC2 has scheduled ${scheduledEvents.join(', ')}.` }
+    : undefined;
+}
+
+function endOfBlock(
+  { classes }: ClaimFacts,
+  claim: Claim,
+  { reservationId }: ClaimInstance,
+): DeletionRequest | undefined {
+  const reservation = classes.get(claim.nodeClass)?.resolution.reservations.find(({ id }) => id === reservationId);
+  return reservation?.state === 'expiring'
+    ? { reason: 'CapacityBlockEnding', message: `Capacity block ${reservationId} is about to end.` }
+    : undefined;
+}

@@ -1,0 +1,182 @@
+/** The `sweep` workflow: each minute it catches up with whatever no message reported, and refreshes what AWS offers. */
+
+import type { SweepMessage } from '../../../events/messages.ts';
+import { describeError } from '../../base/errors.ts';
+import { MINUTE_MS } from '../../base/time.ts';
+import { deploymentTags } from '../../decide/launch/tags.ts';
+import { type ClusterView, viewCluster } from '../../decide/provisioning/cluster-view.ts';
+import { podsToPlace } from '../../decide/provisioning/demand.ts';
+import type { Facts } from '../../model/facts.ts';
+import type { Context } from '../../ports/context.ts';
+import { WAKE_DISRUPT, WAKE_PROVISION } from '../../ports/wakes.ts';
+import { refreshCatalog } from '../../providers/catalog/refresh.ts';
+import { recordEvents } from '../../providers/kube/events.ts';
+import { refreshNodeClasses } from '../../providers/node-class/refresh.ts';
+import { readClaims } from '../../store/claims.ts';
+import { loadResolvedClasses } from '../../store/classes.ts';
+import { isDisruptionDue } from '../../store/disruption-schedule.ts';
+import { readFacts } from '../../store/facts.ts';
+import { forgetExpired, saveFailedLaunches } from '../../store/memory.ts';
+import { isActive } from '../../store/ownership.ts';
+import { readTroubles, reportTrouble } from '../../store/troubles.ts';
+import { finishHandBack } from '../ownership/hand-back.ts';
+import { checkNeighbours } from '../ownership/neighbours.ts';
+import { noteOwnership } from '../ownership/ownership.ts';
+import { cleanUpLaunchResources } from './clean-up.ts';
+import { reportGauges } from './gauges.ts';
+import { type ClaimFacts, checkHealth, checkInstances } from './instances.ts';
+import { collectLeaks } from './leaks.ts';
+import { lintEvents } from './lint-events.ts';
+import { missedChanges, overdueTimers } from './overdue.ts';
+import { reportStatuses } from './statuses.ts';
+
+const HOUSEKEEPING_MINUTES = 10;
+/** A change to a workload or a PDB wakes nobody, so its findings wait for this. */
+const LINT_MINUTES = 15;
+const UNREADABLE_TROUBLE_MS = 3 * MINUTE_MS;
+
+export function sweep(context: Context, { type }: SweepMessage): Promise<void> {
+  return type === 'SweepRequested' ? tick(context) : followManifests(context);
+}
+
+async function tick(context: Context): Promise<void> {
+  const stored = await tryReadingFacts(context);
+  await chore(context, 'firing timers', () => fireTimers(context, stored));
+  if (stored?.mode !== 'active') await chore(context, 'handing nodes back', () => finishHandBack(context));
+  await chore(context, 'reporting metrics', () => reportMetrics(context, stored));
+  await chore(context, 'catching up', () => (stored ? catchUp(context, stored) : catchUpWithoutSnapshot(context)));
+  await chore(context, 'refreshing the catalog', () => refreshCatalog(context));
+}
+
+/** Facts that cannot be read count as stale ones: whatever does not need them goes on. */
+async function tryReadingFacts(context: Context): Promise<Facts | undefined> {
+  try {
+    return await readFacts(context);
+  } catch (error) {
+    context.log.warn('the stored state is unreadable, so nothing is decided', { error: describeError(error) });
+    const trouble = {
+      reason: 'StateUnreadable',
+      message: `The snapshot or other stored state cannot be read, so no node is planned or removed: ${describeError(error)}.`,
+      fix: "check that the stack's bucket and state table exist, and that no policy keeps its functions from them",
+    };
+    await chore(context, 'reporting a trouble', () => reportTrouble(context, trouble, UNREADABLE_TROUBLE_MS));
+    return undefined;
+  }
+}
+
+async function reportMetrics(context: Context, fresh: Facts | undefined): Promise<void> {
+  try {
+    await reportGauges(context, fresh);
+  } catch (error) {
+    if (fresh) throw error;
+    // The other gauges come from the last snapshot, and that cannot be read.
+    const troubles = await readTroubles(context.tables, context.clock.now());
+    context.metrics.emit({ cluster_state_synced: 0, troubles_count: troubles.length });
+  }
+}
+
+async function catchUpWithoutSnapshot(context: Context): Promise<void> {
+  const { tables, clock } = context;
+  if (!(await isActive(tables))) return;
+  const [claims, classes] = await Promise.all([readClaims(tables), loadResolvedClasses(context)]);
+  const facts = { now: clock.now(), claims, classes };
+  await checkEc2(context, facts);
+  if (isEvery(HOUSEKEEPING_MINUTES, facts)) await keepHouse(context, facts);
+}
+
+async function catchUp(context: Context, stored: Facts): Promise<void> {
+  // A node whose reservation has just ended must be relabelled before its class is refreshed, or it would look drifted.
+  const hasReserved = stored.claims.some(({ instance }) => instance?.capacityType === 'reserved');
+  if (stored.mode === 'active' && hasReserved) await checkEc2(context, stored, viewCluster(stored));
+  const { facts, view } = await refresh(context, stored);
+  await chore(context, 'checking for other autoscalers', () => checkNeighbours(context, facts, view));
+  if (await isDisruptionDue(context)) await context.queues.send([WAKE_DISRUPT]);
+  if (facts.mode !== 'active') return;
+  await chore(context, 'reviewing failed launches', () =>
+    saveFailedLaunches(context.tables, view.failures, facts.memory.failedLaunches),
+  );
+  await writeStatuses(context, facts, view);
+  await chore(context, 'repeating missed wakes', () => context.queues.send(missedChanges(facts, view)));
+  if (!hasReserved) await checkEc2(context, facts, view);
+  if (isEvery(HOUSEKEEPING_MINUTES, facts)) await keepHouse(context, facts);
+  if (isEvery(LINT_MINUTES, facts)) await reportFindings(context, facts, view);
+}
+
+/** A pool, class or overlay has changed, and its effects should not wait for the tick. */
+async function followManifests(context: Context): Promise<void> {
+  const stored = await tryReadingFacts(context);
+  if (!stored) return;
+  const { facts, view } = await refresh(context, stored);
+  await context.queues.send([WAKE_DISRUPT]);
+  if (facts.mode !== 'active') return;
+  await writeStatuses(context, facts, view);
+  await reportFindings(context, facts, view);
+}
+
+/** Brings ownership and the classes up to date, and wakes `provision` if pods are waiting. */
+async function refresh(
+  context: Context,
+  stored: Facts,
+): Promise<{ readonly facts: Facts; readonly view: ClusterView }> {
+  await noteOwnership(context, stored.snapshot.cluster);
+  const facts = await refreshClasses(context, stored);
+  const view = viewCluster(facts);
+  if (podsToPlace(facts, view).length > 0) await context.queues.send([WAKE_PROVISION]);
+  return { facts, view };
+}
+
+function isEvery(minutes: number, { now }: ClaimFacts): boolean {
+  return Math.floor(now / MINUTE_MS) % minutes === 0;
+}
+
+function writeStatuses(context: Context, facts: Facts, view: ClusterView): Promise<void> {
+  return chore(context, 'writing statuses', () => reportStatuses(context, facts, view));
+}
+
+function reportFindings(context: Context, facts: Facts, view: ClusterView): Promise<void> {
+  return chore(context, 'reporting lint findings', () => recordEvents(context, lintEvents(facts, view)));
+}
+
+/** Launches and drains go on without a relay, so their timers must too. */
+async function fireTimers({ tables, queues, clock }: Context, facts: Facts | undefined): Promise<void> {
+  if (!(facts ? facts.mode === 'active' : await isActive(tables))) return;
+  await queues.send(overdueTimers(facts?.claims ?? (await readClaims(tables)), clock.now()));
+}
+
+async function refreshClasses(context: Context, facts: Facts): Promise<Facts> {
+  const classesInUse = new Set(facts.claims.map(({ nodeClass }) => nodeClass));
+  const options = { classesInUse, readOnly: facts.mode === 'shadow' };
+  const { changed } = await refreshNodeClasses(context, facts.snapshot.cluster, options);
+  if (!changed) return facts;
+  await context.queues.send([WAKE_DISRUPT]);
+  return { ...facts, classes: await loadResolvedClasses(context) };
+}
+
+async function checkEc2(context: Context, facts: Facts | ClaimFacts, view?: ClusterView): Promise<void> {
+  await chore(context, 'checking instances', async () => {
+    const instances = await context.fleet.listInstances(deploymentTags(context.settings));
+    await chore(context, 'checking claims', () => checkInstances(context, facts, view, instances));
+    if ('snapshot' in facts) await collectLeaks(context, facts, instances);
+  });
+  await chore(context, 'reading status checks', () => checkHealth(context, facts));
+}
+
+async function keepHouse(context: Context, facts: ClaimFacts): Promise<void> {
+  await chore(context, 'forgetting expired entries', () => forgetExpired(context.tables, facts.now));
+  const sent = facts.claims.flatMap(({ launch }) => launch?.outstanding ?? []);
+  const profiles = [...sent, ...facts.claims.map(({ instance }) => instance)].flatMap(
+    (user) => user?.instanceProfile ?? [],
+  );
+  const templatesInUse = new Set(sent.flatMap(({ templateNames }) => templateNames));
+  const inUse = { templatesInUse, profilesInUse: new Set(profiles) };
+  await chore(context, 'removing unused templates and profiles', () => cleanUpLaunchResources(context, inUse));
+}
+
+/** One chore's failure must not stop the others. The next tick tries it again. */
+async function chore({ log }: Context, what: string, work: () => Promise<unknown>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    log.error(`failed ${what}`, { error: describeError(error) });
+  }
+}

@@ -1,0 +1,148 @@
+/** Required pod affinity and anti-affinity. */
+
+import type { PodAffinity, PodAffinityTerm } from '../../apis/kubernetes/objects.ts';
+import { groupBy } from '../../base/collections.ts';
+import { memo } from '../../base/memo.ts';
+import { podId } from '../../model/cluster/pods.ts';
+import { type Census, type Occupant, type Scope, settledDomain, withOwnLabels } from './census.ts';
+import type { Host } from './hosts.ts';
+
+type PlacesOf = (occupant: Occupant) => readonly string[];
+
+interface Term extends Scope {
+  readonly key: string;
+}
+
+/** Pods with the same required affinity. */
+interface Seekers {
+  readonly keys: readonly string[];
+  /** kube-scheduler counts only a pod that matches all the terms at once. */
+  readonly partners: readonly Occupant[];
+  readonly arrivals: readonly Occupant[];
+}
+
+function required(affinity: PodAffinity | undefined): readonly PodAffinityTerm[] {
+  return affinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
+}
+
+function termsOf(census: Census, { namespace, labels }: Occupant['pod'], affinity: PodAffinity | undefined): Term[] {
+  return required(affinity).map(({ topologyKey, labelSelector, namespaces = [], namespaceSelector, ...keys }) => {
+    const selected = namespaceSelector ? census.namespacesMatching(namespaceSelector) : [];
+    const alike = withOwnLabels(labelSelector, labels, keys.matchLabelKeys);
+    return {
+      key: topologyKey,
+      namespaces: namespaceSelector || namespaces.length > 0 ? [...new Set([...namespaces, ...selected])] : [namespace],
+      selector: withOwnLabels(alike, labels, keys.mismatchLabelKeys, 'NotIn'),
+    };
+  });
+}
+
+/** It binds both ways: a pod may join neither one that it shuns nor one that shuns it. */
+export function* checkAntiAffinity(census: Census): Generator<string> {
+  const groups = census.byRule(
+    ({ affinity }) => required(affinity?.podAntiAffinity).length > 0,
+    (pod) => termsOf(census, pod, pod.shape.affinity?.podAntiAffinity),
+  );
+  for (const { rule, owners } of groups) {
+    const matches = census.matching(rule);
+    const domains = (host: Host): string[] =>
+      [...census.domainsOf(host, rule.key)].filter((domain) => domain !== undefined);
+    // Nodes join in no set order, so the only DaemonSet pods that an arrival is sure to meet are those of its own.
+    yield* clashes(owners, matches, ({ role, host }) =>
+      role === 'daemon' ? [] : domains(host).map((domain) => `${rule.key}=${domain}`),
+    );
+    if (owners.some(isDaemon) || matches.some(isDaemon)) {
+      yield* clashes(owners, matches, ({ host }) => (domains(host).length > 0 ? [host.name] : []));
+    }
+  }
+}
+
+function isDaemon({ role }: Occupant): boolean {
+  return role === 'daemon';
+}
+
+function* clashes(owners: readonly Occupant[], matches: readonly Occupant[], placesOf: PlacesOf): Generator<string> {
+  const shunning = byPlace(owners, placesOf);
+  for (const [place, shunned] of byPlace(matches, placesOf)) {
+    const here = shunning.get(place) ?? [];
+    const pair = arrivalBeside(here, shunned) ?? arrivalBeside(shunned, here);
+    if (pair) yield `${pair.map(({ pod }) => podId(pod)).join(' and ')} may share ${place}, against anti-affinity`;
+  }
+}
+
+function byPlace(occupants: readonly Occupant[], placesOf: PlacesOf): Map<string, Occupant[]> {
+  const groups = new Map<string, Occupant[]>();
+  for (const occupant of occupants.filter(({ terminating }) => !terminating)) {
+    for (const place of placesOf(occupant)) memo(groups, place, () => []).push(occupant);
+  }
+  return groups;
+}
+
+function arrivalBeside(some: readonly Occupant[], others: readonly Occupant[]): Occupant[] | undefined {
+  // The first arrival may be the only one of `others`, and then the second is beside it.
+  for (const arrival of some.filter(({ role }) => role === 'arrival').slice(0, 2)) {
+    const other = others.find((occupant) => occupant !== arrival);
+    if (other) return [arrival, other];
+  }
+  return undefined;
+}
+
+/** Binds pods in rounds, each once its partner is bound, so that pods which only wait for each other are found out. */
+export function* checkAffinity(census: Census): Generator<string> {
+  const groups = seekersIn(census);
+  const waiting = new Set(groups.flatMap(({ arrivals }) => arrivals));
+  const bindAll = (): void => {
+    for (let before = -1; before !== waiting.size; ) {
+      before = waiting.size;
+      for (const group of groups) bindBesidePartners(census, group, waiting);
+    }
+  };
+  bindAll();
+  for (const group of groups) {
+    const founder = founderOf(census, group, waiting);
+    if (founder && waiting.delete(founder)) bindAll();
+  }
+  for (const { pod, host } of waiting) yield `${podId(pod)} has no pod to meet its affinity near ${host.name}`;
+}
+
+function seekersIn(census: Census): Seekers[] {
+  const groups = census.byRule(
+    ({ affinity }) => required(affinity?.podAffinity).length > 0,
+    (pod) => [termsOf(census, pod, pod.shape.affinity?.podAffinity)],
+  );
+  return groups.flatMap(({ rule: terms, owners }) => {
+    const arrivals = owners.filter(({ role }) => role === 'arrival');
+    if (arrivals.length === 0) return [];
+    const matches = groupBy(
+      terms.flatMap((term) => census.matching(term)),
+      (occupant) => occupant,
+    );
+    const partners = [...matches].filter(([, times]) => times.length === terms.length).map(([occupant]) => occupant);
+    return [{ keys: terms.map(({ key }) => key), partners, arrivals }];
+  });
+}
+
+function bindBesidePartners(census: Census, { keys, partners, arrivals }: Seekers, waiting: Set<Occupant>): void {
+  const unbound = arrivals.filter((arrival) => waiting.has(arrival));
+  if (unbound.length === 0) return;
+  const hosts = new Set(partners.filter((partner) => !waiting.has(partner)).map(({ host }) => host));
+  const tests = keys.map((key) => {
+    const held = new Set([...hosts].map((host) => settledDomain(census.domainsOf(host, key))));
+    return (host: Host) =>
+      [...census.domainsOf(host, key)].every((domain) => domain !== undefined && (hosts.has(host) || held.has(domain)));
+  });
+  for (const arrival of unbound) if (tests.every((isNear) => isNear(arrival.host))) waiting.delete(arrival);
+}
+
+/** While no partner runs anywhere, a pod that matches its own terms may go first. */
+function founderOf(
+  census: Census,
+  { keys, partners, arrivals }: Seekers,
+  waiting: ReadonlySet<Occupant>,
+): Occupant | undefined {
+  const hasKey = (host: Host) => (key: string) => !census.domainsOf(host, key).has(undefined);
+  if (partners.some(({ role, host, terminating }) => role === 'resident' && !terminating && keys.some(hasKey(host))))
+    return undefined;
+  const matching = new Set(partners);
+  return arrivals.find((arrival) => waiting.has(arrival) && matching.has(arrival) && keys.every(hasKey(arrival.host)));
+}

@@ -1,0 +1,128 @@
+/**
+ * A PDB lets its pods go a few at a time, and the next only once their successors run. A successor that cannot be
+ * scheduled beside the pods that have not left yet therefore stops the drain for good. This plays a drain in those waves.
+ */
+
+import { groupBy } from '../../base/collections.ts';
+import { evictionVerdict } from '../../model/cluster/eviction.ts';
+import type { DisruptionBudget, Pod } from '../../model/cluster/model.ts';
+import { isEvictedByDrain, podId } from '../../model/cluster/pods.ts';
+import type { Placement, PlanInput } from '../../model/plan.ts';
+import { capByRealHosts } from '../planning/last-resorts.ts';
+import { indexOf } from '../scheduling/cluster-index.ts';
+import type { Demand } from '../scheduling/demands.ts';
+import { hasPlaceFor, testForNow } from '../scheduling/host-fit.ts';
+import type { Host } from '../scheduling/hosts.ts';
+import { OfferIndex } from '../scheduling/offer-sets.ts';
+import { loosestDemand, type PlanState, planStateFor, putOnHost } from '../scheduling/plan-state.ts';
+import { classify, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';
+import { requiredAntiAffinity } from '../scheduling/pod-selectors.ts';
+import type { SearchBlocker } from './model.ts';
+
+type Destination = Pick<Placement, 'pod' | 'target'>;
+
+/** `input` has the evicted pods, and new nodes as if in flight. Each pod goes to its destination if it is allowed to. */
+export function deadlockRefusal(input: PlanInput, destinations: readonly Destination[]): SearchBlocker | undefined {
+  if (!input.pods.some(dependsOnOthers)) return undefined;
+  const drain = new Drain(input, destinations);
+  // If all can go at once, the drain ends whatever becomes of them.
+  for (drain.evict(); drain.staying.length > 0; ) {
+    drain.schedule();
+    if (!drain.evict()) return drain.deadlock();
+  }
+  return undefined;
+}
+
+export function hasHardSpread({ shape }: Pod): boolean {
+  return shape.spread.some(({ whenUnsatisfiable }) => whenUnsatisfiable !== 'ScheduleAnyway');
+}
+
+function dependsOnOthers(pod: Pod): boolean {
+  const affinity = pod.shape.affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
+  return hasHardSpread(pod) || affinity.length > 0 || requiredAntiAffinity(pod).length > 0;
+}
+
+class Drain {
+  staying: readonly Pod[];
+  #pending: readonly Pod[] = [];
+  /** By pod, the name of its new host. */
+  readonly #bound = new Map<Pod, string>();
+  readonly #input: PlanInput;
+  readonly #destinations: ReadonlyMap<Pod, string>;
+  readonly #budgets: ReadonlyMap<Pod, DisruptionBudget | undefined>;
+  readonly #offerIndex: OfferIndex;
+
+  constructor(input: PlanInput, destinations: readonly Destination[]) {
+    this.staying = input.pods;
+    this.#input = { ...input, lingering: input.leaving };
+    this.#destinations = new Map(destinations.map(({ pod, target }) => [pod, target]));
+    this.#budgets = new Map(input.pods.map((pod) => [pod, chargedBudget(pod, input.cluster.disruptionBudgets)]));
+    this.#offerIndex = new OfferIndex([], resourcesOf(shapesOf(input.pods)));
+  }
+
+  /** Evicts all that the PDBs allow now, and says whether that was any. Pods that tolerate the taint go with the node. */
+  evict(): boolean {
+    const evictable = this.staying.filter(isEvictedByDrain);
+    const wave = [...groupBy(evictable, (pod) => this.#budgets.get(pod))].flatMap(([budget, pods]) => {
+      if (!budget) return pods;
+      const spent = this.#pending.filter((pod) => this.#budgets.get(pod) === budget).length;
+      return pods.slice(0, Math.max(0, Math.max(1, budget.disruptionsAllowed) - spent));
+    });
+    const going = wave.length === evictable.length ? this.staying : wave;
+    this.staying = this.staying.filter((pod) => !going.includes(pod));
+    this.#pending = [...this.#pending, ...going];
+    return going.length > 0;
+  }
+
+  /** Binds the successors that can be bound, with the staying pods still on their nodes. */
+  schedule(): void {
+    const pods = [...this.#bound.keys(), ...this.#pending];
+    const classes = classify(pods, this.#offerIndex.resources, indexOf(this.#input.cluster));
+    const state = planStateFor({ ...this.#input, pods }, classes, this.#offerIndex);
+    const demands = new Map(classes.flatMap((it) => it.pods.map((pod) => [pod, loosestDemand(state, it)] as const)));
+    const hosts = new Map(state.hosts.map((host) => [host.name, host]));
+    const bind = (pod: Pod, choose: (demand: Demand) => Host | undefined): boolean => {
+      const demand = demands.get(pod);
+      const host = demand && choose(demand);
+      if (!demand || !host) return false;
+      putOnHost(state, host, pod, demand);
+      this.#bound.set(pod, host.name);
+      return true;
+    };
+    for (const [pod, name] of this.#bound) bind(pod, () => hosts.get(name));
+    for (let before = -1; before !== this.#pending.length; ) {
+      before = this.#pending.length;
+      this.#pending = this.#pending.filter((pod) => !bind(pod, (demand) => this.#choose(state, pod, demand)));
+    }
+  }
+
+  deadlock(): SearchBlocker | undefined {
+    const holding = new Set(this.staying.map((pod) => this.#budgets.get(pod)));
+    // A pod that lacks only room is given a new node.
+    const stuck = this.#pending.filter((pod) => this.#budgets.get(pod) && holding.has(this.#budgets.get(pod)));
+    const pod = this.#pending.some(dependsOnOthers) ? stuck[0] : undefined;
+    const budget = pod && this.#budgets.get(pod);
+    if (!pod || !budget) return undefined;
+    return {
+      reason: 'PodsHaveNoPlace',
+      message: `The drain would never end: pod ${podId(pod)} could not be scheduled until others have left the node, by its pod affinity, anti-affinity or topology spread, and PDB ${podId(budget)} would hold those until it runs.`,
+    };
+  }
+
+  /** Its own destination, else that of a pod like it, else any. */
+  #choose(state: PlanState, pod: Pod, demand: Demand): Host | undefined {
+    capByRealHosts(state, demand);
+    const isAllowedNow = testForNow(pod, demand, state.input.cluster);
+    const feasible = state.openHosts.filter((host) => hasPlaceFor(demand, host) && isAllowedNow(host));
+    const alike = this.#input.pods.filter(({ shape }) => shape.id === pod.shape.id);
+    const preferred = [pod, ...alike].map((each) => this.#destinations.get(each));
+    const name = preferred.find((target) => feasible.some((host) => host.name === target));
+    return feasible.find((host) => host.name === name) ?? feasible[0];
+  }
+}
+
+/** A pod that is still starting will be running by the time that the replacements are up. */
+function chargedBudget(pod: Pod, budgets: readonly DisruptionBudget[]): DisruptionBudget | undefined {
+  const verdict = evictionVerdict(pod.starting ? { ...pod, starting: undefined, ready: true } : pod, budgets);
+  return 'budget' in verdict ? verdict.budget : undefined;
+}

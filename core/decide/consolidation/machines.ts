@@ -1,0 +1,72 @@
+/** What a planned node will be once it has joined. */
+
+import { LABEL } from '../../apis/kubernetes/names.ts';
+import { mapAmounts } from '../../apis/kubernetes/resources.ts';
+import { memo } from '../../base/memo.ts';
+import type { InstanceType, Offering } from '../../model/instance-type.ts';
+import type { InFlightNode, PlannedNode, Pool } from '../../model/plan.ts';
+
+const typesByName = new WeakMap<readonly InstanceType[], Map<string, InstanceType>>();
+
+function poolOf({ nodePool }: PlannedNode, pools: readonly Pool[]): Pool | undefined {
+  return pools.find(({ manifest }) => manifest.metadata.name === nodePool);
+}
+
+/** The types of its options, cheapest first. */
+export function typesOf(node: PlannedNode, pools: readonly Pool[]): InstanceType[] {
+  const all = poolOf(node, pools)?.instanceTypes ?? [];
+  const types = memo(typesByName, all, () => new Map(all.map((type) => [type.name, type])));
+  return node.options.flatMap(({ instanceType }) => types.get(instanceType) ?? []);
+}
+
+export function isSpot({ options }: PlannedNode): boolean {
+  return options[0]?.offerings[0]?.capacityType === 'spot';
+}
+
+/** As its first option. A node whose pool or type has gone has no room. */
+export function machineOf(name: string, node: PlannedNode, pools: readonly Pool[]): InFlightNode {
+  const [type] = typesOf(node, pools);
+  const choice = node.options[0]?.offerings[0];
+  const offering = type?.offerings.find(
+    ({ zone, capacityType, reservation }) =>
+      zone === choice?.zone && capacityType === choice.capacityType && reservation?.id === choice.reservationId,
+  );
+  const joined = { [LABEL.hostname]: name, [LABEL.registered]: 'true', [LABEL.initialized]: 'true' };
+  return {
+    claimName: name,
+    launched: true,
+    labels: { ...node.labels, ...type?.labels, ...offering?.labels, ...joined },
+    taints: poolOf(node, pools)?.manifest.spec.template.spec.taints ?? [],
+    allocatable: type?.allocatable ?? {},
+    planned: [],
+  };
+}
+
+/** The nodes of a move as a replay may count on them. */
+export function assuredMachinesOf(nodes: readonly PlannedNode[], pools: readonly Pool[]): InFlightNode[] {
+  return nodes.map((node, index) => assuredMachineOf(`(launch ${index})`, node, pools));
+}
+
+/** EC2 picks among spot options by spare capacity too, so only the room that all of them have can be counted on. */
+function assuredMachineOf(name: string, node: PlannedNode, pools: readonly Pool[]): InFlightNode {
+  const machine = machineOf(name, node, pools);
+  if (!isSpot(node)) return machine;
+  const types = typesOf(node, pools);
+  const least = (_: number, resource: string) => Math.min(...types.map((type) => type.allocatable[resource] ?? 0));
+  return { ...machine, allocatable: mapAmounts(machine.allocatable, least) };
+}
+
+/** The pools, once these nodes have taken their places in capacity reservations. */
+export function withoutReservedSlots(pools: readonly Pool[], nodes: readonly PlannedNode[]): readonly Pool[] {
+  const taken = nodes.flatMap(({ options }) => options[0]?.offerings[0]?.reservationId ?? []);
+  if (taken.length === 0) return pools;
+  const reduced = (offering: Offering): Offering => {
+    if (!offering.reservation) return offering;
+    const { id, freeCount } = offering.reservation;
+    return { ...offering, reservation: { id, freeCount: freeCount - taken.filter((used) => used === id).length } };
+  };
+  return pools.map((pool) => ({
+    ...pool,
+    instanceTypes: pool.instanceTypes.map((type) => ({ ...type, offerings: type.offerings.map(reduced) })),
+  }));
+}

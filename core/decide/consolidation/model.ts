@@ -1,0 +1,92 @@
+/** What the consolidation search takes and gives. The controller and `tenon plan --consolidate` both ask through it. */
+
+import type { Resources } from '../../apis/kubernetes/resources.ts';
+import type { Node, Pod } from '../../model/cluster/model.ts';
+import type { CapacityType } from '../../model/instance-type.ts';
+import type { Placement, PlanInput, PlannedNode } from '../../model/plan.ts';
+import type { Settings } from '../../model/settings.ts';
+
+/** A node that nothing but the budgets keeps from being removed. */
+export interface Candidate {
+  readonly node: Node;
+  readonly nodePool: string;
+  /** Dollars an hour. A node without a price is never consolidated. */
+  readonly price: number | undefined;
+  readonly capacityType: CapacityType;
+  /** What it counts against limits. */
+  readonly charge: Resources;
+  /** Its movable pods. */
+  readonly pods: readonly Pod[];
+  readonly policy: 'WhenEmpty' | 'WhenEmptyOrUnderutilized' | 'Balanced';
+}
+
+/** Sums over all of a pool's nodes, candidates or not. */
+export interface PoolTotals {
+  readonly price: number;
+  /** Of `disruptionCost`. */
+  readonly disruptionCost: number;
+}
+
+export type ConsolidationSettings = Pick<
+  Settings,
+  'featureGates' | 'consolidationMinSaving' | 'consolidationMinSavingPerPod' | 'consolidationMinSavingFraction'
+>;
+
+export interface SearchInput {
+  /** Its `pods` are those that need a place already. Its `closed` nodes take no evicted pod. */
+  readonly base: PlanInput;
+  readonly candidates: readonly Candidate[];
+  /** How many more nodes each pool's budgets let go. A pool that is absent lets none. */
+  readonly allowed: ReadonlyMap<string, number>;
+  /** Needed only for `Balanced` pools. */
+  readonly poolTotals: ReadonlyMap<string, PoolTotals>;
+  readonly settings: ConsolidationSettings;
+  /** From the previous search, or 0. */
+  readonly cursor: number;
+}
+
+export interface ProposedMove {
+  readonly remove: readonly Candidate[];
+  /** Whichever of their options are launched, they cost less in all than the nodes removed. */
+  readonly newNodes: readonly PlannedNode[];
+  /** The evicted pods that go to nodes that exist. */
+  readonly placements: readonly Placement[];
+  /** Dollars an hour, if each new node gets its first option. */
+  readonly saving: number;
+  readonly evictions: number;
+  readonly message: string;
+}
+
+export type SearchBlockerReason =
+  | 'PolicyWhenEmpty'
+  | 'UnknownPrice'
+  | 'BudgetSpent'
+  | 'PodsHaveNoPlace'
+  | 'NoCheaperNode'
+  | 'SavingTooSmall'
+  | 'SpotToSpotDisabled'
+  | 'TooFewSpotTypes'
+  | 'BalancedScoreTooLow'
+  | 'SchedulerWouldStrand'
+  | 'MoveTooLarge'
+  | 'PlanFailedCheck'
+  | 'TakesMovedPods'
+  | 'AwaitsOtherMoves'
+  | 'NotYetConsidered';
+
+/** Why a node stays. */
+export interface SearchBlocker {
+  readonly reason: SearchBlockerReason;
+  readonly message: string;
+}
+
+export interface SearchResult {
+  /** Best first. They remove different nodes, and can run together. */
+  readonly moves: readonly ProposedMove[];
+  /** By node name, for every candidate that no move removes. */
+  readonly blockers: ReadonlyMap<string, SearchBlocker>;
+  /** For the next search. */
+  readonly cursor: number;
+  /** False if the search stopped before the end of its round of the nodes, so that another search of the same cluster may find more. */
+  readonly complete: boolean;
+}

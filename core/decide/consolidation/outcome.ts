@@ -1,0 +1,110 @@
+/** The cluster as it will be after a change, so that the next move is planned against it. */
+
+import { mapAmounts, type Resources } from '../../apis/kubernetes/resources.ts';
+import type { Cluster, Node, Pod } from '../../model/cluster/model.ts';
+import { podId } from '../../model/cluster/pods.ts';
+import type { InFlightNode, Placement, PlanInput, PlannedNode } from '../../model/plan.ts';
+import { planNodes } from '../planning/plan-nodes.ts';
+import { daemonSetsFor } from '../scheduling/daemons.ts';
+import { machineOf, withoutReservedSlots } from './machines.ts';
+import type { ProposedMove } from './model.ts';
+import { withoutNodes } from './simulate.ts';
+import { sumOf } from './worth.ts';
+
+export interface Change {
+  readonly removed: ReadonlySet<string>;
+  readonly added: readonly InFlightNode[];
+  readonly placements: readonly Pick<Placement, 'pod' | 'target'>[];
+}
+
+/** A situation in which no pod needs a place, and nothing is in flight. */
+export interface Prospect {
+  readonly base: PlanInput;
+  /** Nodes that are about to be given pods. */
+  readonly receiving: ReadonlySet<string>;
+}
+
+export function changedCluster(cluster: Cluster, { removed, added, placements }: Change): Cluster {
+  const nodeNames = new Map(added.map((machine) => [machine.claimName, nodeNameOf(machine)]));
+  const targets = new Map(placements.map(({ pod, target }) => [podId(pod), nodeNames.get(target) ?? target]));
+  const pods = cluster.pods.flatMap((pod): Pod | never[] => {
+    const nodeName = targets.get(podId(pod));
+    if (nodeName !== undefined) return { ...pod, nodeName, unschedulable: false, deletedAt: undefined };
+    return removed.has(pod.nodeName ?? '') ? [] : pod;
+  });
+  const replaced = new Set(nodeNames.values());
+  const nodes = cluster.nodes.filter(({ name }) => !removed.has(name) && !replaced.has(name));
+  const daemons = added.flatMap((machine) => (machine.nodeName ? [] : daemonPodsOf(machine, cluster)));
+  return { ...cluster, nodes: [...nodes, ...added.map(nodeOf)], pods: [...pods, ...daemons] };
+}
+
+/** The pods that need a place already come first: they take their room, and their share of the limits. */
+export function prospectOf(base: PlanInput): Prospect {
+  if (base.pods.length === 0 && base.inFlight.length === 0) return { base, receiving: new Set() };
+  const plan = planNodes({ ...base, closed: undefined });
+  const coming = base.inFlight.filter(({ nodeName, claimName }) => !base.leaving.has(nodeName ?? claimName));
+  const prospect = { base: { ...base, pods: [], inFlight: [] }, receiving: new Set<string>() };
+  return after(prospect, { ...plan, remove: [] }, coming);
+}
+
+export function afterMove(prospect: Prospect, move: ProposedMove): Prospect {
+  return after(prospect, move, []);
+}
+
+/** Nodes that have yet to join are closed: another move must not depend on their launch. */
+function after(
+  { base, receiving }: Prospect,
+  { remove, newNodes, placements }: Pick<ProposedMove, 'remove' | 'newNodes' | 'placements'>,
+  coming: readonly InFlightNode[],
+): Prospect {
+  const closed = base.closed ?? new Set();
+  const nameOf = (index: number) => `(new node ${closed.size + index})`;
+  const added = [...coming, ...newNodes.map((node, index) => machineOf(nameOf(index), node, base.pools))];
+  const onNew = newNodes.flatMap(({ pods }, index) => pods.map((pod) => ({ pod, target: nameOf(index) })));
+  const removed = new Set(remove.map(({ node }) => node.name));
+  const { pools, headroom } = withoutNodes(base, remove);
+  return {
+    base: {
+      ...base,
+      cluster: changedCluster(base.cluster, { removed, added, placements: [...placements, ...onNew] }),
+      pools: withoutReservedSlots(pools, newNodes).map((pool) => {
+        const own = newNodes.filter(({ nodePool }) => nodePool === pool.manifest.metadata.name);
+        return { ...pool, headroom: charged(pool.headroom, own) };
+      }),
+      headroom: charged(headroom, newNodes),
+      closed: new Set([...closed, ...added.map(nodeNameOf)]),
+    },
+    receiving: new Set([...receiving, ...placements.map(({ target }) => target)]),
+  };
+}
+
+export function charged(headroom: Resources, nodes: readonly PlannedNode[]): Resources {
+  return mapAmounts(headroom, (room, resource) => room - sumOf(nodes, ({ charge }) => charge[resource] ?? 0));
+}
+
+function nodeNameOf({ nodeName, claimName }: InFlightNode): string {
+  return nodeName ?? claimName;
+}
+
+function nodeOf(machine: InFlightNode): Node {
+  const { labels, taints, allocatable } = machine;
+  const name = nodeNameOf(machine);
+  const conditions = [{ type: 'Ready', status: 'True' }] as const;
+  const blank = { annotations: {}, finalizers: [], cordoned: false, createdAt: 0 };
+  return { ...blank, name, uid: name, labels, taints, capacity: allocatable, allocatable, conditions };
+}
+
+function daemonPodsOf({ claimName, labels, taints }: InFlightNode, cluster: Cluster): Pod[] {
+  return daemonSetsFor(cluster, labels, taints).map((daemonSet) => ({
+    ...daemonSet,
+    name: `${daemonSet.name}-${claimName}`,
+    uid: `${podId(daemonSet)}-${claimName}`,
+    owner: { kind: 'DaemonSet', name: daemonSet.name },
+    nodeName: claimName,
+    volumeClaims: [],
+    unschedulable: false,
+    finished: false,
+    ready: true,
+    createdAt: 0,
+  }));
+}

@@ -1,0 +1,31 @@
+/** Checks a move again on a newer view of the cluster, without searching. */
+
+import type { PlanInput } from '../../model/plan.ts';
+import { assuredMachinesOf } from './machines.ts';
+import type { ProposedMove, SearchBlocker } from './model.ts';
+import { charged, prospectOf } from './outcome.ts';
+import { simulateScheduler } from './scheduler-model.ts';
+import { type Removable, withoutNodes } from './simulate.ts';
+
+/**
+ * Why the move would no longer come true. `remove` holds the nodes' pods as they are now. New nodes that have joined
+ * the cluster already are left out of `newNodes`.
+ */
+export function recheckMove(
+  now: PlanInput,
+  { remove, newNodes }: Pick<ProposedMove, 'newNodes'> & { readonly remove: readonly Removable[] },
+): SearchBlocker | undefined {
+  const { base } = prospectOf({ ...now, leaving: new Set([...now.leaving, ...remove.map(({ node }) => node.name)]) });
+  const { pools, headroom } = withoutNodes(base, remove);
+  const shares = [
+    { headroom, nodes: newNodes },
+    ...pools.map((pool) => ({ ...pool, nodes: newNodes.filter((it) => it.nodePool === pool.manifest.metadata.name) })),
+  ];
+  for (const share of shares) {
+    const left = charged(share.headroom, share.nodes);
+    // A limit that is overdrawn already stops the move only if the move adds to it.
+    const limit = Object.keys(left).find((name) => (left[name] ?? 0) < Math.min(0, share.headroom[name] ?? 0));
+    if (limit) return { reason: 'PodsHaveNoPlace', message: `Its replacements no longer fit the limit on ${limit}.` };
+  }
+  return simulateScheduler(base, remove, assuredMachinesOf(newNodes, base.pools)).refusal;
+}

@@ -1,0 +1,156 @@
+/** kube-scheduler knows nothing of a plan. This puts the evicted pods where it would, to see whether all find a node. */
+
+import { compareText, groupBy } from '../../base/collections.ts';
+import { memo } from '../../base/memo.ts';
+import type { Cluster, Pod } from '../../model/cluster/model.ts';
+import { podId } from '../../model/cluster/pods.ts';
+import type { InFlightNode, Placement, PlanInput } from '../../model/plan.ts';
+import { indexOf } from '../scheduling/cluster-index.ts';
+import type { Demand } from '../scheduling/demands.ts';
+import { suits, testForNow } from '../scheduling/host-fit.ts';
+import { OfferIndex } from '../scheduling/offer-sets.ts';
+import { type PlanState, planStateFor, putOnHost } from '../scheduling/plan-state.ts';
+import { classify, type PodClass, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';
+import { keepsDisks } from '../scheduling/shared-disks.ts';
+import { fits, toVector } from '../scheduling/vectors.ts';
+import { type Arrival, arrivalsFrom } from './arrivals.ts';
+import { deadlockRefusal } from './deadlock.ts';
+import type { SearchBlocker } from './model.ts';
+import { familyOf, resourceScore, type ScoredNode, Siblings, scoredNodeOf } from './scoring.ts';
+import { type Removable, withoutNodes } from './simulate.ts';
+
+export interface SchedulerOutcome {
+  /** Where the pods go if they arrive in the likeliest order. Empty if one is stranded. */
+  readonly placements: readonly Placement[];
+  /** A pod for which some order leaves no node. */
+  readonly stranded?: Pod;
+  /** Why the nodes must stay: for that pod, or because the drain would never end. */
+  readonly refusal?: SearchBlocker;
+  /** How many orders were tried. */
+  readonly orders: number;
+}
+
+const families = new WeakMap<Cluster, Map<string | undefined, Pod[]>>();
+
+/** `base` has no pods of its own to place, and nothing in flight. Room must be left for another pod like `spare`. */
+export function simulateScheduler(
+  base: PlanInput,
+  remove: readonly Removable[],
+  added: readonly InFlightNode[],
+  spare?: Pod,
+): SchedulerOutcome {
+  const input = { ...withoutNodes(base, remove), inFlight: added };
+  const resources = resourcesOf(shapesOf(input.pods));
+  const classes = classify(input.pods, resources, indexOf(input.cluster));
+  const classOf = new Map(classes.flatMap((podClass) => podClass.pods.map((pod) => [pod, podClass] as const)));
+  // With nothing on offer, the only topology domains are those that have a node, as for kube-scheduler.
+  const offerIndex = new OfferIndex([], resources);
+  const byName = remove.toSorted((a, b) => compareText(a.node.name, b.node.name));
+  const arrivals = arrivalsFrom(
+    byName.map(({ pods }) => pods),
+    input.cluster.disruptionBudgets,
+  );
+  let placements: readonly Placement[] = [];
+  for (const [index, arrival] of arrivals.entries()) {
+    const state = planStateFor(input, classes, offerIndex);
+    const [failed] = new Scheduler(state, classOf, arrival).run();
+    const stranded = failed ?? (spare && !hasRoomFor(spare, state) ? spare : undefined);
+    if (stranded) return { placements: [], stranded, refusal: strandingBlocker(stranded), orders: index + 1 };
+    placements = state.placements;
+  }
+  return { placements, refusal: deadlockRefusal(input, placements), orders: arrivals.length };
+}
+
+function strandingBlocker(pod: Pod): SearchBlocker {
+  const message = `Its pods fit elsewhere on paper, but kube-scheduler's own choices could leave pod ${podId(pod)} without a node.`;
+  return { reason: 'SchedulerWouldStrand', message };
+}
+
+function hasRoomFor({ shape }: Pod, { hosts, offerIndex }: PlanState): boolean {
+  const size = toVector(shape.requests, offerIndex.resources);
+  return hosts.some(({ open, room }) => open && fits(size, room));
+}
+
+class Scheduler {
+  readonly #state: PlanState;
+  readonly #classOf: ReadonlyMap<Pod, PodClass>;
+  readonly #arrival: Arrival;
+  readonly #scoredNodes: readonly ScoredNode[];
+  readonly #siblings = new Siblings();
+  /** Those that suit a demand, and had room when it was last asked. */
+  readonly #roomy = new Map<Demand, readonly ScoredNode[]>();
+
+  constructor(state: PlanState, classOf: ReadonlyMap<Pod, PodClass>, arrival: Arrival) {
+    const { cluster, inFlight, leaving } = state.input;
+    const sizes = new Map(cluster.nodes.map(({ name, allocatable }) => [name, allocatable]));
+    for (const { claimName, allocatable } of inFlight) sizes.set(claimName, allocatable);
+    this.#state = state;
+    this.#classOf = classOf;
+    this.#arrival = arrival;
+    const staying = state.hosts.filter(({ name }) => !leaving.has(name));
+    this.#scoredNodes = staying.map((host) => scoredNodeOf(host, sizes.get(host.name) ?? {}));
+    if (arrival.choosy) this.#meetSiblings(cluster);
+  }
+
+  /** A pod that fails is tried again once others are bound. Returns those that never find a node. */
+  run(): readonly Pod[] {
+    for (let left = this.#arrival.pods; ; ) {
+      const failed = left.filter((pod) => !this.#bind(pod));
+      if (failed.length === 0 || failed.length === left.length) return failed;
+      left = failed;
+    }
+  }
+
+  #meetSiblings(cluster: Cluster): void {
+    const byFamily = memo(families, cluster, () => groupBy(cluster.pods, familyOf));
+    const scoredByNode = new Map(
+      this.#scoredNodes.map((scoredNode) => [scoredNode.host.nodeName ?? scoredNode.host.name, scoredNode]),
+    );
+    for (const family of new Set(this.#arrival.pods.flatMap((pod) => familyOf(pod) ?? []))) {
+      for (const pod of byFamily.get(family) ?? []) {
+        const scoredNode = scoredByNode.get(pod.nodeName ?? '');
+        if (scoredNode) this.#siblings.add(pod, scoredNode);
+      }
+    }
+  }
+
+  #bind(pod: Pod): boolean {
+    const podClass = this.#classOf.get(pod);
+    const demands = (podClass && this.#state.demands.get(podClass)) ?? [];
+    for (const demand of this.#arrival.choosy ? demands : demands.slice(-1)) {
+      const feasible = this.#feasible(pod, demand);
+      // kube-scheduler may choose any of these, and a pod away from its shared disk never starts.
+      if (feasible.some(({ host }) => !keepsDisks(demand, host.neighbours))) return false;
+      const scoredNode = this.#best(pod, demand, feasible);
+      if (!scoredNode) continue;
+      putOnHost(this.#state, scoredNode.host, pod, demand);
+      if (this.#arrival.choosy) this.#siblings.add(pod, scoredNode);
+      return true;
+    }
+    return false;
+  }
+
+  #feasible(pod: Pod, demand: Demand): readonly ScoredNode[] {
+    const { podClass, onHost } = demand;
+    const hasRoom = ({ host }: ScoredNode) => host.open && fits(podClass.size, host.room);
+    const roomy =
+      this.#roomy.get(demand)?.filter(hasRoom) ??
+      this.#scoredNodes.filter((it) => hasRoom(it) && suits(demand, it.host));
+    this.#roomy.set(demand, roomy);
+    const isAllowedNow = testForNow(pod, demand, this.#state.input.cluster);
+    return roomy.filter(({ host }) => host.neighbours.admits(onHost) && isAllowedNow(host));
+  }
+
+  #best(pod: Pod, { podClass }: Demand, feasible: readonly ScoredNode[]): ScoredNode | undefined {
+    const spreadScore = this.#siblings.scorer(pod, feasible);
+    let best: ScoredNode | undefined;
+    let highest = Number.NEGATIVE_INFINITY;
+    for (const scoredNode of feasible) {
+      const score = resourceScore(scoredNode, podClass.size) + spreadScore(scoredNode);
+      if (score <= highest) continue;
+      best = scoredNode;
+      highest = score;
+    }
+    return best;
+  }
+}

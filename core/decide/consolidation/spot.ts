@@ -1,0 +1,42 @@
+/** Karpenter's guards against trading spot nodes for ever cheaper ones that are ever likelier to be interrupted. */
+
+import type { PlannedNode, Pool } from '../../model/plan.ts';
+import { SPOT_TYPES } from '../scheduling/choice.ts';
+import { minValuesRefusal, withOptions } from './fallbacks.ts';
+import { isSpot } from './machines.ts';
+import type { Candidate, ConsolidationSettings, SearchBlocker } from './model.ts';
+
+export function isAllSpot(group: readonly Candidate[]): boolean {
+  return group.every(({ capacityType }) => capacityType === 'spot');
+}
+
+export function gateRefusal(
+  group: readonly Candidate[],
+  newNodes: readonly PlannedNode[],
+  { featureGates }: ConsolidationSettings,
+): SearchBlocker | undefined {
+  if (featureGates.SpotToSpotConsolidation || !isAllSpot(group) || !newNodes.some(isSpot)) return undefined;
+  const message = "SpotToSpotConsolidation is disabled, can't replace a spot node with a spot node.";
+  return { reason: 'SpotToSpotDisabled', message };
+}
+
+/** A merge is exempt from the 15-type rule, since it cannot be repeated for ever. */
+export function needsSpotTypes(group: readonly Candidate[], newNodes: readonly PlannedNode[]): boolean {
+  return isAllSpot(group) && newNodes.length >= group.length;
+}
+
+export function spotTypesRefusal(newNodes: readonly PlannedNode[]): SearchBlocker | undefined {
+  const fewest = Math.min(...newNodes.filter(isSpot).map(({ options }) => options.length));
+  if (fewest >= SPOT_TYPES) return undefined;
+  const message = `SpotToSpotConsolidation requires ${SPOT_TYPES} cheaper instance type options than the current candidate to consolidate, got ${fewest}.`;
+  return { reason: 'TooFewSpotTypes', message };
+}
+
+/** A node launched from the 15 cheapest types has fewer than 15 below it, so it stays. `minValues` may need more. */
+export function withCheapestSpotTypes(node: PlannedNode, pools: readonly Pool[]): PlannedNode {
+  for (let count = SPOT_TYPES; isSpot(node) && count < node.options.length; count++) {
+    const fewer = withOptions(node, node.options.slice(0, count), pools);
+    if (!minValuesRefusal(fewer, pools)) return fewer;
+  }
+  return node;
+}

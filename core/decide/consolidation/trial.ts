@@ -1,0 +1,107 @@
+/** Tries to remove one group of nodes: plans for their pods, and judges the plan by every rule that a move must meet. */
+
+import { countOf } from '../../base/count.ts';
+import { formatRate } from '../../base/money.ts';
+import { NODE_COUNT, type Plan, type PlanInput } from '../../model/plan.ts';
+import { cheaperThan, minValuesRefusal } from './fallbacks.ts';
+import type { ProposedMove, SearchBlocker, SearchInput } from './model.ts';
+import { placeRefusal, withoutNodes } from './simulate.ts';
+import { planWithSlack } from './slack.ts';
+import { gateRefusal, isAllSpot, needsSpotTypes, spotTypesRefusal, withCheapestSpotTypes } from './spot.ts';
+import {
+  balancedRefusal,
+  evictionsOf,
+  launchPrice,
+  type PricedCandidate,
+  priceOf,
+  savingRefusal,
+  sumOf,
+} from './worth.ts';
+
+/** A move is stored in one DynamoDB transaction, in which each node takes this many of the items. */
+const MAX_ITEMS = 90;
+const ITEMS_PER_NEW_NODE = 5;
+const ITEMS_PER_REMOVED_NODE = 3;
+/** Tried in turn, until the scheduler's own choices strand no pod. */
+const SLACKS = [0, 0.04, 0.09, 0.16, 0.3];
+/** Of the effort for provisioning. Slack would undo a closer fit. */
+const EFFORT = 0.06;
+/** The scheduler leaves a gap on every node, so a group of more nodes than this is given at most this many new ones. */
+const MAX_NEW_NODES = 5;
+
+const UNPLACED: SearchBlocker = { reason: 'PodsHaveNoPlace', message: 'Its pods have no other place.' };
+
+export interface Trial extends Pick<SearchInput, 'base' | 'settings' | 'poolTotals'> {
+  /** Why the scheduler might leave a pod without a node. */
+  readonly strandedBy: (move: ProposedMove) => SearchBlocker | undefined;
+  /** Told of each plan that is made. */
+  readonly onPlan: (input: PlanInput) => void;
+}
+
+export function tryRemoving(group: readonly PricedCandidate[], trial: Trial): ProposedMove | SearchBlocker {
+  const input = questionFor(group, trial.base);
+  const failed = new Set<string>();
+  let stranded: SearchBlocker | undefined;
+  for (const slack of SLACKS) {
+    trial.onPlan(input);
+    const outcome = judge(group, planWithSlack(input, slack), trial);
+    if ('reason' in outcome) return stranded ?? outcome;
+    // The scheduler sees only the machines, so the same ones would fail in the same way.
+    const machines = JSON.stringify(outcome.newNodes.map(({ options }) => options[0]));
+    if (failed.has(machines)) continue;
+    stranded = trial.strandedBy(outcome);
+    if (!stranded) return outcome;
+    failed.add(machines);
+  }
+  return stranded ?? UNPLACED;
+}
+
+function questionFor(group: readonly PricedCandidate[], base: PlanInput): PlanInput {
+  // The 15-type rule is about all the types that would hold a lone spot node's pods together.
+  const isLoneSpot = group.length === 1 && isAllSpot(group);
+  const changes = isLoneSpot
+    ? { effort: 0, alternativePriceCap: Number.MAX_VALUE }
+    : { effort: EFFORT * base.options.effort };
+  const input = { ...withoutNodes(base, group), options: { ...base.options, ...changes }, onProgress: undefined };
+  if (group.length <= MAX_NEW_NODES) return input;
+  const nodes = Math.min(MAX_NEW_NODES, input.headroom[NODE_COUNT] ?? MAX_NEW_NODES);
+  return { ...input, headroom: { ...input.headroom, [NODE_COUNT]: nodes } };
+}
+
+function judge(
+  group: readonly PricedCandidate[],
+  plan: Plan,
+  { base, settings, poolTotals }: Trial,
+): ProposedMove | SearchBlocker {
+  const saving = priceOf(group) - sumOf(plan.newNodes, launchPrice);
+  const early =
+    placeRefusal(plan) ??
+    gateRefusal(group, plan.newNodes, settings) ??
+    savingRefusal(group, saving, settings) ??
+    balancedRefusal(group, saving, poolTotals) ??
+    sizeRefusal(group.length, plan.newNodes.length);
+  if (early) return early;
+
+  const cheaper = cheaperThan(priceOf(group), plan.newNodes, base.pools);
+  const isGuarded = needsSpotTypes(group, cheaper);
+  const late =
+    cheaper.map((node) => minValuesRefusal(node, base.pools)).find(Boolean) ??
+    (isGuarded ? spotTypesRefusal(cheaper) : undefined);
+  if (late) return late;
+
+  const newNodes = isGuarded ? cheaper.map((node) => withCheapestSpotTypes(node, base.pools)) : cheaper;
+  const evictions = evictionsOf(group);
+  const message = `Moving ${countOf(evictions, 'pod')} from ${countOf(group.length, 'node')} to ${destinationsOf(plan)} saves ${formatRate(saving)}.`;
+  return { remove: group, newNodes, placements: plan.placements, saving, evictions, message };
+}
+
+function sizeRefusal(removed: number, added: number): SearchBlocker | undefined {
+  if (ITEMS_PER_NEW_NODE * added + ITEMS_PER_REMOVED_NODE * removed <= MAX_ITEMS) return undefined;
+  return { reason: 'MoveTooLarge', message: `Its pods would need ${added} new nodes, which is too many for one move.` };
+}
+
+function destinationsOf({ newNodes, placements }: Plan): string {
+  const types = newNodes.map(({ options }) => options[0]?.instanceType).join(', ');
+  if (types === '') return 'other nodes';
+  return placements.length > 0 ? `other nodes and new ${types}` : `new ${types}`;
+}

@@ -1,0 +1,83 @@
+/** Whether a move's saving is worth the pods that it evicts. */
+
+import { groupBy } from '../../base/collections.ts';
+import { countOf } from '../../base/count.ts';
+import { formatRate } from '../../base/money.ts';
+import type { Pod } from '../../model/cluster/model.ts';
+import type { PlannedNode } from '../../model/plan.ts';
+import type { Candidate, ConsolidationSettings, PoolTotals, SearchBlocker } from './model.ts';
+
+/** Karpenter's figures. */
+const MAX_POD_COST = 10;
+const BALANCED_THRESHOLD = 0.5;
+/** Prices are sums of decimal fractions, so two that should be equal may differ by this much. */
+export const ROUNDING = 1e-9;
+
+export type PricedCandidate = Candidate & { readonly price: number };
+
+/** Karpenter's node cost. A node for which it is 1 counts as empty. */
+export function disruptionCost(pods: readonly Pod[]): number {
+  return pods.reduce((sum, { deletionCost = 0, shape }) => {
+    const cost = 1 + deletionCost / 2 ** 27 + shape.priority / 2 ** 25;
+    return sum + Math.min(MAX_POD_COST, Math.max(0, cost));
+  }, 1);
+}
+
+export function sumOf<T>(items: readonly T[], amountOf: (item: T) => number): number {
+  return items.reduce((sum, item) => sum + amountOf(item), 0);
+}
+
+export function priceOf(group: readonly PricedCandidate[]): number {
+  return sumOf(group, ({ price }) => price);
+}
+
+export function launchPrice({ options }: PlannedNode): number {
+  return options[0]?.offerings[0]?.price ?? Number.POSITIVE_INFINITY;
+}
+
+export function evictionsOf(group: readonly Pick<Candidate, 'pods'>[]): number {
+  return sumOf(group, ({ pods }) => pods.length);
+}
+
+/** The nodes' disruption costs, added up. */
+export function burdenOf(group: readonly Candidate[]): number {
+  return sumOf(group, ({ pods }) => disruptionCost(pods));
+}
+
+export function requiredSaving(group: readonly PricedCandidate[], settings: ConsolidationSettings): number {
+  const forPods = settings.consolidationMinSaving + settings.consolidationMinSavingPerPod * evictionsOf(group);
+  return Math.max(forPods, settings.consolidationMinSavingFraction * priceOf(group));
+}
+
+export function savingRefusal(
+  group: readonly PricedCandidate[],
+  saving: number,
+  settings: ConsolidationSettings,
+): SearchBlocker | undefined {
+  if (saving <= ROUNDING) {
+    const costs = `${formatRate(priceOf(group) - saving)}, against its ${formatRate(priceOf(group))}`;
+    return { reason: 'NoCheaperNode', message: `Can't replace with a cheaper node: room for its pods costs ${costs}.` };
+  }
+  const required = requiredSaving(group, settings);
+  if (saving + ROUNDING >= required) return undefined;
+  const message = `Moving its ${countOf(evictionsOf(group), 'pod')} would save ${formatRate(saving)}, and must save ${formatRate(required)}.`;
+  return { reason: 'SavingTooSmall', message };
+}
+
+/** Across pools, the saving is split by each pool's share of the price. */
+export function balancedRefusal(
+  group: readonly PricedCandidate[],
+  saving: number,
+  poolTotals: ReadonlyMap<string, PoolTotals>,
+): SearchBlocker | undefined {
+  const balanced = group.filter(({ policy }) => policy === 'Balanced');
+  for (const [pool, own] of groupBy(balanced, ({ nodePool }) => nodePool)) {
+    const totals = poolTotals.get(pool);
+    const share = (saving * priceOf(own)) / priceOf(group);
+    const score = totals?.price ? (share / totals.price) * (totals.disruptionCost / burdenOf(own)) : 0;
+    if (score + ROUNDING >= BALANCED_THRESHOLD) continue;
+    const message = `Saving ${formatRate(share)} scores ${score.toFixed(2)} under the Balanced policy, which needs ${BALANCED_THRESHOLD}.`;
+    return { reason: 'BalancedScoreTooLow', message };
+  }
+  return undefined;
+}

@@ -1,0 +1,68 @@
+/** Finds the nodes that have been unhealthy for too long, unless so many are that the fault is unlikely to be theirs. */
+
+import { groupBy } from '../../base/collections.ts';
+import { formatTime, MINUTE_MS } from '../../base/time.ts';
+import type { Cause, Claim } from '../../model/claim.ts';
+import type { Node } from '../../model/cluster/model.ts';
+import { ownPoolOf } from '../../model/cluster/pool-provider.ts';
+import type { DisruptionView } from '../disruption/disruption-view.ts';
+
+const BRAKE_PERCENT = 20;
+const TOLERATED_MS: ReadonlyMap<string, number> = new Map([
+  ['Ready=False', 30 * MINUTE_MS],
+  ['Ready=Unknown', 30 * MINUTE_MS],
+  ['AcceleratedHardwareReady=False', 10 * MINUTE_MS],
+  ['StorageReady=False', 30 * MINUTE_MS],
+  ['NetworkingReady=False', 30 * MINUTE_MS],
+  ['KernelReady=False', 30 * MINUTE_MS],
+  ['ContainerRuntimeReady=False', 30 * MINUTE_MS],
+]);
+
+export interface Ailment {
+  readonly message: string;
+  /** When it has been tolerated for long enough. */
+  readonly dueAt: number;
+}
+
+export interface Repair extends Ailment {
+  readonly claim: Claim;
+  readonly node: Node;
+  /** Why it is held back even when it is due. */
+  readonly brake?: Cause;
+}
+
+/** Every unhealthy node, due or not. */
+export function decideRepairs({ facts, cluster, view }: DisruptionView): Repair[] {
+  if (!facts.settings.featureGates.NodeRepair) return [];
+  return [...groupBy(cluster.nodes, (node) => ownPoolOf(cluster, node))].flatMap(([pool, nodes]) => {
+    const ailing = nodes.flatMap((node) => {
+      const ailment = ailmentOf(node);
+      return ailment ? [{ ...ailment, node }] : [];
+    });
+    const message = `${ailing.length} of the ${nodes.length} nodes of NodePool ${pool} are unhealthy, which is more than ${BRAKE_PERCENT}%.`;
+    const isBraked = ailing.length > Math.ceil((nodes.length * BRAKE_PERCENT) / 100);
+    const brake = isBraked ? { reason: 'NodeRepairBlocked', message } : undefined;
+    return ailing.flatMap((ailment) => {
+      const claim = view.claimOf.get(ailment.node.name);
+      // A drain that is under way is hastened too, unless it is over or past its deadline already.
+      const { deadline = Number.POSITIVE_INFINITY, terminatingAt } = claim?.deletion ?? {};
+      return claim && deadline > facts.now && terminatingAt === undefined ? [{ ...ailment, claim, brake }] : [];
+    });
+  });
+}
+
+/** The unhealthy condition whose time runs out first. */
+export function ailmentOf({ conditions, createdAt }: Node): Ailment | undefined {
+  const ailments = conditions.flatMap(({ type, status, lastTransitionTime }) => {
+    const toleratedMs = TOLERATED_MS.get(`${type}=${status}`);
+    if (toleratedMs === undefined) return [];
+    const since = lastTransitionTime ? Date.parse(lastTransitionTime) : createdAt;
+    return [
+      {
+        message: `The node's condition ${type} has been ${status} since ${formatTime(since)}.`,
+        dueAt: since + toleratedMs,
+      },
+    ];
+  });
+  return ailments.sort((a, b) => a.dueAt - b.dueAt)[0];
+}

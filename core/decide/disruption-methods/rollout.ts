@@ -1,0 +1,89 @@
+/** A pool's drift rollout starts with one node, and stops while new nodes do not become usable. */
+
+import { isTrue, trueCondition } from '../../apis/kubernetes/conditions.ts';
+import type { Condition } from '../../apis/kubernetes/objects.ts';
+import { formatTime, MINUTE_MS } from '../../base/time.ts';
+import { type Claim, isLeaving } from '../../model/claim.ts';
+import { podId } from '../../model/cluster/pods.ts';
+import { isUnderWay, type Move } from '../../model/move.ts';
+import type { Pool } from '../../model/plan.ts';
+import type { Blocker } from '../disruption/blockers.ts';
+import type { DisruptionView } from '../disruption/disruption-view.ts';
+import { rolloutTarget } from '../disruption/drift.ts';
+import { ailingSuccessor } from '../disruption/evicted-pods.ts';
+
+const CONDITION = 'NodesUpToDate';
+const STOPPED = 'RolloutStopped';
+/** A moved pod that is not Ready after this long is reported as the reason for a stop. */
+const POD_START_MS = 5 * MINUTE_MS;
+
+export function rolloutOf(
+  disruptionView: DisruptionView,
+  pool: Pool,
+): NonNullable<Move['rollout']> & { readonly blocker?: Blocker } {
+  const nodePool = pool.manifest.metadata.name;
+  const target = rolloutTarget(pool, disruptionView.facts);
+  const claims = disruptionView.facts.claims.filter((claim) => claim.nodePool === nodePool);
+  const failures = claims.flatMap(({ setback }) => (setback?.target === target ? [setback] : []));
+  const [failure] = failures.sort((a, b) => b.until - a.until);
+  const doubtedAt = Math.max(failure?.at ?? 0, ...claims.map(({ drift }) => drift?.since ?? 0));
+  const canary = !claims.some((claim) => claim.createdAt >= doubtedAt && isUsable(claim, disruptionView));
+  if (failure && failure.until > disruptionView.now && canary) {
+    const message = `${failure.message} The next try is at ${formatTime(failure.until)}.`;
+    return { nodePool, target, canary, blocker: { reason: STOPPED, message, until: failure.until } };
+  }
+  const canaries = disruptionView.facts.moves.filter(
+    ({ rollout }) => rollout?.canary && rollout.nodePool === nodePool && rollout.target === target,
+  );
+  return {
+    nodePool,
+    target,
+    canary,
+    blocker: canaries.map((move) => canaryBlocker(move, disruptionView)).find(Boolean),
+  };
+}
+
+/** Whether a canary's pods are still what the rest of its rollout is waiting for. */
+export function isAwaitedCanary(move: Move, disruptionView: DisruptionView): boolean {
+  const { rollout } = move;
+  const waiting = disruptionView.managedNodes.find(({ claim }) => claim.drift && claim.nodePool === rollout?.nodePool);
+  if (!rollout?.canary || !waiting || rolloutTarget(waiting.pool, disruptionView.facts) !== rollout.target)
+    return false;
+  return ailingSuccessor(move, disruptionView) !== undefined;
+}
+
+/** `holds` is why each node stays, by name. */
+export function rolloutCondition(
+  disruptionView: DisruptionView,
+  pool: Pool,
+  blockers: ReadonlyMap<string, Blocker>,
+): Condition {
+  const managedNodes = disruptionView.managedNodes.filter((managed) => managed.pool === pool);
+  const drifted = managedNodes.filter(({ claim }) => claim.drift);
+  if (drifted.length === 0) return trueCondition(CONDITION);
+  const leaving = drifted.filter(({ claim }) => isLeaving(claim)).length;
+  const progress = `${drifted.length} of ${managedNodes.length} nodes are drifted, and ${leaving} being replaced.`;
+  const unmet = (reason: string, cause = '') =>
+    ({ type: CONDITION, status: 'False', reason, message: `${progress} ${cause}`.trim() }) as const;
+  const { blocker } = rolloutOf(disruptionView, pool);
+  if (blocker?.reason === STOPPED) return unmet(STOPPED, blocker.message);
+  const blocked = drifted.find(({ node }) => blockers.has(node.name))?.node.name;
+  if (leaving > 0 || blocker || !blocked) return unmet('RollingOut', blocker?.message);
+  return unmet('RolloutBlocked', `Node ${blocked} stays. ${blockers.get(blocked)?.message}`);
+}
+
+function isUsable(claim: Claim, { view }: DisruptionView): boolean {
+  return !claim.drift && claim.initializedAt !== undefined && isTrue(view.nodeOf.get(claim.name)?.conditions, 'Ready');
+}
+
+function canaryBlocker(move: Move, disruptionView: DisruptionView): Blocker | undefined {
+  const { now } = disruptionView;
+  const first = `the rollout's first node, ${move.claims.join(', ')}`;
+  const pod = ailingSuccessor(move, disruptionView);
+  if (pod) {
+    const reason = now - pod.createdAt > POD_START_MS ? STOPPED : 'AwaitingCanary';
+    return { reason, message: `Pod ${podId(pod)} has not become Ready since it was moved from ${first}.` };
+  }
+  if (!isUnderWay(move, disruptionView.facts)) return undefined;
+  return { reason: 'AwaitingCanary', message: `The others wait for the replacement of ${first}.` };
+}

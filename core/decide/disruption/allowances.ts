@@ -1,0 +1,70 @@
+/** Counts each pool's nodes for its budgets. Removals are counted from claims, which no snapshot's lag can hide. */
+
+import { isTrue } from '../../apis/kubernetes/conditions.ts';
+import { LABEL } from '../../apis/kubernetes/names.ts';
+import { type Cause, isLeaving } from '../../model/claim.ts';
+import type { Node } from '../../model/cluster/model.ts';
+import { BUDGET_REASON, type MoveReason } from '../../model/move.ts';
+import type { Pool } from '../../model/plan.ts';
+import { type Allowance, allowedDisruptions } from './budgets.ts';
+import type { DisruptionView } from './disruption-view.ts';
+
+interface Census extends Pick<DisruptionView, 'cluster' | 'now'> {
+  readonly facts: Pick<DisruptionView['facts'], 'claims'>;
+  readonly view: Pick<DisruptionView['view'], 'nodeOf' | 'claimOf' | 'leaving'>;
+}
+
+export interface PoolAllowance extends Allowance {
+  /** How many may go if none of them is Ready. The budget counts those already, so only other removals limit them. */
+  readonly allowedIfNotReady: number;
+}
+
+export function allowanceOf(census: Census, { manifest }: Pool, reason: MoveReason): PoolAllowance {
+  const { facts, view, cluster, now } = census;
+  const { name } = manifest.metadata;
+  const stateOf = (node: Node | undefined, isDeleted = false): 'leaving' | 'ready' | 'notReady' => {
+    if (isDeleted || (node && view.leaving.has(node.name))) return 'leaving';
+    return node && isReady(node) ? 'ready' : 'notReady';
+  };
+  // A restored table may have forgotten a removal, which its NodeClaim object still shows.
+  const deleted = new Set(
+    cluster.claimObjects.flatMap((object) => (object.deletedAt === undefined ? [] : object.name)),
+  );
+  const claimed = facts.claims
+    .filter((claim) => claim.nodePool === name && claim.initializedAt !== undefined)
+    .filter(({ deletion }) => deletion?.terminatingAt === undefined)
+    .map((claim) => stateOf(view.nodeOf.get(claim.name), isLeaving(claim) || deleted.has(claim.name)));
+  const claimless = cluster.nodes
+    .filter(({ labels }) => labels[LABEL.nodePool] === name && labels[LABEL.initialized] === 'true')
+    .filter((node) => !view.claimOf.has(node.name) && node.deletedAt === undefined)
+    .map((node) => stateOf(node));
+  const states = [...claimed, ...claimless];
+  const consuming = states.filter((state) => state !== 'ready').length;
+  const leaving = states.filter((state) => state === 'leaving').length;
+  const question = { pool: manifest, reason: BUDGET_REASON[reason], total: states.length, consuming, now };
+  const allowance = allowedDisruptions(question);
+  return { ...allowance, allowedIfNotReady: Math.max(0, allowance.cap - leaving) };
+}
+
+/** Whether the budget lets these nodes of its pool go together. */
+export function allows({ allowed, allowedIfNotReady }: PoolAllowance, nodes: readonly Node[]): boolean {
+  return nodes.length <= allowedIfNotReady && nodes.filter(isReady).length <= allowed;
+}
+
+/** How many of the nodes that could each go alone may go together. With the budget spent, none of those is Ready. */
+export function searchAllowance({ allowed, allowedIfNotReady }: PoolAllowance): number {
+  return allowed > 0 ? allowed : allowedIfNotReady;
+}
+
+/** Removing a node that is not Ready gives its share of the budget back, so those come first. */
+export function notReadyFirst(a: { readonly node: Node }, b: { readonly node: Node }): number {
+  return Number(isReady(a.node)) - Number(isReady(b.node));
+}
+
+function isReady({ conditions }: Node): boolean {
+  return isTrue(conditions, 'Ready');
+}
+
+export function disruptionBudgetBlocker({ manifest }: Pool, { because }: Allowance): Cause {
+  return { reason: 'BudgetSpent', message: `In NodePool ${manifest.metadata.name}, ${because}.` };
+}

@@ -1,0 +1,103 @@
+/** What in the cluster forbids removing a node voluntarily. */
+
+import { ANNOTATION } from '../../apis/kubernetes/names.ts';
+import { groupBy } from '../../base/collections.ts';
+import { memo } from '../../base/memo.ts';
+import { formatTime } from '../../base/time.ts';
+import type { Cause } from '../../model/claim.ts';
+import { evictionVerdict } from '../../model/cluster/eviction.ts';
+import type { Cluster, DisruptionBudget, Node, Pod, UnreadableObject } from '../../model/cluster/model.ts';
+import { isActive, isEvictedByDrain, podId, protectedUntil } from '../../model/cluster/pods.ts';
+import { indexOf, usersByClaim } from '../scheduling/cluster-index.ts';
+import { volumesInUse } from '../scheduling/volumes.ts';
+
+export interface Blocker extends Cause {
+  /** When it ends by itself. */
+  readonly until?: number;
+}
+
+export interface Waivers {
+  /** Drift passes over pods and PDBs if the claim has a `terminationGracePeriod`. */
+  readonly pods?: boolean;
+  /** Whether a PDB that allows nothing now will allow this pod's eviction by the time that it is tried. */
+  readonly budget?: (pod: Pod, budget: DisruptionBudget) => boolean;
+}
+
+/** Clusters may well lack these, and no removal depends on them. */
+const OPTIONAL_KINDS: readonly string[] = ['NodeOverlay', 'NodeClaim', 'Deployment', 'Lease'];
+
+const podsByNode = new WeakMap<readonly Pod[], Map<string | undefined, Pod[]>>();
+
+export function podsOn({ pods }: Pick<Cluster, 'pods'>, nodeName: string): readonly Pod[] {
+  return memo(podsByNode, pods, () => groupBy(pods, (pod) => pod.nodeName)).get(nodeName) ?? [];
+}
+
+export function blockerOf(cluster: Cluster, node: Node, now: number, waivers: Waivers = {}): Blocker | undefined {
+  if (node.annotations[ANNOTATION.doNotDisrupt] === 'true') {
+    return { reason: 'DoNotDisrupt', message: `The node has the annotation ${ANNOTATION.doNotDisrupt}.` };
+  }
+  const pods = podsOn(cluster, node.name).filter(isActive);
+  const unknown = unknownAbout(cluster, node, pods);
+  if (unknown || waivers.pods) return unknown;
+  for (const pod of pods) {
+    const blocker = protectionOf(pod, now) ?? budgetBlocker(pod, cluster.disruptionBudgets, waivers);
+    if (blocker) return blocker;
+  }
+  return sharedDiskBlocker(cluster, pods);
+}
+
+/**
+ * A successor cannot start while a pod on the old node has its disk. So a PDB must let all the pods of a shared
+ * ReadWriteOnce disk go at once, or it would hold the last of them for good, waiting for the first.
+ */
+function sharedDiskBlocker(cluster: Cluster, pods: readonly Pod[]): Blocker | undefined {
+  for (const [claim, users] of usersByClaim(pods)) {
+    const [first, second] = users;
+    if (!first || !second) continue;
+    if (!volumesInUse(first, indexOf(cluster)).some((it) => it.claim === claim && it.exclusive)) continue;
+    const verdicts = users.filter(isEvictedByDrain).map((pod) => evictionVerdict(pod, cluster.disruptionBudgets));
+    const charged = verdicts.flatMap((verdict) => (verdict.kind === 'charged' ? verdict.budget : []));
+    for (const [budget, { length }] of groupBy(charged, (it) => it)) {
+      if (length <= budget.disruptionsAllowed) continue;
+      const message = `${length} pods share the ReadWriteOnce claim ${claim} and must move together, but PDB ${podId(budget)} lets only ${budget.disruptionsAllowed} go at once.`;
+      return { reason: 'PodDisruptionBudget', message };
+    }
+  }
+  return undefined;
+}
+
+/** What could not be read may be the very thing that protects the node. */
+function unknownAbout({ missingKinds, unreadable }: Cluster, node: Node, pods: readonly Pod[]): Blocker | undefined {
+  const missing = missingKinds.find((kind) => !OPTIONAL_KINDS.includes(kind));
+  if (missing) return { reason: 'Unreadable', message: `The API server does not serve ${missing} objects.` };
+  const object = unreadable.find((candidate) => bearsOn(candidate, node, pods));
+  if (!object) return undefined;
+  const name = object.namespace ? `${object.namespace}/${object.name}` : object.name;
+  return { reason: 'Unreadable', message: `${object.kind} ${name} cannot be read: ${object.cause}` };
+}
+
+function bearsOn({ kind, namespace, nodeName }: UnreadableObject, node: Node, pods: readonly Pod[]): boolean {
+  if (kind === 'Pod') return nodeName === node.name;
+  return kind === 'PodDisruptionBudget' && pods.some((pod) => pod.namespace === namespace && isEvictedByDrain(pod));
+}
+
+function protectionOf(pod: Pod, now: number): Blocker | undefined {
+  const until = protectedUntil(pod);
+  if (until <= now) return undefined;
+  const message = `Pod ${podId(pod)} has the annotation ${ANNOTATION.doNotDisrupt}`;
+  return Number.isFinite(until)
+    ? { reason: 'DoNotDisrupt', message: `${message} until ${formatTime(until)}.`, until }
+    : { reason: 'DoNotDisrupt', message: `${message}.` };
+}
+
+function budgetBlocker(pod: Pod, all: readonly DisruptionBudget[], waivers: Waivers): Blocker | undefined {
+  if (!isEvictedByDrain(pod)) return undefined;
+  const verdict = evictionVerdict(pod, all);
+  const reason = 'PodDisruptionBudget';
+  if (verdict.kind === 'several') {
+    const names = verdict.budgets.map(podId).join(', ');
+    return { reason, message: `Pod ${podId(pod)} cannot be evicted, as several PDBs select it: ${names}.` };
+  }
+  if (verdict.kind !== 'refused' || waivers.budget?.(pod, verdict.budget)) return undefined;
+  return { reason, message: `PDB ${podId(verdict.budget)} allows no eviction of pod ${podId(pod)}.` };
+}

@@ -1,0 +1,66 @@
+/** A pool's nodes as the consolidation search takes them. `tenon plan` has no claims, and gives what each Node shows. */
+
+import { LABEL } from '../../apis/kubernetes/names.ts';
+import { isStatic } from '../../apis/manifests/node-pool.ts';
+import { groupBy } from '../../base/collections.ts';
+import { durationOrNever } from '../../base/time.ts';
+import type { Claim } from '../../model/claim.ts';
+import type { CapacityType } from '../../model/instance-type.ts';
+import type { Pool } from '../../model/plan.ts';
+import type { Candidate, PoolTotals } from '../consolidation/model.ts';
+import { disruptionCost, sumOf } from '../consolidation/worth.ts';
+import type { Blocker } from './blockers.ts';
+import type { ManagedNode } from './disruption-view.ts';
+
+export interface PoolNode extends Omit<ManagedNode, 'claim'> {
+  readonly claim: Pick<Claim, 'nodePool' | 'labels' | 'charge'>;
+}
+
+export const STATIC_BLOCKER: Blocker = { reason: 'StaticPool', message: 'Its pool holds a fixed number of nodes.' };
+
+/** Why none of a pool's nodes is ever removed for being empty or underutilized. */
+export function poolBlocker({ manifest }: Pool): Blocker | undefined {
+  if (isStatic(manifest)) return STATIC_BLOCKER;
+  if (Number.isFinite(durationOrNever(manifest.spec.disruption.consolidateAfter))) return undefined;
+  return { reason: 'ConsolidationOff', message: "Its pool's consolidateAfter is Never." };
+}
+
+export function candidateOf(managed: PoolNode): Candidate {
+  const { claim, node, pods, pool } = managed;
+  const policy = pool.manifest.spec.disruption.consolidationPolicy;
+  return {
+    node,
+    nodePool: claim.nodePool,
+    price: priceOf(managed),
+    capacityType: capacityTypeOf(managed),
+    charge: claim.charge,
+    pods,
+    policy,
+  };
+}
+
+function capacityTypeOf({ claim }: PoolNode): CapacityType {
+  const label = claim.labels[LABEL.capacityType];
+  return label === 'spot' || label === 'reserved' ? label : 'on-demand';
+}
+
+/** Today's price, since that is what a replacement is compared with. */
+function priceOf({ claim: { labels }, pool }: PoolNode): number | undefined {
+  const type = pool.instanceTypes.find(({ name }) => name === labels[LABEL.instanceType]);
+  const isBoughtThrough = ({ zone, capacityType }: { zone: string; capacityType: string }): boolean =>
+    zone === labels[LABEL.zone] && capacityType === labels[LABEL.capacityType];
+  return type?.offerings.find(isBoughtThrough)?.price;
+}
+
+export function totalsOf(managedNodes: readonly PoolNode[]): Map<string, PoolTotals> {
+  const balanced = managedNodes.filter(({ pool }) => pool.manifest.spec.disruption.consolidationPolicy === 'Balanced');
+  return new Map(
+    [...groupBy(balanced, ({ claim }) => claim.nodePool)].map(([name, own]) => [
+      name,
+      {
+        price: sumOf(own, (managed) => priceOf(managed) ?? 0),
+        disruptionCost: sumOf(own, ({ pods }) => disruptionCost(pods)),
+      },
+    ]),
+  );
+}

@@ -1,0 +1,82 @@
+/** Whether a launched claim still is what its pool and class would launch. */
+
+import { ANNOTATION, LABEL } from '../../apis/kubernetes/names.ts';
+import { HASH_VERSION, nodePoolHash } from '../../apis/manifests/hashes.ts';
+import type { NodePool } from '../../apis/manifests/node-pool.ts';
+import { digest } from '../../base/digest.ts';
+import { memo } from '../../base/memo.ts';
+import { HOUR_MS } from '../../base/time.ts';
+import type { Cause, Claim } from '../../model/claim.ts';
+import type { Facts } from '../../model/facts.ts';
+import type { Pool } from '../../model/plan.ts';
+import { classDrift } from '../launch/drift.ts';
+import { formatRequirement, meetsRequirements } from '../scheduling/requirements.ts';
+
+type DriftFacts = Pick<Facts, 'now' | 'classes' | 'catalog'>;
+
+/** A new type may be launched before the catalog lists it. */
+const TYPE_CHECK_AGE_MS = HOUR_MS;
+
+const hashes = new WeakMap<NodePool, string>();
+
+/** The first reason, in Karpenter's order. */
+export function driftOf(claim: Claim, pool: Pool, facts: DriftFacts): Cause | undefined {
+  const drift =
+    templateDrift(claim, pool.manifest) ??
+    requirementsDrift(claim, pool.manifest) ??
+    typeDrift(claim, pool, facts) ??
+    launchDrift(claim, facts);
+  return (
+    drift && { reason: drift.reason, message: `${drift.message.charAt(0).toUpperCase()}${drift.message.slice(1)}.` }
+  );
+}
+
+/** Names what the pool's new nodes are made from now. A change to it gives a stopped rollout another try. */
+export function rolloutTarget({ manifest }: Pool, { classes }: DriftFacts): string {
+  const { nodeClassRef, requirements } = manifest.spec.template.spec;
+  const resolved = classes.get(nodeClassRef.name);
+  const { images = [], subnets = [], securityGroups = [] } = resolved?.resolution ?? {};
+  const ids = [...images, ...subnets, ...securityGroups].map(({ id }) => id).sort();
+  return digest([hashOf(manifest), requirements, resolved?.hash, ids]);
+}
+
+function hashOf(pool: NodePool): string {
+  return memo(hashes, pool, () => nodePoolHash(pool));
+}
+
+function templateDrift({ annotations }: Claim, pool: NodePool): Cause | undefined {
+  const hash = annotations[ANNOTATION.nodePoolHash];
+  if (!hash || annotations[ANNOTATION.nodePoolHashVersion] !== HASH_VERSION || hash === hashOf(pool)) return undefined;
+  const message = `the template of NodePool ${pool.metadata.name} has changed since the node was launched`;
+  return { reason: 'NodePoolDrifted', message };
+}
+
+function requirementsDrift({ labels }: Claim, pool: NodePool): Cause | undefined {
+  const unmet = pool.spec.template.spec.requirements.find((requirement) => !meetsRequirements(labels, [requirement]));
+  return unmet && { reason: 'RequirementsDrifted', message: `the node does not meet ${formatRequirement(unmet)}` };
+}
+
+/** The bundled table lacks many types that exist, so only EC2's own list can say that one is gone. */
+function typeDrift({ labels, createdAt }: Claim, pool: Pool, { catalog, now }: DriftFacts): Cause | undefined {
+  const { [LABEL.instanceType]: name, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType } = labels;
+  if (catalog.bundled || !name || !zone || !capacityType || now - createdAt <= TYPE_CHECK_AGE_MS) return undefined;
+  const { offerings = [], unpriced = [] } = pool.instanceTypes.find((type) => type.name === name) ?? {};
+  // A reservation that has ended leaves an on-demand instance, and one no longer selected has a reason of its own.
+  const bought = capacityType === 'reserved' ? 'on-demand' : capacityType;
+  const isOffered = [...offerings, ...unpriced].some(
+    (offering) => offering.zone === zone && [capacityType, bought].includes(offering.capacityType),
+  );
+  if (isOffered) return undefined;
+  return {
+    reason: 'InstanceTypeNotFound',
+    message: `the node's class no longer offers ${capacityType} ${name} in ${zone}`,
+  };
+}
+
+function launchDrift({ nodeClass, labels, annotations, instance }: Claim, { classes }: DriftFacts): Cause | undefined {
+  const resolved = classes.get(nodeClass);
+  if (!resolved || !instance) return undefined;
+  const isComparable = annotations[ANNOTATION.nodeClassHashVersion] === HASH_VERSION;
+  const classHash = isComparable ? annotations[ANNOTATION.nodeClassHash] : undefined;
+  return classDrift({ ...instance, labels, classHash }, resolved);
+}

@@ -1,0 +1,70 @@
+/** Why a node is no candidate for a move, before budgets and prices are looked at. */
+
+import { durationOrNever, formatTime } from '../../base/time.ts';
+import type { Pod } from '../../model/cluster/model.ts';
+import type { MoveReason } from '../../model/move.ts';
+import { heldPods } from '../provisioning/departures.ts';
+import { type Blocker, blockerOf, podsOn, type Waivers } from './blockers.ts';
+import { poolBlocker } from './candidates.ts';
+import type { DisruptionView, ManagedNode } from './disruption-view.ts';
+import { consolidatableTime } from './marks.ts';
+import { canSurge } from './surge.ts';
+
+export function moveBlockerOf(
+  disruptionView: DisruptionView,
+  managed: ManagedNode,
+  reason: MoveReason,
+): Blocker | undefined {
+  const { cluster, now } = disruptionView;
+  const waivers: Waivers = {
+    pods: passesOverPods(managed, reason),
+    budget: (pod, { minAvailable }) => minAvailable === 1 && canSurge(disruptionView, managed, pod),
+  };
+  return (
+    (reason === 'Empty' || reason === 'Underutilized' ? consolidateAfterBlocker(managed, now) : undefined) ??
+    blockerOf(cluster, managed.node, now, waivers) ??
+    backoffBlocker(managed, reason, now) ??
+    nominationBlocker(disruptionView, managed)
+  );
+}
+
+/** As in Karpenter, a `terminationGracePeriod` lets drift start, since the drain is then sure to end. */
+export function passesOverPods({ claim }: Pick<ManagedNode, 'claim'>, reason: MoveReason): boolean {
+  return reason === 'Drifted' && claim.spec.terminationGracePeriod !== undefined;
+}
+
+/** The pods that such a drain would have to wait for, if it began now. */
+export function podsThatStay(disruptionView: DisruptionView, managed: ManagedNode, reason: MoveReason): Pod[] {
+  return heldByDrain(disruptionView, managed, reason).filter((pod) => !canSurge(disruptionView, managed, pod));
+}
+
+/** The same, with no regard to surges. */
+export function heldByDrain(
+  { cluster, now }: Pick<DisruptionView, 'cluster' | 'now'>,
+  { claim, node }: Pick<ManagedNode, 'claim' | 'node'>,
+  reason: MoveReason,
+): Pod[] {
+  if (!passesOverPods({ claim }, reason)) return [];
+  return heldPods(podsOn(cluster, node.name), cluster, now, now + durationOrNever(claim.spec.terminationGracePeriod));
+}
+
+function consolidateAfterBlocker(managed: ManagedNode, now: number): Blocker | undefined {
+  const until = consolidatableTime(managed);
+  if (until <= now) return undefined;
+  const { consolidateAfter } = managed.pool.manifest.spec.disruption;
+  // No time is given, or a busy node's stored reason would change with every pod.
+  const message = `Its pool's consolidateAfter is ${consolidateAfter}, and a pod came or went more lately than that.`;
+  return poolBlocker(managed.pool) ?? { reason: 'ConsolidateAfter', message, until };
+}
+
+function backoffBlocker({ claim: { setback } }: ManagedNode, reason: MoveReason, now: number): Blocker | undefined {
+  // One with a target holds the whole rollout, and only while that target lasts.
+  if (setback?.reason !== reason || setback.until <= now || setback.target) return undefined;
+  const { message, until } = setback;
+  return { reason: 'BackingOff', message: `${message} It is left alone until ${formatTime(until)}.`, until };
+}
+
+function nominationBlocker(disruptionView: DisruptionView, { node }: ManagedNode): Blocker | undefined {
+  if (!disruptionView.landing().has(node.name)) return undefined;
+  return { reason: 'Nominated', message: 'Pods are about to be scheduled to it.' };
+}

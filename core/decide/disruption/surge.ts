@@ -1,0 +1,31 @@
+/** Which pods may be given a twin before they are evicted. */
+
+import { ANNOTATION } from '../../apis/kubernetes/names.ts';
+import { groupBy } from '../../base/collections.ts';
+import { memo } from '../../base/memo.ts';
+import type { Pod } from '../../model/cluster/model.ts';
+import { isActive, protectedUntil } from '../../model/cluster/pods.ts';
+import type { DisruptionView, ManagedNode } from './disruption-view.ts';
+
+const byOwner = new WeakMap<readonly Pod[], Map<string, Pod[]>>();
+
+/** As far as a snapshot shows. The Deployment itself is read before it is changed. */
+export function canSurge(
+  { facts, cluster, now }: DisruptionView,
+  { pool }: Pick<ManagedNode, 'pool'>,
+  pod: Pod,
+): boolean {
+  const isOn =
+    facts.settings.surgeSingleReplicas &&
+    pool.manifest.metadata.annotations?.[ANNOTATION.surgeSingleReplicas] === 'true';
+  // A twin could not mount the same volume, and a pod that is not Ready has no service to keep up.
+  if (!isOn || pod.owner?.kind !== 'ReplicaSet' || pod.volumeClaims.length > 0 || !pod.ready) return false;
+  // A surge ends in an eviction, which must not come before the drain's deadline would.
+  if (protectedUntil(pod) > now) return false;
+  const index = memo(byOwner, cluster.pods, () => groupBy(cluster.pods.filter(isActive), ownerKey));
+  return index.get(ownerKey(pod))?.length === 1;
+}
+
+function ownerKey({ namespace, owner }: Pod): string {
+  return `${namespace}/${owner?.kind}/${owner?.name}`;
+}

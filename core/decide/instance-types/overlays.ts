@@ -1,0 +1,126 @@
+/** NodeOverlays: a user's own prices and extra resources, laid over the instance types of a pool. */
+
+import { parseResources } from '../../apis/kubernetes/resources.ts';
+import type { NodeOverlay } from '../../apis/manifests/node-overlay.ts';
+import type { NodePool } from '../../apis/manifests/node-pool.ts';
+import { compareText } from '../../base/collections.ts';
+import type { InstanceType, Offering, UnpricedOffering } from '../../model/instance-type.ts';
+import { type Reach, reachOf } from './overlay-reach.ts';
+
+interface PoolTypes {
+  readonly manifest: NodePool;
+  readonly instanceTypes: readonly InstanceType[];
+}
+
+/**
+ * The overlays that must not be applied at all, by name, each with the message for its `Conflict` condition.
+ * One conflicts if it sets a price or a resource that an overlay of the same weight and a later name sets too.
+ */
+export function overlayConflicts(overlays: readonly NodeOverlay[], pools: readonly PoolTypes[]): Map<string, string> {
+  const conflicts = new Map<string, string>();
+  const setBy = new Map<string, string>();
+  const contenders = overlays.filter((a) => overlays.some((b) => a !== b && weightOf(a) === weightOf(b)));
+  for (const overlay of inPrecedence(contenders)) {
+    const targets = pools.flatMap((pool) => targetsOf(overlay, pool));
+    const keyOf = (target: string) => `${weightOf(overlay)} ${target}`;
+    const taken = targets.find((target) => setBy.has(keyOf(target)));
+    if (taken === undefined) {
+      for (const target of targets) setBy.set(keyOf(target), overlay.metadata.name);
+    } else {
+      const cause = `NodeOverlay "${setBy.get(keyOf(taken))}" has the same weight and also sets ${taken}.`;
+      conflicts.set(
+        overlay.metadata.name,
+        `${cause} Fix: give one of them another weight, or narrow its requirements.`,
+      );
+    }
+  }
+  return conflicts;
+}
+
+function targetsOf(overlay: NodeOverlay, { manifest, instanceTypes }: PoolTypes): string[] {
+  const reach = reachOf(overlay, manifest);
+  const resources = Object.keys(overlay.spec.capacity ?? {});
+  return instanceTypes.flatMap((type) => {
+    const offerings = reach(type);
+    if (offerings.length === 0) return [];
+    const prices = setsPrice(overlay) ? offerings.map(describePrice) : [];
+    return [...resources, ...prices].map((what) => `${what} of ${type.name} in NodePool "${manifest.metadata.name}"`);
+  });
+}
+
+function describePrice({ capacityType, zone, reservation }: UnpricedOffering): string {
+  return `the ${zone} ${reservation?.id ?? capacityType} price`;
+}
+
+/**
+ * The heaviest overlay decides each price and each resource; they do not add up. Those in conflict within this pool
+ * are left out. Leave out beforehand those that `overlayConflicts` finds across all pools.
+ */
+export function applyOverlays(
+  types: readonly InstanceType[],
+  overlays: readonly NodeOverlay[],
+  pool: NodePool,
+): readonly InstanceType[] {
+  const conflicts = overlayConflicts(overlays, [{ manifest: pool, instanceTypes: types }]);
+  const sound = inPrecedence(overlays).filter(({ metadata }) => !conflicts.has(metadata.name));
+  if (sound.length === 0) return types;
+  const layers = sound.map((overlay) => ({ overlay, reach: reachOf(overlay, pool) }));
+  return types.map((type) => overlaid(type, layers));
+}
+
+function overlaid(type: InstanceType, layers: readonly { overlay: NodeOverlay; reach: Reach }[]): InstanceType {
+  const pricedBy = new Map<UnpricedOffering, NodeOverlay>();
+  let extra: Record<string, number> | undefined;
+  for (const { overlay, reach } of layers) {
+    const reached = reach(type);
+    if (reached.length > 0 && overlay.spec.capacity) extra = { ...parseResources(overlay.spec.capacity), ...extra };
+    for (const offering of setsPrice(overlay) ? reached : []) {
+      if (!pricedBy.has(offering)) pricedBy.set(offering, overlay);
+    }
+  }
+  const priced = pricedBy.size > 0 ? withPrices(type, pricedBy) : type;
+  return extra ? withResources(priced, extra) : priced;
+}
+
+function withPrices(type: InstanceType, pricedBy: ReadonlyMap<UnpricedOffering, NodeOverlay>): InstanceType {
+  const offerings: Offering[] = type.offerings.map((offering) => {
+    const overlay = pricedBy.get(offering);
+    return overlay ? { ...offering, price: adjusted(offering.price, overlay) } : offering;
+  });
+  const unpriced: UnpricedOffering[] = [];
+  for (const offering of type.unpriced ?? []) {
+    // An adjustment to an unknown price is still unknown.
+    const price = pricedBy.get(offering)?.spec.price;
+    if (price === undefined) unpriced.push(offering);
+    else offerings.push({ ...offering, price: Number(price) });
+  }
+  return { ...type, offerings, unpriced };
+}
+
+function adjusted(price: number, { spec }: NodeOverlay): number {
+  if (spec.priceAdjustment === undefined) return Number(spec.price);
+  const amount = Number.parseFloat(spec.priceAdjustment);
+  return Math.max(0, spec.priceAdjustment.endsWith('%') ? price * (1 + amount / 100) : price + amount);
+}
+
+function withResources(type: InstanceType, extra: Readonly<Record<string, number>>): InstanceType {
+  // Huge pages are carved out of memory. Those that a real node reported are already gone from it.
+  const carvedOut = Object.entries(extra)
+    .filter(([resource]) => resource.startsWith('hugepages-'))
+    .reduce((sum, [resource, bytes]) => sum + bytes - (type.allocatable[resource] ?? 0), 0);
+  const memory = Math.max(0, (type.allocatable.memory ?? 0) - carvedOut);
+  return { ...type, capacity: { ...type.capacity, ...extra }, allocatable: { ...type.allocatable, ...extra, memory } };
+}
+
+/** Among equals Karpenter takes the later name first, although its docs say otherwise. */
+function inPrecedence(overlays: readonly NodeOverlay[]): NodeOverlay[] {
+  return overlays.toSorted((a, b) => weightOf(b) - weightOf(a) || compareText(b.metadata.name, a.metadata.name));
+}
+
+function weightOf({ spec }: NodeOverlay): number {
+  return spec.weight ?? 0;
+}
+
+function setsPrice({ spec }: NodeOverlay): boolean {
+  return spec.price !== undefined || spec.priceAdjustment !== undefined;
+}

@@ -1,0 +1,129 @@
+import { labelValue } from '../../apis/kubernetes/selectors.ts';
+import { firstOfEach } from '../../base/collections.ts';
+import type { CapacityType, InstanceType, Shortage } from '../../model/instance-type.ts';
+import type { Image, Reservation } from '../../model/resolved-class.ts';
+import { imageFor } from '../instance-types/image-family.ts';
+import { ACCELERATOR_COUNT, GPU_COUNT } from './aliases.ts';
+import type { LaunchOrder } from './launch-order.ts';
+import { usableSubnets } from './subnets.ts';
+
+/** One of an order's offerings that can be bought now. */
+export interface Candidate {
+  readonly type: InstanceType;
+  readonly image: Image;
+  readonly zone: string;
+  readonly capacityType: CapacityType;
+  readonly price: number;
+  readonly reservation?: Reservation;
+}
+
+const PREFERENCE: readonly CapacityType[] = ['reserved', 'spot', 'on-demand'];
+/** With fewer pairs of type and zone than this, leaving some out risks a failed launch for a smaller gain. */
+const MIN_PAIRS_AFTER_AVOIDING = 3;
+/** So many denials of one capacity type give the next its turn. Fewer are no reason to pay more. */
+const DENIALS_PER_CAPACITY_TYPE = 3;
+
+/** In the planner's order. */
+export function availableCandidates(order: LaunchOrder): Candidate[] {
+  const { images, reservations } = order.resolved.resolution;
+  const types = new Map(order.instanceTypes.map((type) => [type.name, type]));
+  const zones = new Set(usableSubnets(order).map(({ zone }) => zone));
+  return order.options.flatMap(({ instanceType, offerings }) => {
+    const type = types.get(instanceType);
+    const image = type && imageFor(images, type.labels);
+    if (!type || !image) return [];
+    return offerings.flatMap(({ zone, capacityType, price, reservationId }) => {
+      const reservation = reservations.find(({ id }) => id === reservationId);
+      const isOnOffer = type.offerings.some(
+        (now) =>
+          now.available &&
+          now.zone === zone &&
+          now.capacityType === capacityType &&
+          now.reservation?.id === reservationId,
+      );
+      const isUsable = isOnOffer && zones.has(zone) && (capacityType !== 'reserved' || reservation);
+      return isUsable ? { type, image, zone, capacityType, price, reservation } : [];
+    });
+  });
+}
+
+/** Those to ask EC2 for, all of one capacity type. There are some whenever any are available. */
+export function chooseCandidates(order: LaunchOrder, available: readonly Candidate[]): readonly Candidate[] {
+  // Whoever sets `minValues` wants variety more than thrift.
+  const worthwhile = hasMinValues(order) ? available : withoutDearSpot(available);
+  const capacityType = PREFERENCE.find((wanted) => worthwhile.some((one) => one.capacityType === wanted));
+  const candidates = worthwhile.filter((one) => one.capacityType === capacityType);
+  if (capacityType === 'reserved') return oneKindOfReservation(candidates);
+  if (hasMinValues(order)) return withoutAvoided(order, candidates);
+  return withoutAvoided(order, withoutExotic(order, candidates));
+}
+
+/**
+ * A call that is refused as a whole does not say for which of its offerings, so they are then asked for one at a time.
+ * This gives the first of those that have least in common with the ones that have been denied.
+ */
+export function chooseOne(order: LaunchOrder, available: readonly Candidate[]): readonly Candidate[] {
+  const denials = order.shortages.filter(({ scope }) => scope !== undefined);
+  const count = (isAlike: (denial: Shortage) => boolean): number => denials.filter(isAlike).length;
+  const familyOf = (instanceType = '') => instanceType.split('.')[0];
+  const likeness = ({ type, zone }: Candidate): number =>
+    count((denial) => denial.zone === zone) +
+    count((denial) => denial.instanceType === type.name) +
+    count((denial) => familyOf(denial.instanceType) === familyOf(type.name));
+  const rounds = ({ capacityType }: Candidate): number =>
+    Math.floor(count((denial) => denial.capacityType === capacityType) / DENIALS_PER_CAPACITY_TYPE);
+  const fewest = Math.min(...available.map(rounds));
+  const open = available.filter((candidate) => rounds(candidate) === fewest);
+  return chooseCandidates(order, open)
+    .toSorted((a, b) => likeness(a) - likeness(b))
+    .slice(0, 1);
+}
+
+export function hasMinValues({ requirements }: LaunchOrder): boolean {
+  return requirements.some(({ minValues }) => minValues !== undefined);
+}
+
+/** Says which `minValues` these candidates fall short of, unless the plan was already allowed to. */
+export function unmetMinValues(order: LaunchOrder, candidates: readonly Candidate[]): string | undefined {
+  if (order.minValuesRelaxed || order.settings.minValuesPolicy === 'BestEffort') return undefined;
+  for (const { key, minValues = 0 } of order.requirements) {
+    const values = new Set(candidates.flatMap(({ type }) => labelValue(type.labels, key) ?? []));
+    // A key that no type carries, such as the zone, is not one that a choice of types can meet.
+    if (values.size > 0 && values.size < minValues) {
+      return `${key} has minValues ${minValues}, and only ${values.size} of its values are available`;
+    }
+  }
+  return undefined;
+}
+
+function withoutDearSpot(candidates: readonly Candidate[]): Candidate[] {
+  const onDemand = candidates.filter(({ capacityType }) => capacityType === 'on-demand');
+  const ceiling = Math.min(...onDemand.map(({ price }) => price));
+  return candidates.filter(({ capacityType, price }) => capacityType !== 'spot' || price <= ceiling);
+}
+
+/** Metal and accelerated types are a poor substitute for an ordinary one, but right when the planner put one first. */
+function withoutExotic({ options }: LaunchOrder, candidates: readonly Candidate[]): readonly Candidate[] {
+  const kept = candidates.filter(({ type }) => type.name === options[0]?.instanceType || !isExotic(type));
+  return kept.some(({ type }) => !isExotic(type)) ? kept : candidates;
+}
+
+function isExotic({ name, labels }: InstanceType): boolean {
+  return name.includes('.metal') || GPU_COUNT in labels || ACCELERATOR_COUNT in labels;
+}
+
+function withoutAvoided(order: LaunchOrder, candidates: readonly Candidate[]): readonly Candidate[] {
+  const avoided = new Set(order.avoid.map(({ instanceType, zone }) => `${instanceType} ${zone}`));
+  const others = candidates.filter(({ type, zone }) => !avoided.has(`${type.name} ${zone}`));
+  return others.length >= MIN_PAIRS_AFTER_AVOIDING && !unmetMinValues(order, others) ? others : candidates;
+}
+
+/** A request has one market, names each type and zone once, and can hold only one capacity block. */
+function oneKindOfReservation(candidates: readonly Candidate[]): readonly Candidate[] {
+  const first = candidates[0]?.reservation;
+  if (first?.type === 'capacity-block') return candidates.slice(0, 1);
+  const alike = candidates.filter(
+    ({ reservation }) => reservation?.type === first?.type && reservation?.interruptible === first?.interruptible,
+  );
+  return firstOfEach(alike, ({ type, zone }) => `${type.name} ${zone}`);
+}

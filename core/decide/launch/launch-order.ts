@@ -1,0 +1,33 @@
+import type { Labels, Requirement, Taint } from '../../apis/kubernetes/objects.ts';
+import type { Resources } from '../../apis/kubernetes/resources.ts';
+import type { InstanceType, Shortage } from '../../model/instance-type.ts';
+import type { LaunchOption } from '../../model/plan.ts';
+import type { ResolvedClass } from '../../model/resolved-class.ts';
+import type { Settings } from '../../model/settings.ts';
+
+/** One claim's launch. The request and its templates follow from this alone. */
+export interface LaunchOrder {
+  readonly claimName: string;
+  readonly clientToken: string;
+  readonly nodePool: string;
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
+  readonly startupTaints: readonly Taint[];
+  readonly requirements: readonly Requirement[];
+  readonly requests: Resources;
+  /** As the planner ranked them. */
+  readonly options: readonly LaunchOption[];
+  readonly minValuesRelaxed: boolean;
+  /** A NodeOverlay changed the options' prices, so EC2 must follow them and not its own. */
+  readonly priceOverlayApplied?: boolean;
+  /** Only one offering is to be asked for. */
+  readonly narrowed?: boolean;
+  readonly resolved: ResolvedClass;
+  /** With their availability as of now. */
+  readonly instanceTypes: readonly InstanceType[];
+  /** The unexpired ones. */
+  readonly shortages: readonly Shortage[];
+  /** Left out if enough else remains. */
+  readonly avoid: readonly { readonly instanceType: string; readonly zone: string }[];
+  readonly settings: Pick<Settings, 'clusterName' | 'deploymentId' | 'featureGates' | 'minValuesPolicy'>;
+}

@@ -1,0 +1,147 @@
+/** Deals the pods of the new nodes out again, by price. Each pod stays in its domains, so the plan stays valid. */
+
+import { scarcityOf } from '../scheduling/choice.ts';
+import { type NewNode, newNodeOf, priceOf } from '../scheduling/new-nodes.ts';
+import type { OfferSet } from '../scheduling/offer-sets.ts';
+import type { Offer } from '../scheduling/offers.ts';
+import type { PlanState } from '../scheduling/plan-state.ts';
+import { sizeNode } from '../scheduling/sizing.ts';
+import { addTo, fits } from '../scheduling/vectors.ts';
+import { problemOf, type Shop } from './kinds.ts';
+import { type Lot, lotsOf, type Unit } from './lots.ts';
+import { SURELY_CHEAPER } from './problem.ts';
+import { shardsOf } from './shards.ts';
+import { solve } from './solve.ts';
+
+/** The terms of the work budget, in `budgetFor`. */
+const STEPS_PER_FEW_PODS = 40_000;
+const STEPS_PER_ROOT = 220_000;
+const STEPS_PER_POD = 3000;
+/** If the cheapest packing breaks a limit, using all of one is made to cost this many times the plan. */
+const LIMIT_SURCHARGES = [0, 0.1, 0.5, 4];
+const RETRY_EFFORT = 0.3;
+/** The search will pay up to this share more for a type that has ample alternatives. */
+const SCARCITY_PREMIUM = 0.01;
+/** A cluster's only node is split in two if it has this many pods and the split costs at most so much. */
+const LONE_NODE_PODS = 10;
+const LONE_NODE_PREMIUM = 1.01;
+
+/** Says whether it found cheaper nodes. Reserved nodes are paid for already, and stay as they are. */
+export function repack(state: PlanState, effort: number, onProgress?: (done: number) => void): boolean {
+  const old = state.newNodes.filter(({ sizing }) => !sizing.charged[0].offering.reservation);
+  if (effort === 0 || podsOn(old) < 2) return false;
+  const cost = priceOf(old);
+  for (const surcharge of LIMIT_SURCHARGES) {
+    const isRetry = surcharge > 0;
+    const outcome = replace(state, old, cost * SURELY_CHEAPER, {
+      offers: state.permitted,
+      priceOf: (offer) => searchPrice(state, offer) + surcharge * cost * state.remainingLimits.shareTakenBy(offer),
+      effort: isRetry ? RETRY_EFFORT * effort : effort,
+      onProgress: isRetry ? undefined : onProgress,
+    });
+    if (outcome !== 'over a limit') return outcome === 'replaced';
+  }
+  return false;
+}
+
+function searchPrice({ offerIndex, input }: PlanState, offer: Offer): number {
+  return offer.price * (1 + SCARCITY_PREMIUM * scarcityOf(offerIndex, offer, input.options.alternativePriceCap));
+}
+
+/** The loss of one machine should not stop every pod, if avoiding that is nearly free. */
+export function splitLoneNode(state: PlanState, effort: number): void {
+  const { newNodes, hosts, offerIndex, permitted } = state;
+  const [lone] = newNodes;
+  if (!lone || newNodes.length > 1 || hosts.length > 0 || lone.assignments.length < LONE_NODE_PODS || effort === 0)
+    return;
+  if (lone.sizing.charged[0].offering.reservation) return;
+  const offers = offerIndex.setOf(permitted.offers.filter(({ room }) => !fits(lone.load, room)));
+  replace(state, newNodes, priceOf(newNodes) * LONE_NODE_PREMIUM, { offers, priceOf: ({ price }) => price, effort });
+}
+
+interface Search {
+  readonly offers: OfferSet;
+  readonly priceOf: (offer: Offer) => number;
+  readonly effort: number;
+  readonly onProgress?: (done: number) => void;
+}
+
+/** Packs the pods of the old drafts anew. The board changes only if the result costs at most `maxPrice`. */
+function replace(
+  state: PlanState,
+  old: readonly NewNode[],
+  maxPrice: number,
+  search: Search,
+): 'replaced' | 'dearer' | 'over a limit' {
+  const { remainingLimits } = state;
+  for (const { sizing } of old) remainingLimits.release(sizing.charged);
+  const newNodes: NewNode[] = [];
+  const complete = loadsFor(state, old, search).every((units) => addNewNodes(state, units, newNodes));
+  if (complete && priceOf(newNodes) <= maxPrice) {
+    const gone = new Set(old);
+    state.newNodes = [...state.newNodes.filter((newNode) => !gone.has(newNode)), ...newNodes];
+    return 'replaced';
+  }
+  for (const { sizing } of newNodes) remainingLimits.release(sizing.charged);
+  for (const { sizing } of old) remainingLimits.take(sizing.charged);
+  return complete || !remainingLimits.limited ? 'dearer' : 'over a limit';
+}
+
+/** The units of each node to be. */
+function loadsFor({ offerIndex, remainingLimits }: PlanState, newNodes: readonly NewNode[], search: Search): Unit[][] {
+  const allowed = remainingLimits.limited
+    ? offerIndex.setOf(search.offers.offers.filter((it) => remainingLimits.allows(it)))
+    : search.offers;
+  const shop = { offerIndex, offers: allowed, priceOf: search.priceOf };
+  const shards = shardsOf(lotsOf(newNodes), offerIndex);
+  const stepsPerLot = (search.effort * budgetFor(podsOn(newNodes))) / shards.flat().length;
+  return shards.flatMap((lots, index) => {
+    search.onProgress?.(index / shards.length);
+    return pack(lots, shop, stepsPerLot * lots.length);
+  });
+}
+
+/** In steps. It grows more slowly than the pods, because a larger plan loses less to its last, part-filled nodes. */
+function budgetFor(pods: number): number {
+  return Math.min(STEPS_PER_FEW_PODS * pods, STEPS_PER_ROOT * Math.sqrt(pods) + STEPS_PER_POD * pods);
+}
+
+/** A unit that no kind of bin admits is given a node of its own. */
+function pack(lots: readonly Lot[], shop: Shop, budget: number): Unit[][] {
+  const problem = problemOf(lots, shop);
+  const admitted = new Set(problem.kinds.flatMap(({ admits }) => admits));
+  const demand = Int32Array.from(lots, ({ units }, item) => (admitted.has(item) ? units.length : 0));
+  const queues = lots.map(({ units }) => [...units]);
+  const loads = solve(problem, demand, budget).map(({ items, counts }) =>
+    items.flatMap((item, i) => queues[item]?.splice(-(counts[i] ?? 1)) ?? []),
+  );
+  return [...loads, ...queues.flat().map((unit) => [unit])];
+}
+
+/** The search only estimates how much choice a launch has. A load that turns out to have too little is halved. */
+function addNewNodes(state: PlanState, units: readonly Unit[], newNodes: NewNode[]): boolean {
+  const { offerIndex, remainingLimits, input, permitted } = state;
+  const assignments = units.flat();
+  const load = new Float64Array(offerIndex.resources.length);
+  for (const { demand } of assignments) addTo(load, demand.podClass.size);
+  const request = {
+    offers: assignments.reduce((all, assignment) => all.and(assignment.offers), permitted),
+    load,
+    splits: [],
+    spotFlexible: units.length > 1 && assignments.every((assignment) => assignment.spotFlexible),
+    bestEffort:
+      input.options.minValuesPolicy === 'BestEffort' && assignments.some((assignment) => assignment.minValuesRelaxed),
+  };
+  const sizing = sizeNode(request, offerIndex, remainingLimits);
+  if (sizing) {
+    remainingLimits.take(sizing.charged);
+    newNodes.push(newNodeOf(sizing, assignments));
+    return true;
+  }
+  const halves = [0, 1].map((half) => units.filter((_, index) => index % 2 === half));
+  return units.length > 1 && halves.every((half) => addNewNodes(state, half, newNodes));
+}
+
+function podsOn(newNodes: readonly NewNode[]): number {
+  return newNodes.reduce((sum, { assignments }) => sum + assignments.length, 0);
+}

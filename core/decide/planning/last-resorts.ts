@@ -1,0 +1,103 @@
+/**
+ * A spread is planned over every domain in which a node could be launched, but kube-scheduler counts only those that
+ * have one. A pod that only an empty domain holds back is placed all the same, and the plan keeps out of that domain.
+ */
+
+import type { Demand } from '../scheduling/demands.ts';
+import type { DomainTally } from '../scheduling/domains.ts';
+import { type Manner, placeClass, placeUntilStuck } from '../scheduling/first-fit.ts';
+import type { NewNode, Sizing } from '../scheduling/new-nodes.ts';
+import type { OfferSet } from '../scheduling/offer-sets.ts';
+import { loosestDemand, type PlanState, resize } from '../scheduling/plan-state.ts';
+import type { PodClass } from '../scheduling/pod-classes.ts';
+import { sizeNode } from '../scheduling/sizing.ts';
+import type { HostSpread } from '../scheduling/topology-rules.ts';
+
+const JOIN_ONLY: Manner = { crowd: true, joinOnly: true };
+
+export function placeInRealDomains(
+  state: PlanState,
+  stuck: readonly PodClass[],
+  mannerOf: (podClass: PodClass) => Manner,
+): void {
+  for (const podClass of stuck) {
+    const undo: (() => void)[] = [];
+    for (const { kind, tally } of loosestDemand(state, podClass)?.rules.domainRules ?? []) {
+      if (kind !== 'spread') continue;
+      for (const [domain, count] of [...tally.counts]) if (count === 0) giveUpDomain(state, tally, domain, undo);
+    }
+    if (undo.length > 0 && placeClass(state, podClass, mannerOf(podClass)) > 0) placeUntilStuck(state, stuck, mannerOf);
+    else for (const step of undo.reverse()) step();
+  }
+}
+
+/** It does nothing if the domain has a node, or a planned one that can go nowhere else. */
+function giveUpDomain(state: PlanState, tally: DomainTally, domain: string, undo: (() => void)[]): void {
+  const inside = tally.split.setByDomain.get(domain);
+  if (!inside || state.hosts.some((host) => tally.domainOf(host) === domain)) return;
+  const { permitted } = state;
+  const moved = new Map<NewNode, Sizing>();
+  const moveBack = () => {
+    for (const [newNode, sizing] of moved) resize(state, newNode, sizing);
+  };
+  for (const newNode of state.newNodes) {
+    const sizing = sizingOutside(state, newNode, inside);
+    if (!sizing) {
+      moveBack();
+      return;
+    }
+    moved.set(newNode, newNode.sizing);
+    resize(state, newNode, sizing);
+  }
+  state.permitted = permitted.without(inside);
+  tally.counts.delete(domain);
+  undo.push(() => {
+    moveBack();
+    state.permitted = permitted;
+    tally.counts.set(domain, 0);
+  });
+}
+
+function sizingOutside(
+  { offerIndex, remainingLimits }: PlanState,
+  { sizing, load }: NewNode,
+  inside: OfferSet,
+): Sizing | undefined {
+  const offers = sizing.offers.without(inside);
+  return sizeNode(
+    { offers, load, splits: [], spotFlexible: false, bestEffort: false, current: sizing },
+    offerIndex,
+    remainingLimits,
+  );
+}
+
+/** The same for spread by hostname, where the empty domain is a further node. No node may be added or repacked after it. */
+export function placeOnRealHosts(state: PlanState): void {
+  for (const [podClass, demands] of state.demands) {
+    const demand = demands.at(-1);
+    if (!demand?.rules.hostSpreads.length) continue;
+    const waiting = () => state.waiting.get(podClass)?.length ?? 0;
+    for (let before = Infinity; waiting() > 0 && waiting() < before; ) {
+      before = waiting();
+      capByRealHosts(state, demand);
+      placeClass(state, podClass, JOIN_ONLY);
+      if (waiting() === before) placeInRealDomains(state, [podClass], () => JOIN_ONLY);
+    }
+  }
+}
+
+/** Lets the next pod be as far above the emptiest node as its spreads by hostname allow. */
+export function capByRealHosts(state: PlanState, { rules }: Demand): void {
+  for (const spread of rules.hostSpreads) spread.cap.limit = lowestCount(state, spread) + spread.maxSkew;
+}
+
+function lowestCount({ hosts, newNodes, offerIndex }: PlanState, { cap, filter, minDomains }: HostSpread): number {
+  const eligible = offerIndex.where(`passing ${filter.id}`, ({ read, template }) =>
+    filter.passes(read, template.taints),
+  );
+  const nodes = [
+    ...hosts.filter(({ read, taints }) => filter.passes(read, taints)),
+    ...newNodes.filter(({ sizing }) => sizing.offers.overlaps(eligible)),
+  ];
+  return nodes.length < minDomains ? 0 : Math.min(...nodes.map(({ neighbours }) => neighbours.count(cap.tally)));
+}

@@ -1,0 +1,79 @@
+/** Nodes in flight take back the pods that they were planned for. Packed afresh, those might need more nodes. */
+
+import { groupBy } from '../../base/collections.ts';
+import type { Pod } from '../../model/cluster/model.ts';
+import { groupKey, groupOf } from '../../model/pod-groups.ts';
+import { indexOf } from '../scheduling/cluster-index.ts';
+import type { Demand } from '../scheduling/demands.ts';
+import { hasPlaceFor } from '../scheduling/host-fit.ts';
+import { type Host, isAmong } from '../scheduling/hosts.ts';
+import { loosestDemand, type PlanState, putOnHost } from '../scheduling/plan-state.ts';
+import { volumesOf } from '../scheduling/volumes.ts';
+
+interface Candidate {
+  readonly pod: Pod;
+  readonly demand: Demand;
+}
+
+export function placeRemembered(state: PlanState): void {
+  const { closed } = state.input;
+  const hosts = state.hosts.filter(({ inFlight }) => inFlight?.planned.length && !isAmong(closed, inFlight));
+  if (hosts.length === 0) return;
+  const all = [...state.waiting].flatMap(([podClass, pods]) => {
+    const demand = loosestDemand(state, podClass);
+    return demand ? pods.map((pod) => ({ pod, demand })) : [];
+  });
+  const places = new Map(hosts.map((host) => [host, placesOn(host)]));
+  const placed = new Set<Pod>();
+  const take = (host: Host, key: string, { pod, demand }: Candidate) => {
+    const left = places.get(host)?.get(key) ?? 0;
+    if (left <= 0 || !stillHolds(state, host, pod, demand)) return false;
+    places.get(host)?.set(key, left - 1);
+    putOnHost(state, host, pod, demand);
+    placed.add(pod);
+    return true;
+  };
+
+  // A pod that tolerates a node's reservation goes there, before its siblings can use up the places.
+  const hostByClaim = new Map(hosts.map((host) => [host.name, host]));
+  for (const candidate of all) {
+    const reserved = candidate.pod.reservedFor?.flatMap((name) => hostByClaim.get(name) ?? []);
+    reserved?.some((host) => take(host, keyOf(candidate.pod), candidate));
+  }
+  // Reversed, so that popping a queue gives its oldest pod.
+  const queues = groupBy(all.filter(({ pod }) => !placed.has(pod)).reverse(), ({ pod }) => keyOf(pod));
+  for (const [host, left] of places) {
+    for (const key of left.keys()) {
+      const queue = queues.get(key) ?? [];
+      for (let next = queue.at(-1); next && take(host, key, next); next = queue.at(-1)) queue.pop();
+    }
+  }
+  for (const [podClass, pods] of state.waiting) {
+    state.waiting.set(
+      podClass,
+      pods.filter((pod) => !placed.has(pod)),
+    );
+  }
+}
+
+function keyOf(pod: Pod): string {
+  return groupKey(groupOf(pod));
+}
+
+/** By group, the places that its bound pods have not taken. */
+function placesOn({ inFlight, pods }: Host): Map<string, number> {
+  const bound = groupBy(pods, keyOf);
+  const planned = [...groupBy(inFlight?.planned ?? [], groupKey)];
+  return new Map(
+    planned.map(([key, groups]) => [
+      key,
+      groups.reduce((sum, { count }) => sum + count, 0) - (bound.get(key)?.length ?? 0),
+    ]),
+  );
+}
+
+/** Domain rules are not asked again: they held for the earlier plan as a whole, in an order that is not kept. */
+function stillHolds(state: PlanState, host: Host, pod: Pod, demand: Demand): boolean {
+  if (!host.inFlight?.launched) return true;
+  return hasPlaceFor(demand, host) && demand.binder.admits(host, volumesOf(pod, indexOf(state.input.cluster)));
+}

@@ -1,0 +1,47 @@
+/** The plans of a provisioning pass: the usual one, and the one that replaces it when kube-scheduler has refused pods. */
+
+import type { Plan, PlanInput, Unplaced } from '../../model/plan.ts';
+import { checkPlan } from '../checking/check-plan.ts';
+import type { Refusal } from './scheduler-rejections.ts';
+import { planSoundly, type SoundPlan } from './sound-plan.ts';
+
+export interface Answer extends SoundPlan {
+  readonly input: PlanInput;
+}
+
+export function answer(input: PlanInput): Answer {
+  return { input, ...planSoundly(input, checkLaunches) };
+}
+
+/** A plan that launches nothing commits to nothing, and most passes while nodes boot are of that kind. */
+function checkLaunches(input: PlanInput, plan: Plan): string[] {
+  return plan.newNodes.length > 0 ? checkPlan(input, plan) : [];
+}
+
+/**
+ * Nodes are closed to all pending pods, but only in a pass that buys the refused ones a node. A pod that is leaving its
+ * node has not been refused, and may have its replacement among the closed nodes, so it waits for the next pass.
+ */
+export function answerRefusal(usual: Answer, { pods: refused, closed }: Refusal): Answer {
+  const { input } = usual;
+  const asked = new Set(input.pods);
+  const pods = refused.filter((pod) => asked.has(pod));
+  const alone = answerAmidDrains({ ...input, closed, pods });
+  if (alone.plan.newNodes.length === 0) return { ...usual, plan: withReasons(usual.plan, alone.plan.unplaced) };
+  const pending = input.pods.filter(({ nodeName }) => nodeName === undefined);
+  return pending.length === pods.length ? alone : answer({ ...alone.input, pods: pending });
+}
+
+/** A PDB may keep any draining node's pods there until the refused pod runs, and kube-scheduler counts them meanwhile. */
+function answerAmidDrains(input: PlanInput): Answer {
+  if (input.leaving.size === 0) return answer(input);
+  const held = answer({ ...input, lingering: input.leaving });
+  return held.plan.newNodes.length > 0 ? held : answer(input);
+}
+
+/** A refused pod that can have no new node is told why. */
+export function withReasons(plan: Plan, unplaced: readonly Unplaced[]): Plan {
+  const stuck = new Set(unplaced.map(({ pod }) => pod));
+  const placements = plan.placements.filter(({ pod }) => !stuck.has(pod));
+  return { ...plan, placements, unplaced: [...plan.unplaced, ...unplaced] };
+}

@@ -1,0 +1,75 @@
+/** Claims that the planner must count as nodes, though the snapshot does not show them as they will be. */
+
+import { LABEL, TAINT } from '../../apis/kubernetes/names.ts';
+import type { Labels } from '../../apis/kubernetes/objects.ts';
+import { withoutZeros } from '../../apis/kubernetes/resources.ts';
+import { hasTaint, isEphemeralTaint } from '../../apis/kubernetes/taints.ts';
+import { memo } from '../../base/memo.ts';
+import { SECOND_MS } from '../../base/time.ts';
+import { type Claim, isLeaving } from '../../model/claim.ts';
+import type { Node } from '../../model/cluster/model.ts';
+import type { Facts } from '../../model/facts.ts';
+import type { InFlightNode } from '../../model/plan.ts';
+import { certainLabels } from './certain-labels.ts';
+import type { ClusterView } from './cluster-view.ts';
+
+/** kube-scheduler backs off from a pod for up to 10 s, and the snapshot then has to show the binding. */
+const BINDING_MS = 30 * SECOND_MS;
+
+/** Until the scheduler has had its time with the claim's open Node. */
+export function isStarting(claim: Claim, { currentAt }: Facts['snapshot']): boolean {
+  const { openedAt = Number.POSITIVE_INFINITY, stalledAt } = claim;
+  return stalledAt === undefined && currentAt < openedAt + BINDING_MS;
+}
+
+/** `held` names the leaving Nodes that no pod is about to leave. Their replacements await nothing. */
+export function inFlightNodes(
+  { claims, snapshot }: Facts,
+  { nodeOf, leaving, pools }: ClusterView,
+  held: ReadonlySet<string> = new Set(),
+): InFlightNode[] {
+  const emptying = claims.filter((claim) => isLeaving(claim) && !held.has(nodeOf.get(claim.name)?.name ?? ''));
+  const leavingClaims = new Set(emptying.map(({ name }) => name));
+  const awaitsPods = (claim: Claim, node: Node): boolean =>
+    node.labels[LABEL.initialized] !== 'true' ||
+    hasTaint(node.taints, TAINT.reserved) ||
+    (claim.planned.length > 0 && isStarting(claim, snapshot)) ||
+    claim.replaces.some((name) => leavingClaims.has(name));
+  const known = new Map<string, Labels>();
+  const foreseen = ({ nodePool, spec: { requirements } }: Claim): Labels =>
+    memo(known, JSON.stringify([nodePool, requirements]), () => {
+      const pool = pools.find(({ manifest }) => manifest.metadata.name === nodePool);
+      return certainLabels(requirements, pool?.instanceTypes ?? []);
+    });
+  return claims.flatMap((claim) => {
+    const node = nodeOf.get(claim.name);
+    if (isLeaving(claim) || claim.stalledAt !== undefined) return [];
+    if (node && (leaving.has(node.name) || !awaitsPods(claim, node))) return [];
+    return [describe(claim, node, claim.instance ? {} : foreseen(claim))];
+  });
+}
+
+function describe(
+  { name, labels, spec, instance, planned }: Claim,
+  node: Node | undefined,
+  foreseen: Labels,
+): InFlightNode {
+  const initialized = node?.labels[LABEL.initialized] === 'true';
+  const lasting = (node?.taints ?? []).filter(
+    (taint) =>
+      taint.key !== TAINT.reserved.key &&
+      (initialized || !(isEphemeralTaint(taint) || hasTaint(spec.startupTaints, taint))),
+  );
+  return {
+    claimName: name,
+    nodeName: node?.name,
+    launched: instance !== undefined,
+    labels: { ...foreseen, ...node?.labels, ...labels, [LABEL.registered]: 'true', [LABEL.initialized]: 'true' },
+    taints: node?.labels[LABEL.registered] === 'true' ? lasting : spec.taints,
+    // Until a device plugin runs, its resource reads as 0.
+    allocatable: initialized
+      ? node.allocatable
+      : { ...instance?.allocatable, ...withoutZeros(node?.allocatable ?? {}) },
+    planned,
+  };
+}

@@ -1,0 +1,137 @@
+/** After a launch has failed its pods: how long they wait for the next, and what it should avoid. */
+
+import QuickLRU from 'quick-lru';
+import { mapAmounts, type Resources } from '../../apis/kubernetes/resources.ts';
+import { canonicalJson } from '../../base/digest.ts';
+import { memo } from '../../base/memo.ts';
+import { HOUR_MS, MINUTE_MS } from '../../base/time.ts';
+import type { FailedLaunch } from '../../model/failed-launch.ts';
+import type { InstanceType } from '../../model/instance-type.ts';
+import type { Pool } from '../../model/plan.ts';
+
+/** The wait after the first failure in a row, the second, and so on. Five tries fall in the first hour. */
+const WAITS_MS = [0, 2, 6, 18, 36, 72, 144, 288].map((minutes) => minutes * MINUTE_MS);
+const LONGEST_WAIT_MS = 6 * HOUR_MS;
+/** For how long at least other pods keep off what has failed. */
+const SHORTEST_AVOIDANCE_MS = 30 * MINUTE_MS;
+/** A pool is passed over whole once it has failed the same pods this often and has shown no sign of working. */
+const POOL_FAILURES = 2;
+const MAX_CACHED_TYPE_LISTS = 16;
+
+/** Rules out the offerings of a pool that match all of its other fields. */
+export interface Avoidance {
+  readonly nodePool: string;
+  readonly instanceType?: string;
+  readonly zone?: string;
+}
+
+export interface AvoidanceLevel {
+  readonly avoidances: readonly Avoidance[];
+  /** It leaves nothing that is in doubt. */
+  readonly isSafe: boolean;
+}
+
+/** The time that a launch took to fail counts as waiting. */
+export function retryTime(failure: FailedLaunch): number {
+  return Math.max(failure.failedAt, failure.plannedAt + waitAfter(failure));
+}
+
+function waitAfter({ tries = 1 }: FailedLaunch): number {
+  return WAITS_MS[tries - 1] ?? LONGEST_WAIT_MS;
+}
+
+/** Whether launches should still keep off it, unless nothing else will do. */
+export function isFresh(failure: FailedLaunch, now: number): boolean {
+  const { failedAt, cleared } = failure;
+  return !cleared && now < failedAt + Math.max(SHORTEST_AVOIDANCE_MS, 2 * waitAfter(failure));
+}
+
+/**
+ * What to avoid, from the most to the least, ending with nothing. `own` failed the pods being planned for, so both
+ * their type and their zone are in doubt. Of `others`, that holds only if going elsewhere was seen to help.
+ */
+export function avoidanceLevels(
+  own: readonly FailedLaunch[],
+  others: readonly FailedLaunch[],
+  extra: readonly Avoidance[] = [],
+): AvoidanceLevel[] {
+  const all = [...own, ...others];
+  const blamed = [...own, ...others.filter(({ works }) => works?.pods)].sort((a, b) => a.plannedAt - b.plannedAt);
+  const zones = new Map<string, Avoidance>();
+  const types = new Map<string, Avoidance>();
+  for (const { nodePool, instanceType, zone, works } of blamed) {
+    const [zoneKey, typeKey] = [`${nodePool} ${zone}`, `${nodePool} ${instanceType}`];
+    // A zone or a type that is already in doubt accounts for the failure.
+    if (zones.has(zoneKey) || types.has(typeKey)) continue;
+    if (!works?.zone) zones.set(zoneKey, { nodePool, zone });
+    if (!works?.instanceType) types.set(typeKey, { nodePool, instanceType });
+  }
+  const exact = all.map(offeringOf);
+  const pools = own
+    .filter(({ tries = 1, works }) => tries >= POOL_FAILURES && !works?.zone && !works?.instanceType)
+    .filter(({ nodePool }) => new Set(own.filter((it) => it.nodePool === nodePool).map((it) => it.tries)).size > 1)
+    .map(({ nodePool }) => ({ nodePool }));
+  const both = [...zones.values(), ...types.values(), ...exact];
+  const safe = [[...pools, ...both, ...extra], [...both, ...extra], both];
+  const risky = [[...zones.values(), ...exact], [...types.values(), ...exact], exact, []];
+  const levels = new Map<string, AvoidanceLevel>();
+  for (const level of [...safe, ...risky]) {
+    const avoidances = withoutRepeats(level);
+    memo(levels, canonicalJson(avoidances), () => ({ avoidances, isSafe: safe.includes(level) }));
+  }
+  return [...levels.values()];
+}
+
+function offeringOf({ nodePool, instanceType, zone }: FailedLaunch): Avoidance {
+  return { nodePool, instanceType, zone };
+}
+
+function withoutRepeats(avoidances: readonly Avoidance[]): Avoidance[] {
+  return [...new Map(avoidances.map((avoidance) => [canonicalJson(avoidance), avoidance])).values()];
+}
+
+/** For launches that no pod is waiting for, which can do without whatever is in doubt. */
+export function withoutFailing(
+  { pools, failures }: { readonly pools: readonly Pool[]; readonly failures: readonly FailedLaunch[] },
+  now: number,
+): readonly Pool[] {
+  const broken = failures.filter(({ machineFault, cleared }) => machineFault && !cleared);
+  const fresh = broken.filter((failure) => isFresh(failure, now));
+  // The exact offerings stay out for longer, so that the next try is of another.
+  const exact = broken.filter(({ failedAt }) => now < failedAt + LONGEST_WAIT_MS).map(offeringOf);
+  return avoiding(pools, avoidanceLevels(fresh, [], exact)[0]?.avoidances ?? []);
+}
+
+/** The offerings stay, as they price the nodes that are running. */
+export function avoiding(pools: readonly Pool[], avoidances: readonly Avoidance[]): Pool[] {
+  return pools.map((pool) => {
+    const own = avoidances.filter(({ nodePool }) => nodePool === pool.manifest.metadata.name);
+    if (own.length === 0) return pool;
+    return withTypes(pool, own, (type) => {
+      const zones = new Set(
+        own.filter(({ instanceType = type.name }) => instanceType === type.name).map((it) => it.zone),
+      );
+      if (zones.size === 0) return type;
+      const offerings = type.offerings.map((offering) =>
+        zones.has(undefined) || zones.has(offering.zone) ? { ...offering, available: false } : offering,
+      );
+      return { ...type, offerings };
+    });
+  });
+}
+
+export function withOverhead(pool: Pool, overhead: Resources | undefined): Pool {
+  if (!overhead) return pool;
+  return withTypes(pool, overhead, (type) => ({
+    ...type,
+    allocatable: mapAmounts(type.allocatable, (amount, resource) => Math.max(0, amount - (overhead[resource] ?? 0))),
+  }));
+}
+
+const changedTypes = new WeakMap<readonly InstanceType[], QuickLRU<string, readonly InstanceType[]>>();
+
+/** The planner keeps its own work for as long as it is given the same array, so equal changes give one. */
+function withTypes(pool: Pool, cause: object, change: (type: InstanceType) => InstanceType): Pool {
+  const lists = memo(changedTypes, pool.instanceTypes, () => new QuickLRU({ maxSize: MAX_CACHED_TYPE_LISTS }));
+  return { ...pool, instanceTypes: memo(lists, canonicalJson(cause), () => pool.instanceTypes.map(change)) };
+}

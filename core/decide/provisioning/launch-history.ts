@@ -1,0 +1,123 @@
+/** Brings the stored failed launches up to date: which still apply, how many came in a row, and what has worked since. */
+
+import { ANNOTATION } from '../../apis/kubernetes/names.ts';
+import { maxResources, type Resources } from '../../apis/kubernetes/resources.ts';
+import { compareText, groupBy } from '../../base/collections.ts';
+import { digest } from '../../base/digest.ts';
+import { memo } from '../../base/memo.ts';
+import { HOUR_MS } from '../../base/time.ts';
+import { type Claim, isLeaving } from '../../model/claim.ts';
+import type { Node } from '../../model/cluster/model.ts';
+import { isActive, isProvisionable } from '../../model/cluster/pods.ts';
+import type { Facts } from '../../model/facts.ts';
+import { type FailedLaunch, podKeyOf, podKeysOf } from '../../model/failed-launch.ts';
+import type { Pool } from '../../model/plan.ts';
+import { hasServed } from './launch-outcomes.ts';
+
+/** Pods that are gone may be back in a moment, as a Job's are. A failure this old no longer waits for them. */
+const ABSENCE_MS = HOUR_MS;
+
+/** When the latest launch that served its pods was planned, by what it says works. */
+type Successes = ReadonlyMap<string, number>;
+
+/** The records to keep. One goes when its pool or class is changed, since that may have been the fix. */
+export function reviewFailures(
+  facts: Facts,
+  pools: readonly Pool[],
+  nodeOf: ReadonlyMap<string, Node>,
+): FailedLaunch[] {
+  const { memory, claims, snapshot, now } = facts;
+  if (memory.failedLaunches.length === 0) return [];
+  const { cluster } = snapshot;
+  const bases = new Map(pools.map((pool) => [pool.manifest.metadata.name, basisOf(pool, facts)]));
+  const applying = memory.failedLaunches.flatMap((failure) => {
+    const basis = bases.get(failure.nodePool) ?? failure.basis;
+    const hasPool = cluster.nodePools.some(({ metadata }) => metadata.name === failure.nodePool);
+    return hasPool && (failure.basis ?? basis) === basis ? [{ ...failure, basis }] : [];
+  });
+  const since = Math.min(...applying.map(({ plannedAt }) => plannedAt));
+  const served = claims.filter((claim) => {
+    const node = nodeOf.get(claim.name);
+    return claim.createdAt >= since && node && hasServed(claim, node, cluster);
+  });
+  const successes = successesOf(served);
+  const servedNames = new Set(served.map(({ name }) => name));
+  const waiting = new Set(cluster.pods.filter(isProvisionable).map(podKeyOf));
+  const bound = new Set(cluster.pods.filter((pod) => pod.nodeName && isActive(pod)).map(podKeyOf));
+  // The pods of a node that is being drained are bound, and yet want a place.
+  const draining = new Set(claims.filter(isLeaving).flatMap(({ name }) => nodeOf.get(name)?.name ?? []));
+  for (const pod of cluster.pods) if (draining.has(pod.nodeName ?? '')) waiting.add(podKeyOf(pod));
+  const noneWaits = ({ pods, failedAt }: FailedLaunch): boolean =>
+    !pods.some((key) => waiting.has(key)) && (pods.some((key) => bound.has(key)) || now >= failedAt + ABSENCE_MS);
+
+  return numbered(applying.filter(({ claimName }) => !servedNames.has(claimName))).flatMap((stored) => {
+    const failure = withSuccesses(stored, successes);
+    const isOver = !failure.machineFault && noneWaits(failure);
+    if (isOver) return failure.overhead ? [{ ...failure, cleared: true }] : [];
+    return failure.cleared && !failure.overhead && !failure.refusedEverywhere ? [] : [failure];
+  });
+}
+
+/** By pool, what its new nodes are taken to lose to pods that no plan foresees. */
+export function overheadsOf(failures: readonly FailedLaunch[]): Map<string, Resources> {
+  const measured = groupBy(
+    failures.filter(({ overhead }) => overhead),
+    ({ nodePool }) => nodePool,
+  );
+  return new Map(
+    [...measured].map(([pool, own]) => [pool, own.map(({ overhead = {} }) => overhead).reduce(maxResources)]),
+  );
+}
+
+function basisOf({ manifest: { metadata, spec } }: Pool, { classes }: Facts): string {
+  const { hash, resolution } = classes.get(spec.template.spec.nodeClassRef.name) ?? {};
+  const { images = [], subnets = [], securityGroups = [] } = resolution ?? {};
+  const ids = [...images, ...subnets, ...securityGroups].map(({ id }) => id).sort();
+  return digest([spec.template, metadata.annotations?.[ANNOTATION.retryLaunches] ?? '', hash ?? '', ids]);
+}
+
+/** A failure is one more in a row if it was planned when an earlier one for the same pods was already known. */
+function numbered(failures: readonly FailedLaunch[]): FailedLaunch[] {
+  const earlier = new Map<string, FailedLaunch[]>();
+  return [...failures]
+    .sort((a, b) => a.plannedAt - b.plannedAt || compareText(a.claimName, b.claimName))
+    .map((stored) => {
+      const count = (): number =>
+        stored.pods
+          .flatMap((key) => earlier.get(key) ?? [])
+          .reduce((most, { failedAt, tries = 0 }) => (failedAt <= stored.plannedAt ? Math.max(most, tries) : most), 0);
+      const failure = { ...stored, tries: stored.tries ?? 1 + count() };
+      if (!failure.cleared) for (const key of failure.pods) memo(earlier, key, () => []).push(failure);
+      return failure;
+    });
+}
+
+function successesOf(served: readonly Claim[]): Successes {
+  const latest = new Map<string, number>();
+  for (const claim of served) {
+    if (!claim.instance) continue;
+    const { nodePool, createdAt } = claim;
+    const { instanceType, zone } = claim.instance;
+    const places = [`${nodePool} ${instanceType}`, `${nodePool} ${zone}`, `${nodePool} ${instanceType} ${zone}`];
+    const forPods = podKeysOf(claim).flatMap((key) => [key, ...places.map((place) => `${key} ${place}`)]);
+    for (const subject of [...places, ...forPods]) latest.set(subject, Math.max(createdAt, latest.get(subject) ?? 0));
+  }
+  return latest;
+}
+
+/** That other pods run on such a node answers only a fault of the machine. */
+function withSuccesses(failure: FailedLaunch, successes: Successes): FailedLaunch {
+  const { nodePool, instanceType, zone, pods, plannedAt, machineFault, works } = failure;
+  const isLater = (subject: string): boolean => (successes.get(subject) ?? 0) >= plannedAt;
+  const worked = (place: string): boolean =>
+    machineFault ? isLater(`${nodePool} ${place}`) : pods.some((key) => isLater(`${key} ${nodePool} ${place}`));
+  return {
+    ...failure,
+    works: {
+      instanceType: works?.instanceType || worked(instanceType),
+      zone: works?.zone || worked(zone),
+      pods: works?.pods || pods.some(isLater),
+    },
+    cleared: failure.cleared || worked(`${instanceType} ${zone}`),
+  };
+}

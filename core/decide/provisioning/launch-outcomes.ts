@@ -1,0 +1,145 @@
+/** Whether a node did the good that it was launched for and, if not, why. */
+
+import { ANNOTATION, TAINT } from '../../apis/kubernetes/names.ts';
+import type { Taint } from '../../apis/kubernetes/objects.ts';
+import {
+  addResources,
+  formatResources,
+  maxResources,
+  type Resources,
+  subtractResources,
+  withoutZeros,
+} from '../../apis/kubernetes/resources.ts';
+import { formatTaint, hasTaint, isEphemeralTaint } from '../../apis/kubernetes/taints.ts';
+import { groupBy } from '../../base/collections.ts';
+import { MINUTE_MS } from '../../base/time.ts';
+import type { Claim } from '../../model/claim.ts';
+import type { Cluster, Node, Pod } from '../../model/cluster/model.ts';
+import { belongsToNode, isMovable, podId } from '../../model/cluster/pods.ts';
+import type { Facts } from '../../model/facts.ts';
+import { type FailedLaunch, failedLaunchOf, podKeyOf, podKeysOf } from '../../model/failed-launch.ts';
+import type { Plan } from '../../model/plan.ts';
+import { indexOf } from '../scheduling/cluster-index.ts';
+import { daemonSetsFor, totalRequests } from '../scheduling/daemons.ts';
+import { blockingTaint, meetsAny, readerOf, requiredTerms } from '../scheduling/requirements.ts';
+import type { ClusterView } from './cluster-view.ts';
+import { isStarting } from './in-flight.ts';
+
+/** A node that has been open for longer is no longer judged as a launch. */
+const JUDGED_WITHIN_MS = 30 * MINUTE_MS;
+
+type Verdict = Parameters<typeof failedLaunchOf>[2];
+
+/** It runs a pod that it was planned for, or one that was waiting before the node came. Other pods may be its agents. */
+export function hasServed(claim: Claim, node: Node, cluster: Cluster): boolean {
+  if (claim.planned.length === 0)
+    return claim.initializedAt !== undefined && undeclaredTaints(claim, node).length === 0;
+  const keys = podKeysOf(claim);
+  return podsBoundTo(node, cluster).some(
+    (pod) => isMovable(pod) && (keys.includes(podKeyOf(pod)) || pod.createdAt < node.createdAt),
+  );
+}
+
+/**
+ * The launches that have failed their pods and are not yet on record. One has failed once kube-scheduler has had its
+ * time with the node, or as soon as the plan, which is for all `waiting` pods, has to look elsewhere for them.
+ */
+export function newFailures(facts: Facts, view: ClusterView, waiting: readonly Pod[], plan: Plan): FailedLaunch[] {
+  const { claims, snapshot, memory, now } = facts;
+  const known = new Set(memory.failedLaunches.map(({ claimName }) => claimName));
+  const recent = claims.filter((claim) => isToBeJudged(claim, now) && !known.has(claim.name));
+  if (recent.length === 0) return [];
+  const targets = new Set(plan.placements.map(({ target }) => target));
+  const placed = new Set(plan.placements.map(({ pod }) => pod));
+  const byKey = groupBy(waiting, podKeyOf);
+  return recent.flatMap((claim) => {
+    const node = view.nodeOf.get(claim.name);
+    const starting = isStarting(claim, snapshot);
+    if (!node || !claim.instance || (starting && (claim.deletion || targets.has(claim.name)))) return [];
+    if (hasServed(claim, node, snapshot.cluster)) return [];
+    const undeclared = undeclaredTaints(claim, node);
+    const isLetDown = (pod: Pod): boolean =>
+      (starting ? !placed.has(pod) : pod.nodeName === undefined || !placed.has(pod)) &&
+      // A younger pod may want something else of a node, such as another zone.
+      (pod.createdAt < node.createdAt || blockingTaint(pod.shape, undeclared) !== undefined);
+    const pod = podKeysOf(claim)
+      .flatMap((key) => byKey.get(key) ?? [])
+      .find(isLetDown);
+    const verdict = pod && diagnose(claim, node, pod, facts);
+    return verdict ? [failedLaunchOf(claim, claim.instance, verdict, now)] : [];
+  });
+}
+
+/** An empty node may be on its way out before a pass has seen it fail. */
+function isToBeJudged({ planned, registeredAt, openedAt, drift, deletion }: Claim, now: number): boolean {
+  const isRecent = registeredAt !== undefined && now < (openedAt ?? now) + JUDGED_WITHIN_MS;
+  return isRecent && planned.length > 0 && !drift && (!deletion || deletion.reason === 'Empty');
+}
+
+function diagnose(claim: Claim, node: Node, pod: Pod, facts: Facts): Verdict | undefined {
+  const { cluster, currentAt } = facts.snapshot;
+  const taint = blockingTaint(pod.shape, undeclaredTaints(claim, node));
+  if (taint) {
+    const message = `Node ${node.name} came up with the taint ${formatTaint(taint)}, which its NodePool does not declare.`;
+    return { reason: 'UndeclaredTaint', message, machineFault: true };
+  }
+  if (!meetsAny(readerOf(node.labels, node.name), requiredTerms(pod.shape))) {
+    const message = `Node ${node.name} came up without the labels that pod ${podId(pod)} asks for.`;
+    return { reason: 'LabelsDiffer', message, machineFault: false };
+  }
+  const bound = podsBoundTo(node, cluster);
+  const free = subtractResources(node.allocatable, totalRequests(bound));
+  const isShort = ([resource, amount]: [string, number]): boolean =>
+    // Until a device plugin runs, its resource reads as 0.
+    amount > (free[resource] ?? 0) && (claim.initializedAt !== undefined || Boolean(node.allocatable[resource]));
+  const [lacking] = Object.entries(pod.shape.requests).find(isShort) ?? [];
+  if (lacking) {
+    const overhead = overheadOn(claim, node, bound, facts);
+    const taken = Object.entries(formatResources(overhead)).map((entry) => entry.join(' '));
+    const cause = taken.length > 0 ? `: pods that no plan foresaw take ${taken.join(', ')}` : '';
+    const message = `Node ${node.name} has too little ${lacking} for pod ${podId(pod)}${cause}.`;
+    return { reason: 'NodeTooSmall', message, machineFault: false, ...(taken.length > 0 && { overhead }) };
+  }
+  // Short jobs may be passing through it.
+  if (currentAt < (node.lastPodEventAt ?? 0) + MINUTE_MS / 2) return undefined;
+  if (isStarting(claim, facts.snapshot)) {
+    const message = `Node ${node.name} came up otherwise than planned, and cannot take pod ${podId(pod)}.`;
+    return { reason: 'NodeUnsuitable', message, machineFault: false };
+  }
+  const message = `kube-scheduler refuses pod ${podId(pod)} on node ${node.name}, which has room for it.`;
+  return { reason: 'SchedulerRefused', message, machineFault: false, refusedEverywhere: claim.forRefused };
+}
+
+/** Another workload's pod may have come by chance. It counts only once the same has happened to these pods before. */
+function overheadOn(claim: Claim, node: Node, bound: readonly Pod[], { snapshot, memory }: Facts): Resources {
+  const keys = podKeysOf(claim);
+  const isRepeat = memory.failedLaunches.some(
+    ({ reason, pods, cleared }) => reason === 'NodeTooSmall' && !cleared && pods.some((key) => keys.includes(key)),
+  );
+  const expected = totalRequests(daemonSetsFor(snapshot.cluster, node.labels, claim.spec.taints));
+  const isDaemon = ({ owner }: Pod): boolean => owner?.kind === 'DaemonSet';
+  const daemonsBeyond = subtractResources(maxResources(totalRequests(bound.filter(isDaemon)), expected), expected);
+  const others = bound.filter((pod) => !isDaemon(pod) && (isRepeat || belongsToNode(pod)));
+  return withoutZeros(addResources(daemonsBeyond, totalRequests(others)));
+}
+
+function undeclaredTaints({ spec, initializedAt }: Claim, { taints, cordoned, annotations }: Node): Taint[] {
+  const own = [
+    TAINT.unregistered,
+    TAINT.disrupted,
+    TAINT.reserved,
+    ...(annotations[ANNOTATION.cordoned] || !cordoned ? [TAINT.cordoned] : []),
+  ];
+  const declared = [...spec.taints, ...spec.startupTaints, ...own];
+  const cordon = cordoned ? [TAINT.cordoned] : [];
+  return [...taints, ...cordon].filter(
+    (taint) =>
+      taint.effect !== 'PreferNoSchedule' &&
+      !hasTaint(declared, taint) &&
+      (initializedAt !== undefined || !isEphemeralTaint(taint)),
+  );
+}
+
+function podsBoundTo({ name }: Node, cluster: Cluster): Pod[] {
+  return (indexOf(cluster).podsByNode.get(name) ?? []).filter(({ nodeName }) => nodeName === name);
+}

@@ -1,0 +1,105 @@
+/**
+ * Plans while launches are failing. Pods that a launch has let down wait ever longer, and then one of them tries a
+ * node that differs from the failed ones as far as it can. The others follow once that one runs.
+ */
+
+import { groupBy } from '../../base/collections.ts';
+import { memo } from '../../base/memo.ts';
+import { formatTime } from '../../base/time.ts';
+import { isLeaving } from '../../model/claim.ts';
+import type { Pod } from '../../model/cluster/model.ts';
+import type { Facts } from '../../model/facts.ts';
+import { type FailedLaunch, podKeyOf, podKeysOf } from '../../model/failed-launch.ts';
+import type { PlanInput, Unplaced } from '../../model/plan.ts';
+import type { Answer } from './answers.ts';
+import type { ClusterView } from './cluster-view.ts';
+import { isStarting } from './in-flight.ts';
+import { type Avoidance, avoidanceLevels, avoiding, isFresh, retryTime } from './launch-backoff.ts';
+import { describeFailure } from './launch-troubles.ts';
+
+export interface Retry {
+  /** Some launch has worked for such pods since, so only some offerings are broken. */
+  readonly partlyServed: boolean;
+  /** Why no launch may be tried for them now. */
+  readonly wait?: string;
+  /** The failure that sets the wait. */
+  readonly last: FailedLaunch;
+}
+
+/** The pods of one key that need a new node, and the launches that have failed them. */
+interface Group extends Retry {
+  readonly pods: readonly Pod[];
+  readonly failures: readonly FailedLaunch[];
+}
+
+/**
+ * `usual` is what `solve` gives when no failure is heeded. `extra` is avoided for as long as anything else is. The pass
+ * takes the first level of avoidance at which there is something to launch, and a later pass sees to the pods left.
+ */
+export function heedFailures(
+  usual: Answer,
+  solve: (input: PlanInput) => Answer,
+  { facts, view, input, extra }: { facts: Facts; view: ClusterView; input: PlanInput; extra: readonly Avoidance[] },
+): Answer {
+  const open = view.failures.filter(({ cleared }) => !cleared);
+  if (usual.plan.newNodes.length === 0 || open.length + extra.length === 0) return usual;
+  const needy = usual.plan.newNodes.flatMap(({ pods }) => pods);
+  const groups = groupsOf(needy, open, facts);
+  const own = new Set(
+    groups.flatMap(({ failures, partlyServed, wait }) =>
+      partlyServed ? failures.filter((failure) => isFresh(failure, facts.now)) : wait ? [] : failures,
+    ),
+  );
+  const others = open.filter((failure) => failure.machineFault && isFresh(failure, facts.now) && !own.has(failure));
+  const levels = avoidanceLevels([...own], others, extra);
+
+  let answer = usual;
+  let held: Unplaced[] = [];
+  for (const { avoidances, isSafe } of levels) {
+    held = groups.flatMap((group) => (isSafe && group.partlyServed ? [] : heldOf(group)));
+    const setAside = new Set(held.map(({ pod }) => pod));
+    const pods = input.pods.filter((pod) => !setAside.has(pod));
+    answer = solve({ ...input, pods, pools: avoiding(input.pools, avoidances) });
+    if (answer.plan.newNodes.length > 0) break;
+  }
+  // A pod that only the avoidances left out has no reason to be told of.
+  return { ...answer, plan: { ...answer.plan, unplaced: [...usual.plan.unplaced, ...held] } };
+}
+
+function groupsOf(needy: readonly Pod[], open: readonly FailedLaunch[], facts: Facts): Group[] {
+  const byKey = new Map<string, FailedLaunch[]>();
+  for (const failure of open) for (const key of failure.pods) memo(byKey, key, () => []).push(failure);
+  return [...groupBy(needy, podKeyOf)].flatMap(([key, pods]) => {
+    const failures = byKey.get(key) ?? [];
+    const retry = retryOf(key, failures, facts);
+    return retry ? [{ ...retry, pods, failures }] : [];
+  });
+}
+
+/** `failures` are those of the pods with this key. Undefined if there are none. */
+export function retryOf(
+  key: string,
+  failures: readonly FailedLaunch[],
+  { claims, snapshot, now }: Facts,
+): Retry | undefined {
+  if (failures.length === 0) return undefined;
+  const last = failures.reduce((a, b) => (retryTime(b) > retryTime(a) ? b : a));
+  const firstAt = Math.min(...failures.map(({ failedAt }) => failedAt));
+  const failed = new Set(failures.map(({ claimName }) => claimName));
+  const trial = claims.find(
+    (claim) =>
+      claim.createdAt >= firstAt &&
+      isStarting(claim, snapshot) &&
+      !isLeaving(claim) &&
+      !failed.has(claim.name) &&
+      podKeysOf(claim).includes(key),
+  );
+  const next = now < retryTime(last) ? `The next try is at ${formatTime(retryTime(last))}.` : undefined;
+  const wait = trial ? `NodeClaim ${trial.name} is being tried first.` : next;
+  return { last, partlyServed: failures.some(({ works }) => works?.pods), wait: wait && describeFailure(last, wait) };
+}
+
+function heldOf({ pods, last, wait }: Group): Unplaced[] {
+  const reason = wait ?? describeFailure(last, 'One such pod is being tried first.');
+  return pods.slice(wait ? 0 : 1).map((pod) => ({ pod, reason }));
+}

@@ -1,0 +1,25 @@
+/** Decides whom a planned node is kept for. `lifecycle` applies and lifts the reservation. */
+
+import { isTrue } from '../../apis/kubernetes/conditions.ts';
+import { TAINT } from '../../apis/kubernetes/names.ts';
+import { tolerates } from '../../apis/kubernetes/taints.ts';
+import type { Parts } from '../../model/claim-parts.ts';
+import type { Cluster } from '../../model/cluster/model.ts';
+import { podId } from '../../model/cluster/pods.ts';
+import type { PlannedNode } from '../../model/plan.ts';
+
+/** `isContested` says that other nodes are starting too, whose pods could take this one's room. */
+export function steeringFor(node: PlannedNode, cluster: Cluster, isContested: boolean): Parts['STEERING'] | undefined {
+  const daemonSets = cluster.daemonSets.filter((daemonSet) => node.daemonSets.includes(podId(daemonSet)));
+  const tolerant = daemonSets.filter(({ shape }) => tolerates(shape.tolerations, TAINT.reserved));
+  const hasLateDaemonSets = tolerant.length < daemonSets.length;
+  // An evicted pod's successor reaches the scheduler before it can be given the toleration.
+  const steersPods = isContested && node.pods.every(({ nodeName }) => nodeName === undefined);
+  if (!steersPods && !hasLateDaemonSets) return undefined;
+  return {
+    pods: steersPods ? node.pods.map(({ namespace, name, uid }) => ({ namespace, name, uid })) : [],
+    tolerantDaemonSets: tolerant.map(podId),
+    hasLateDaemonSets,
+    clusterHadReadyNode: cluster.nodes.some(({ conditions }) => isTrue(conditions, 'Ready')),
+  };
+}

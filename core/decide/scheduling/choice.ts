@@ -1,0 +1,152 @@
+/** How much choice a launch must have: a pool's `minValues`, and enough types for spot. */
+
+import { labelValue } from '../../apis/kubernetes/selectors.ts';
+import { memo } from '../../base/memo.ts';
+import type { InstanceType } from '../../model/instance-type.ts';
+import { type OfferIndex, type OfferSet, peersOf } from './offer-sets.ts';
+import type { Offer } from './offers.ts';
+import { canonicalKey } from './requirements.ts';
+import { fits, type Vector } from './vectors.ts';
+
+/** With fewer types than this, a spot launch is much likelier to fail or to be interrupted. */
+export const SPOT_TYPES = 15;
+/** The most types that one launch may name. */
+export const MAX_OPTIONS = 60;
+/** A node with this many types to launch as is not counted as scarce. */
+const AMPLE_TYPES = 8;
+
+/** By offer and price cap. */
+const scarcities = new WeakMap<Offer, Map<number, number>>();
+/** By the offers to choose among, and the one that is bought. */
+const rooms = new WeakMap<OfferSet, Map<string, Vector>>();
+
+/** One of a pool's `minValues`, with the values found so far. */
+interface Wanted {
+  readonly key: string;
+  readonly count: number;
+  readonly seen: Set<string>;
+}
+
+/** The offers of the same pool, with the same custom labels. A launch chooses only among those. */
+export function templateOffers(offerIndex: OfferIndex, offer: Offer): OfferSet {
+  const byTemplate = offerIndex.split('template', ({ template }) => template.id);
+  return peersOf(byTemplate, offer);
+}
+
+/** Whether the offer is not spot, or SPOT_TYPES spot types of its pool hold the load. */
+export function hasSpotChoice(offerIndex: OfferIndex, offers: OfferSet, offer: Offer, load: Vector): boolean {
+  if (!isSpot(offer)) return true;
+  const siblings = offers.and(offerIndex.where('spot', isSpot)).and(templateOffers(offerIndex, offer));
+  const types = new Set<InstanceType>();
+  // From the dearest down, since those are the likeliest to have the room.
+  const last = siblings.offers.findLast(({ room, type }) => fits(load, room) && types.add(type).size >= SPOT_TYPES);
+  return last !== undefined;
+}
+
+/** Whether a pod of this size would have that choice on a node of its own. */
+export function isSpotFlexible(offerIndex: OfferIndex, offers: OfferSet, size: Vector): boolean {
+  const cheapest = offers.and(offerIndex.where('spot', isSpot)).frontier.find(({ room }) => fits(size, room));
+  return cheapest !== undefined && hasSpotChoice(offerIndex, offers, cheapest, size);
+}
+
+/** From 0 to 1, how far short of AMPLE_TYPES are the types that have the offer's room within the price cap. */
+export function scarcityOf(offerIndex: OfferIndex, offer: Offer, priceCap: number): number {
+  const byCap = memo(scarcities, offer, () => new Map<number, number>());
+  return memo(byCap, priceCap, () => {
+    const siblings = templateOffers(offerIndex, offer);
+    return 1 - countStandIns(offer, siblings, offer.price * priceCap) / AMPLE_TYPES;
+  });
+}
+
+/** Counts the offer's own type too, and stops at AMPLE_TYPES. */
+function countStandIns({ rank, room }: Offer, siblings: OfferSet, maxPrice: number): number {
+  const { offers } = siblings;
+  const types = new Set<InstanceType>();
+  for (let position = siblings.positionOf(rank); position < offers.length && types.size < AMPLE_TYPES; position++) {
+    const other = offers[position];
+    if (!other || other.price > maxPrice) break;
+    if (fits(room, other.room)) types.add(other.type);
+  }
+  return types.size;
+}
+
+/** Counts the values of a pool's `minValues` keys as offers are added. */
+export class Variety {
+  readonly #wanted: readonly Wanted[];
+
+  constructor(first: Offer, others: readonly Offer[] = []) {
+    this.#wanted = first.template.minValues.map(({ key, count }) => ({ key, count, seen: new Set() }));
+    if (this.enough) return;
+    for (const offer of [first, ...others]) this.add(offer);
+  }
+
+  get enough(): boolean {
+    return this.#wanted.every(({ count, seen }) => seen.size >= count);
+  }
+
+  /** Each key, with the number of values reached, up to the number asked for. */
+  get reached(): { key: string; count: number; asked: number }[] {
+    return this.#wanted.map(({ key, count, seen }) => ({ key, count: Math.min(count, seen.size), asked: count }));
+  }
+
+  /** Adds the offer if it has a value that is still lacking, and says whether it did. */
+  add(offer: Offer): boolean {
+    const lacks = ({ key, count, seen }: Wanted) =>
+      seen.size < count && valuesOf(offer, key).some((value) => !seen.has(value));
+    if (!this.#wanted.some(lacks)) return false;
+    for (const { key, seen } of this.#wanted) for (const value of valuesOf(offer, key)) seen.add(value);
+    return true;
+  }
+}
+
+/** As in Karpenter, a type counts for every zone and capacity type that it is offered in. */
+function valuesOf({ type, offering, read }: Offer, written: string): string[] {
+  const key = canonicalKey(written);
+  if (labelValue(offering.labels, key) !== undefined)
+    return type.offerings.flatMap((it) => labelValue(it.labels, key) ?? []);
+  const value = read(written);
+  return value === undefined ? [] : [value];
+}
+
+/** As much of the offer's room as can be filled while enough of the other offers still hold the load. */
+export function roomWithChoice(offerIndex: OfferIndex, offers: OfferSet, offer: Offer, spotFlexible: boolean): Vector {
+  const spot = spotFlexible && isSpot(offer);
+  if (!spot && offer.template.minValues.length === 0) return offer.room;
+  const siblings = offers.and(templateOffers(offerIndex, offer));
+  const known = memo(rooms, siblings, () => new Map<string, Vector>());
+  return memo(known, `${offer.rank} ${spot}`, () => commonRoom(offer, siblings, spot));
+}
+
+/** The room that the offer has in common with the roomiest siblings that give it enough choice. */
+function commonRoom(offer: Offer, siblings: OfferSet, needsSpotTypes: boolean): Vector {
+  const room = offer.room.slice();
+  const variety = new Variety(offer);
+  const spotTypes = new Set([offer.type]);
+  const lacksSpot = () => needsSpotTypes && spotTypes.size < SPOT_TYPES;
+  for (const other of roomiestFirst(siblings.offers, offer.room)) {
+    if (variety.enough && !lacksSpot()) break;
+    const addsSpot = lacksSpot() && isSpot(other) && !spotTypes.has(other.type);
+    if (addsSpot) spotTypes.add(other.type);
+    if (!variety.add(other) && !addsSpot) continue;
+    for (let d = 0; d < room.length; d++) room[d] = Math.min(room[d] ?? 0, other.room[d] ?? 0);
+  }
+  // Callers tell by identity that no room was given up.
+  return fits(offer.room, room) ? offer.room : room;
+}
+
+/** Those that hold all of the room come first, then the others by the share of it that they hold. */
+function* roomiestFirst(offers: readonly Offer[], room: Vector): Generator<Offer> {
+  const smaller: Offer[] = [];
+  for (const offer of offers.toReversed()) {
+    if (fits(room, offer.room)) yield offer;
+    else smaller.push(offer);
+  }
+  const shareOf = (offer: Offer) =>
+    room.reduce((least, amount, d) => Math.min(least, amount > 0 ? (offer.room[d] ?? 0) / amount : 1), 1);
+  const ranked = smaller.map((offer) => ({ offer, share: shareOf(offer) })).sort((a, b) => b.share - a.share);
+  for (const { offer } of ranked) yield offer;
+}
+
+function isSpot({ offering }: Offer): boolean {
+  return offering.capacityType === 'spot';
+}

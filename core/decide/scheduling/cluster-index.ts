@@ -1,0 +1,119 @@
+/** What depends on the cluster alone. Consolidation plans many times over one cluster, and pays for this once. */
+
+import { labelValue } from '../../apis/kubernetes/selectors.ts';
+import { groupBy } from '../../base/collections.ts';
+import { memo } from '../../base/memo.ts';
+import type { Cluster, Pod, StorageClass, Volume, VolumeClaim } from '../../model/cluster/model.ts';
+import { podId } from '../../model/cluster/pods.ts';
+import { defaultAmong, unclaimedAmong } from '../../model/cluster/volume-matching.ts';
+import {
+  affinitySelector,
+  labelKeysOf,
+  type PodSelector,
+  requiredAntiAffinity,
+  type Subject,
+} from './pod-selectors.ts';
+
+/** A required anti-affinity term of running pods, which keeps the pods that it selects away from them. */
+interface Repulsion {
+  readonly selector: PodSelector;
+  readonly topologyKey: string;
+  readonly owners: Pod[];
+}
+
+/** Finds the subjects that a selector picks. */
+export class SubjectIndex<T extends Subject> {
+  readonly #subjects: readonly T[];
+  readonly #byLabel = new Map<string, Map<string | undefined, T[]>>();
+  readonly #bySelector = new Map<string, readonly T[]>();
+
+  constructor(subjects: readonly T[]) {
+    this.#subjects = subjects;
+  }
+
+  selectedBy({ id, label, selects }: PodSelector): readonly T[] {
+    return memo(this.#bySelector, id, () => (label ? this.#labelled(...label) : this.#subjects).filter(selects));
+  }
+
+  #labelled(key: string, value: string): readonly T[] {
+    const byValue = memo(this.#byLabel, key, () => groupBy(this.#subjects, ({ labels }) => labelValue(labels, key)));
+    return byValue.get(value) ?? [];
+  }
+}
+
+export interface ClusterIndex {
+  /** Unfinished pods that are bound to a node. */
+  readonly bound: SubjectIndex<Pod>;
+  /** With the pods for which kube-scheduler is making room there. */
+  readonly podsByNode: ReadonlyMap<string | undefined, readonly Pod[]>;
+  readonly repulsions: readonly Repulsion[];
+  /** The pod labels that the repulsions and the DaemonSets' anti-affinity read. */
+  readonly labelKeys: ReadonlySet<string>;
+  readonly volumeClaims: ReadonlyMap<string, VolumeClaim>;
+  readonly volumes: ReadonlyMap<string, Volume>;
+  readonly storageClasses: ReadonlyMap<string, StorageClass>;
+  readonly attachLimits: ReadonlyMap<string, Readonly<Record<string, number>>>;
+  readonly defaultStorageClass: StorageClass | undefined;
+  /** Those that no claim has bound or reserved, smallest first. */
+  readonly availableVolumes: readonly Volume[];
+  /** Unbound volumes, by the claim that their `claimRef` names. */
+  readonly reservedVolumes: ReadonlyMap<string | undefined, readonly Volume[]>;
+  /** By claim, the bound pods that use it. */
+  readonly claimUsers: ReadonlyMap<string, readonly Pod[]>;
+  readonly nodeNames: ReadonlySet<string>;
+}
+
+const indexes = new WeakMap<Cluster, ClusterIndex>();
+
+export function indexOf(cluster: Cluster): ClusterIndex {
+  return memo(indexes, cluster, () => {
+    const present = cluster.pods.filter((pod) => !pod.finished && (pod.nodeName || pod.nominatedNodeName));
+    const bound = present.filter((pod) => pod.nodeName);
+    const repelling = bound.filter((pod) => pod.deletedAt === undefined && requiredAntiAffinity(pod).length > 0);
+    const shapes = new Set([...repelling, ...cluster.daemonSets].map(({ shape }) => shape));
+    const unclaimed = groupBy(
+      unclaimedAmong(cluster.volumes, cluster.volumeClaims),
+      ({ available }) => available?.reservedFor,
+    );
+    return {
+      bound: new SubjectIndex(bound),
+      podsByNode: groupBy(present, (pod) => pod.nodeName ?? pod.nominatedNodeName),
+      repulsions: repulsionsOf(repelling, cluster),
+      labelKeys: new Set([...shapes].flatMap((shape) => requiredAntiAffinity({ shape }).flatMap(labelKeysOf))),
+      volumeClaims: new Map(cluster.volumeClaims.map((claim) => [podId(claim), claim])),
+      volumes: new Map(cluster.volumes.map((volume) => [volume.name, volume])),
+      storageClasses: new Map(cluster.storageClasses.map((storageClass) => [storageClass.name, storageClass])),
+      attachLimits: new Map(cluster.attachLimits.map(({ name, byDriver }) => [name, byDriver])),
+      defaultStorageClass: defaultAmong(cluster.storageClasses),
+      availableVolumes: unclaimed.get(undefined) ?? [],
+      reservedVolumes: unclaimed,
+      claimUsers: usersByClaim(bound),
+      nodeNames: new Set(cluster.nodes.map(({ name }) => name)),
+    };
+  });
+}
+
+/** By `namespace/name` of each claim, those of the pods that use it. */
+export function usersByClaim(pods: readonly Pod[]): Map<string, Pod[]> {
+  const users = new Map<string, Pod[]>();
+  for (const pod of pods) {
+    for (const name of pod.volumeClaims) {
+      const others = memo(users, `${pod.namespace}/${name}`, (): Pod[] => []);
+      if (others.at(-1) !== pod) others.push(pod);
+    }
+  }
+  return users;
+}
+
+function repulsionsOf(pods: readonly Pod[], { namespaces }: Cluster): Repulsion[] {
+  const repulsions = new Map<string, Repulsion>();
+  for (const pod of pods) {
+    for (const term of requiredAntiAffinity(pod)) {
+      const { topologyKey } = term;
+      const selector = affinitySelector(term, pod, namespaces);
+      const id = topologyKey + selector.id;
+      memo(repulsions, id, (): Repulsion => ({ selector, topologyKey, owners: [] })).owners.push(pod);
+    }
+  }
+  return [...repulsions.values()];
+}

@@ -1,0 +1,274 @@
+/** Gives each pod the first place that takes it. The result is valid but pays no heed to price: repacking does that. */
+
+import { memo } from '../../base/memo.ts';
+import type { Pod } from '../../model/cluster/model.ts';
+import { isSpotFlexible } from './choice.ts';
+import { indexOf } from './cluster-index.ts';
+import { type Demand, offersFor, offersHolding } from './demands.ts';
+import { type RoomForAll, roomForAll } from './disk-room.ts';
+import { type DomainRule, offersPassing, testOf } from './domains.ts';
+import { hasPlaceFor, meetsHostAffinity, testForNow } from './host-fit.ts';
+import type { Host } from './hosts.ts';
+import { Neighbours } from './neighbours.ts';
+import type { NewNode } from './new-nodes.ts';
+import { type OfferSet, peersOf } from './offer-sets.ts';
+import { loosestDemand, type PlanState, putOnHost, putOnNewNode } from './plan-state.ts';
+import type { PodClass } from './pod-classes.ts';
+import { keepsDisks, withAttachments } from './shared-disks.ts';
+import { sizeNode } from './sizing.ts';
+import type { HostAffinity } from './topology-rules.ts';
+import { addTo, fitsBeside } from './vectors.ts';
+import { volumesOf } from './volumes.ts';
+
+/** The ways in which the usual search can be changed for one class. */
+export interface Manner {
+  /** A new node may grow until few spot types hold it, and past the attach limit that it is expected to have. */
+  readonly crowd?: boolean;
+  /** Each pod tries a new node of its own before a shared one, which leaves room beside it for the pods that seek it. */
+  readonly apart?: boolean;
+  /** No node is added. */
+  readonly joinOnly?: boolean;
+  /** If given, the pods try these offers before any node that exists. */
+  readonly favoured?: OfferSet;
+  /** If given, only a node that also has room for the pods that share the class's disks will do. */
+  readonly forAll?: RoomForAll;
+}
+
+/** The offers of one group that a pod may use. */
+interface Reach {
+  /** By its labels, taints and volumes. */
+  readonly suitable: OfferSet;
+  /** Those of them in a domain that its topology rules allow it now. */
+  readonly open: OfferSet;
+}
+
+const NOBODY = new Neighbours();
+
+/** Goes over the classes until a round places nothing, since one pod may make way for another. Returns those left. */
+export function placeUntilStuck(
+  state: PlanState,
+  classes: readonly PodClass[],
+  mannerOf: (podClass: PodClass) => Manner,
+): PodClass[] {
+  for (let left = classes; ; ) {
+    const placed = left.reduce((sum, podClass) => sum + placeClass(state, podClass, mannerOf(podClass)), 0);
+    const stuck = left.filter((podClass) => state.waiting.get(podClass)?.length);
+    if (placed === 0) return stuck;
+    left = stuck;
+  }
+}
+
+/** Places what it can of the class's waiting pods, and says how many that was. */
+export function placeClass(state: PlanState, podClass: PodClass, manner: Manner): number {
+  const sharers = state.waiting.get(podClass)?.length ? state.sharers.get(podClass) : undefined;
+  return sharers ? placeSharers(state, podClass, sharers, manner) : placePods(state, podClass, manner);
+}
+
+/** The pods of a shared disk follow its first pod at once, before others can take the room beside it. */
+function placeSharers(state: PlanState, podClass: PodClass, sharers: readonly PodClass[], manner: Manner): number {
+  const hasNode = (it: PodClass) => loosestDemand(state, it)?.disks.some(({ tally }) => tally.total > 0);
+  let placed = 0;
+  if (!hasNode(podClass)) {
+    const alone = { ...manner, apart: true };
+    // If no node holds them all, a new one can grow to hold the most.
+    placed =
+      placePods(state, podClass, { ...alone, forAll: roomForAll(state, sharers) }, 1) ||
+      placePods(state, podClass, { ...alone, favoured: state.offerIndex.all }, 1);
+  }
+  for (let before = -1; placed > before; ) {
+    before = placed;
+    for (const sharer of sharers.filter(hasNode)) {
+      placed += placePods(state, sharer, manner) + placePods(state, sharer, { ...manner, crowd: true });
+    }
+  }
+  return placed;
+}
+
+function placePods(state: PlanState, podClass: PodClass, manner: Manner, most = Number.POSITIVE_INFINITY): number {
+  const pods = state.waiting.get(podClass) ?? [];
+  if (pods.length === 0) return 0;
+  const searches = (state.demands.get(podClass) ?? []).map((demand) => new Search(state, demand, manner));
+  const left: Pod[] = [];
+  for (const [position, pod] of pods.entries()) {
+    // Where one pod has failed, the next can do better only through volumes that a node already has.
+    const hopeless = left.length > 0 && pod.volumeClaims.length === 0;
+    const enough = position - left.length >= most;
+    if (hopeless || enough || !searches.some((search) => search.place(pod))) left.push(pod);
+  }
+  state.waiting.set(podClass, left);
+  return pods.length - left.length;
+}
+
+/** The search for one demand. It remembers the nodes that have refused, since they only ever fill up. */
+class Search {
+  readonly #state: PlanState;
+  readonly #demand: Demand;
+  readonly #manner: Manner;
+  /** For each set of open offers, the first draft that has not refused. */
+  readonly #nextNewNode = new Map<OfferSet, number>();
+  readonly #spotFlexible = new Map<OfferSet, boolean>();
+  /** A host that has refused for good is struck out, and all before `#nextHost` are. */
+  #hosts: (Host | undefined)[] | undefined;
+  #nextHost = 0;
+  #offerGroups: readonly OfferSet[] | undefined;
+
+  constructor(state: PlanState, demand: Demand, manner: Manner) {
+    this.#state = state;
+    this.#demand = demand;
+    this.#manner = manner;
+  }
+
+  place(pod: Pod): boolean {
+    const { favoured, forAll } = this.#manner;
+    const permitted = forAll ? this.#state.permitted.and(forAll.offers) : this.#state.permitted;
+    if (favoured && this.#onNewNode(pod, permitted.and(favoured))) return true;
+    return this.#onHost(pod) || this.#onNewNode(pod, permitted);
+  }
+
+  #onHost(pod: Pod): boolean {
+    const demand = this.#demand;
+    this.#hosts ??= [...this.#state.openHosts.sort(tightestFirst)];
+    const hosts = this.#hosts;
+    if (this.#nextHost === hosts.length) return false;
+    const isAllowedNow = testForNow(pod, demand, this.#state.input.cluster);
+    for (let position = this.#nextHost; position < hosts.length; position++) {
+      const host = hosts[position];
+      if (!host || !hasPlaceFor(demand, host)) {
+        hosts[position] = undefined;
+        if (position === this.#nextHost) this.#nextHost++;
+      } else if (
+        keepsDisks(demand, host.neighbours) &&
+        isAllowedNow(host) &&
+        this.#manner.forAll?.isOn(host) !== false
+      ) {
+        putOnHost(this.#state, host, pod, demand);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  #onNewNode(pod: Pod, within: OfferSet): boolean {
+    const state = this.#state;
+    this.#offerGroups ??= offersFor(this.#demand, state.offerIndex, state.input.cluster);
+    const { binder, podClass } = this.#demand;
+    if (!podClass.volumes.some(({ choices }) => choices)) {
+      return this.#offerGroups.some((group) => this.#onOneOf(pod, group.and(within)));
+    }
+    const volumes = volumesOf(pod, indexOf(state.input.cluster));
+    for (const group of this.#offerGroups) {
+      for (const { offers, bindings } of binder.bindingsWithin(group.and(within), volumes)) {
+        if (!this.#onOneOf(pod, offers)) continue;
+        binder.bind(bindings);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  #onOneOf(pod: Pod, offers: OfferSet): boolean {
+    const { apart, joinOnly } = this.#manner;
+    const reach = this.#reachWithin(offers);
+    if (reach.open.empty) return false;
+    if (!apart && this.#join(pod, reach)) return true;
+    if (!joinOnly && this.#assignment(pod, undefined, reach)) return true;
+    return apart === true && this.#join(pod, reach);
+  }
+
+  /** Where no domain meets an affinity, a DaemonSet pod on the new node itself still may. */
+  #reachWithin(offers: OfferSet): Reach {
+    let suitable = offers;
+    let open = offers;
+    for (const rule of this.#demand.rules.domainRules) {
+      const passing = offersPassing(open, rule.tally, testOf(rule));
+      const byDaemon = passing.empty ? this.#withDaemon(rule) : undefined;
+      if (byDaemon) suitable = suitable.and(byDaemon);
+      open = byDaemon ? open.and(byDaemon) : passing;
+    }
+    return { suitable, open };
+  }
+
+  /** Puts the pod on the first draft that takes it. */
+  #join(pod: Pod, reach: Reach): boolean {
+    const { open } = reach;
+    const { newNodes } = this.#state;
+    const start = this.#nextNewNode.get(open) ?? 0;
+    // Pods that seek others take turns among the nodes, which keeps the groups that must stay together small.
+    const takesTurns = this.#demand.rules.hostAffinities.length > 0;
+    const end = takesTurns ? start + newNodes.length : newNodes.length;
+    for (let position = start; position < end; position++) {
+      if (this.#assignment(pod, newNodes[position % newNodes.length], reach)) {
+        this.#nextNewNode.set(open, takesTurns ? position + 1 : position);
+        return true;
+      }
+    }
+    this.#nextNewNode.set(open, end);
+    return false;
+  }
+
+  /** Puts the pod on the draft or, without one, on a node of its own. */
+  #assignment(pod: Pod, newNode: NewNode | undefined, { suitable, open }: Reach): boolean {
+    const { offerIndex, remainingLimits, input } = this.#state;
+    const demand = this.#demandOnNewNode();
+    const { size } = demand.podClass;
+    if (newNode && !fitsBeside(size, newNode.load, newNode.sizing.offers.ceiling)) return false;
+    const own = this.#offersBeside(newNode?.neighbours ?? NOBODY, suitable);
+    if (own.empty) return false;
+    const offers = own.and(open).and(newNode?.sizing.offers ?? open);
+    if (offers.empty) return false;
+    const request = {
+      offers,
+      load: newNode ? addTo(newNode.load.slice(), size) : size,
+      splits: demand.splits,
+      spotFlexible: !this.#manner.crowd && newNode?.spotFlexible === true && this.#isSpotFlexible(own),
+      bestEffort: input.options.minValuesPolicy === 'BestEffort',
+      reservedOnly: suitable.overlaps(offerIndex.reserved),
+      current: newNode?.sizing,
+    };
+    const sizing = sizeNode(request, offerIndex, remainingLimits);
+    if (!sizing) return false;
+    const pinned = demand.splits.reduce((all, split) => all.and(peersOf(split, sizing.charged[0])), own);
+    const spotFlexible = !this.#manner.crowd && this.#isSpotFlexible(pinned);
+    const { minValuesRelaxed } = sizing;
+    putOnNewNode(this.#state, newNode, sizing, { pod, demand, offers: pinned, spotFlexible, minValuesRelaxed });
+    return true;
+  }
+
+  /** The first pod of a shared disk takes the attachment for them all. They stay together, however they are repacked. */
+  #demandOnNewNode(): Demand {
+    const { disks, podClass } = this.#demand;
+    if (disks.length === 0) return this.#demand;
+    const size = withAttachments(podClass.size, disks, this.#state.offerIndex.resources);
+    return { ...this.#demand, podClass: { ...podClass, size } };
+  }
+
+  /** The suitable offers on which the pod may be with these neighbours. */
+  #offersBeside(neighbours: Neighbours, suitable: OfferSet): OfferSet {
+    const { none } = this.#state.offerIndex;
+    const { onCrowdedNode, onNewNode, rules } = this.#demand;
+    if (!neighbours.admits(this.#manner.crowd ? onCrowdedNode : onNewNode)) return none;
+    if (!keepsDisks(this.#demand, neighbours)) return none;
+    let offers = suitable;
+    for (const rule of rules.hostAffinities) {
+      if (!meetsHostAffinity(rule, neighbours)) offers = offers.and(this.#withDaemon(rule) ?? none);
+    }
+    return offers;
+  }
+
+  #isSpotFlexible(offers: OfferSet): boolean {
+    return memo(this.#spotFlexible, offers, () =>
+      isSpotFlexible(this.#state.offerIndex, offers, this.#demand.podClass.size),
+    );
+  }
+
+  /** The offers on which a DaemonSet pod meets an affinity rule. */
+  #withDaemon(rule: HostAffinity | DomainRule): OfferSet | undefined {
+    const selector = this.#demand.rules.sought.get(rule);
+    return selector && offersHolding(this.#state.offerIndex, this.#state.input.cluster, selector);
+  }
+}
+
+/** Nodes that are running come before those in flight. */
+function tightestFirst(a: Host, b: Host): number {
+  return Number(!b.inFlight) - Number(!a.inFlight) || a.bulk - b.bulk;
+}

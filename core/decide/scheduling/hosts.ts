@@ -1,0 +1,111 @@
+/** The nodes that exist or are on their way, with the room that each has left. */
+
+import { LABEL, TAINT } from '../../apis/kubernetes/names.ts';
+import type { Labels, Taint } from '../../apis/kubernetes/objects.ts';
+import { addResources, maxResources, type Resources, subtractResources } from '../../apis/kubernetes/resources.ts';
+import { isSameTaint } from '../../apis/kubernetes/taints.ts';
+import { groupBy } from '../../base/collections.ts';
+import { memo } from '../../base/memo.ts';
+import type { Cluster, DaemonSet, Node, Pod } from '../../model/cluster/model.ts';
+import { podId } from '../../model/cluster/pods.ts';
+import type { InFlightNode, PlanInput } from '../../model/plan.ts';
+import { indexOf } from './cluster-index.ts';
+import { runsOn, totalRequests } from './daemons.ts';
+import { Neighbours } from './neighbours.ts';
+import { type LabelReader, readerOf } from './requirements.ts';
+import { bulkOf, toVector, type Vector } from './vectors.ts';
+
+const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+
+/** What a node is like before the plan gives it any pod. */
+interface HostBaseline {
+  readonly read: LabelReader;
+  readonly taints: readonly Taint[];
+  readonly pods: readonly Pod[];
+  /** DaemonSets that have no pod on it yet. */
+  readonly awaited: readonly DaemonSet[];
+  readonly free: Resources;
+}
+
+export interface Host extends Omit<HostBaseline, 'free'> {
+  /** Its Node's name or, for a node in flight, its claim's. */
+  readonly name: string;
+  readonly nodeName: string | undefined;
+  readonly inFlight: InFlightNode | undefined;
+  /** It may take pods other than those that it remembers. */
+  readonly open: boolean;
+  readonly room: Vector;
+  /** Of its room. */
+  bulk: number;
+  readonly neighbours: Neighbours;
+}
+
+/** Consolidation plans many times over one cluster, and most nodes are the same each time. */
+const baselines = new WeakMap<Cluster, Map<Node, HostBaseline>>();
+
+export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] {
+  const { cluster, inFlight, leaving, lingering, closed } = input;
+  const moving = groupBy(input.pods, (pod) => pod.nodeName ?? pod.nominatedNodeName);
+  // An address is reused, so two nodes may have one hostname label. To kube-scheduler they are then one domain.
+  const byHostname = new Map<string, Neighbours>();
+  const host = (name: string, { read, taints, pods, awaited, free }: HostBaseline, claim?: InFlightNode): Host => {
+    const nodeName = claim ? claim.nodeName : name;
+    const open = claim ? claim.launched && !isAmong(closed, claim) : !closed?.has(name) && !lingering?.has(name);
+    const room = toVector(free, resources);
+    const neighbours = memo(byHostname, read(LABEL.hostname) ?? name, () => new Neighbours());
+    return { name, nodeName, inFlight: claim, open, read, taints, pods, awaited, room, bulk: bulkOf(room), neighbours };
+  };
+
+  const known = memo(baselines, cluster, () => new Map<Node, HostBaseline>());
+  const represented = new Set(inFlight.map(({ nodeName }) => nodeName));
+  const existing = cluster.nodes
+    .filter(({ name, deletedAt }) => lingering?.has(name) || (deletedAt === undefined && !leaving.has(name)))
+    .filter(({ name }) => !represented.has(name))
+    .map((node) => {
+      const { name } = node;
+      const isDraining = leaving.has(name);
+      const look = () =>
+        baselineOf(cluster, name, { ...node, taints: taintsOf(node, isDraining) }, stayingOn(name, cluster, moving));
+      return host(name, isDraining || moving.has(name) ? look() : memo(known, node, look));
+    });
+  const coming = inFlight
+    .filter((claim) => !isAmong(leaving, claim))
+    .map((claim) => {
+      const { claimName, nodeName } = claim;
+      const pods = nodeName ? stayingOn(nodeName, cluster, moving) : [];
+      return host(claimName, baselineOf(cluster, nodeName ?? claimName, claim, pods), claim);
+    });
+  return [...existing, ...coming];
+}
+
+/** A node in flight goes by its claim's name and by its Node's. */
+export function isAmong(names: ReadonlySet<string> | undefined, { claimName, nodeName }: InFlightNode): boolean {
+  return names !== undefined && (names.has(claimName) || names.has(nodeName ?? claimName));
+}
+
+function stayingOn(nodeName: string, cluster: Cluster, moving: ReadonlyMap<string | undefined, Pod[]>): Pod[] {
+  const gone = new Set(moving.get(nodeName)?.map(podId));
+  return (indexOf(cluster).podsByNode.get(nodeName) ?? []).filter((pod) => gone.size === 0 || !gone.has(podId(pod)));
+}
+
+function taintsOf({ taints, cordoned }: Node, isDraining: boolean): Taint[] {
+  const lasting = taints.filter((taint) => !isSameTaint(taint, TAINT.reserved));
+  return [...lasting, ...(cordoned ? [CORDON] : []), ...(isDraining ? [TAINT.disrupted] : [])];
+}
+
+function baselineOf(
+  cluster: Cluster,
+  name: string,
+  { labels, taints, allocatable }: { labels: Labels; taints: readonly Taint[]; allocatable: Resources },
+  pods: readonly Pod[],
+): HostBaseline {
+  const read = readerOf(labels, name);
+  const due = cluster.daemonSets.filter((daemonSet) => runsOn(daemonSet, read, taints));
+  const running = pods.filter(({ owner }) => owner?.kind === 'DaemonSet');
+  const awaited = due.filter(
+    ({ namespace, name }) => !running.some((pod) => pod.namespace === namespace && pod.owner?.name === name),
+  );
+  const daemons = maxResources(totalRequests(due), totalRequests(running));
+  const others = totalRequests(pods.filter(({ owner }) => owner?.kind !== 'DaemonSet'));
+  return { read, taints, pods, awaited, free: subtractResources(allocatable, addResources(daemons, others)) };
+}

@@ -1,0 +1,55 @@
+/** A new node while it is being planned. */
+
+import type { Pod } from '../../model/cluster/model.ts';
+import type { Demand } from './demands.ts';
+import type { ChargedOffers } from './limits.ts';
+import { Neighbours } from './neighbours.ts';
+import type { OfferSet } from './offer-sets.ts';
+import { addTo, type Vector } from './vectors.ts';
+
+/** A pod's place. On any node launched from these offers, it is in the same domains as it is now. */
+export interface Assignment {
+  readonly pod: Pod;
+  readonly demand: Demand;
+  readonly offers: OfferSet;
+  /** On its own, it would have enough spot types to choose from. */
+  readonly spotFlexible: boolean;
+  /** Its first node could not meet `minValues`. */
+  readonly minValuesRelaxed: boolean;
+}
+
+/** What a node may be launched as. */
+export interface Sizing {
+  /** The offers that suit all of its pods, whether or not they have the room. */
+  readonly offers: OfferSet;
+  readonly charged: ChargedOffers;
+  readonly minValuesRelaxed: boolean;
+}
+
+export interface NewNode {
+  sizing: Sizing;
+  /** Every one of its seats is. */
+  spotFlexible: boolean;
+  /** The sizes of its pods, added up. */
+  readonly load: Vector;
+  readonly assignments: Assignment[];
+  readonly neighbours: Neighbours;
+}
+
+export function newNodeOf(sizing: Sizing, assignments: readonly Assignment[]): NewNode {
+  const load = new Float64Array(sizing.charged[0].room.length);
+  const newNode: NewNode = { sizing, spotFlexible: true, load, assignments: [], neighbours: new Neighbours() };
+  for (const assignment of assignments) addAssignment(newNode, assignment);
+  return newNode;
+}
+
+export function addAssignment(newNode: NewNode, assignment: Assignment): void {
+  newNode.assignments.push(assignment);
+  newNode.spotFlexible &&= assignment.spotFlexible;
+  newNode.neighbours.add(assignment.demand.onNewNode);
+  addTo(newNode.load, assignment.demand.podClass.size);
+}
+
+export function priceOf(newNodes: readonly NewNode[]): number {
+  return newNodes.reduce((sum, { sizing }) => sum + sizing.charged[0].price, 0);
+}

@@ -1,0 +1,103 @@
+/** The state of a plan in the making. Pods are put on it one at a time, in an order that kube-scheduler could follow. */
+
+import type { Pod } from '../../model/cluster/model.ts';
+import type { Placement, PlanInput } from '../../model/plan.ts';
+import { indexOf } from './cluster-index.ts';
+import { type Demand, demandsOf } from './demands.ts';
+import { bar, countIn, type DomainTally } from './domains.ts';
+import { type Host, hostsOf } from './hosts.ts';
+import { RemainingLimits } from './limits.ts';
+import { type Assignment, addAssignment, type NewNode, newNodeOf, type Sizing } from './new-nodes.ts';
+import type { OfferIndex, OfferSet } from './offer-sets.ts';
+import type { PodClass } from './pod-classes.ts';
+import { linkedGroups } from './shared-disks.ts';
+import { addTo, bulkOf, EBS_VOLUMES } from './vectors.ts';
+import { volumesOf } from './volumes.ts';
+
+export interface PlanState {
+  readonly input: PlanInput;
+  readonly offerIndex: OfferIndex;
+  readonly hosts: readonly Host[];
+  /** Those that may take any pod. They are kept nearly in order, which makes sorting them quick. */
+  readonly openHosts: Host[];
+  /** For each class, from the strictest to the loosest. */
+  readonly demands: ReadonlyMap<PodClass, readonly Demand[]>;
+  /** For a class with a shared disk, the classes that disks tie to the same node, itself among them. */
+  readonly sharers: ReadonlyMap<PodClass, readonly PodClass[]>;
+  readonly remainingLimits: RemainingLimits;
+  readonly placements: Placement[];
+  /** The pods of each class that have no place yet. */
+  readonly waiting: Map<PodClass, readonly Pod[]>;
+  newNodes: NewNode[];
+  /** The offers that nodes may still use. */
+  permitted: OfferSet;
+}
+
+export function planStateFor(input: PlanInput, classes: readonly PodClass[], offerIndex: OfferIndex): PlanState {
+  const hosts = hostsOf(input, offerIndex.resources);
+  // The binder counts a host's volumes one by one, against the limit that it reports.
+  const ebs = offerIndex.resources.indexOf(EBS_VOLUMES);
+  for (const { room } of ebs < 0 ? [] : hosts) room[ebs] = Number.POSITIVE_INFINITY;
+  const sharing = linkedGroups(
+    classes.filter(({ sharedDisks }) => sharedDisks.some(({ exclusive }) => exclusive === 'node')),
+    ({ sharedDisks }) => sharedDisks.flatMap(({ claim, exclusive }) => (exclusive === 'node' ? claim : [])),
+  );
+  return {
+    input,
+    offerIndex,
+    hosts,
+    openHosts: hosts.filter(({ open }) => open),
+    demands: demandsOf(input, classes, hosts, offerIndex),
+    sharers: new Map(sharing.flatMap((group) => group.map((podClass) => [podClass, group]))),
+    remainingLimits: new RemainingLimits(input),
+    placements: [],
+    waiting: new Map(classes.map((podClass) => [podClass, podClass.pods])),
+    newNodes: [],
+    permitted: offerIndex.all,
+  };
+}
+
+/** What the class asks once it has given up every preference. A class that cannot be planned for has none. */
+export function loosestDemand({ demands }: PlanState, podClass: PodClass): Demand | undefined {
+  return demands.get(podClass)?.at(-1);
+}
+
+export function putOnHost(state: PlanState, host: Host, pod: Pod, demand: Demand): void {
+  host.bulk = bulkOf(addTo(host.room, demand.podClass.size, -1));
+  host.neighbours.add(demand.onHost);
+  if (pod.volumeClaims.length > 0) demand.binder.attach(host, volumesOf(pod, indexOf(state.input.cluster)));
+  record(demand, (tally) => tally.domainOf(host));
+  state.placements.push({ pod, target: host.name, inFlight: host.inFlight !== undefined });
+}
+
+/** Without a draft, the pod opens one. */
+export function putOnNewNode(
+  state: PlanState,
+  newNode: NewNode | undefined,
+  sizing: Sizing,
+  assignment: Assignment,
+): void {
+  if (newNode) {
+    resize(state, newNode, sizing);
+    addAssignment(newNode, assignment);
+  } else {
+    state.remainingLimits.take(sizing.charged);
+    state.newNodes.push(newNodeOf(sizing, [assignment]));
+  }
+  record(assignment.demand, ({ split }) => split.domainByRank[sizing.charged[0].rank]);
+}
+
+export function resize({ remainingLimits }: PlanState, newNode: NewNode, sizing: Sizing): void {
+  remainingLimits.release(newNode.sizing.charged);
+  remainingLimits.take(sizing.charged);
+  newNode.sizing = sizing;
+}
+
+/** Counts a pod that has been placed, in the tallies that go beyond its node. */
+function record({ countedIn, rules, onHost }: Demand, domainIn: (tally: DomainTally) => string | undefined): void {
+  for (const { tally, weight } of onHost.marks) tally.total += weight;
+  for (const tally of countedIn) countIn(tally, domainIn(tally));
+  for (const rule of rules.domainRules) {
+    if (rule.kind === 'anti-affinity' && !rule.soft) bar(rule.tally, domainIn(rule.tally));
+  }
+}

@@ -1,0 +1,113 @@
+/** Makes each tally once, and starts it from the pods that are already on nodes. */
+
+import type { Taint } from '../../apis/kubernetes/objects.ts';
+import { groupBy } from '../../base/collections.ts';
+import { memo } from '../../base/memo.ts';
+import type { Cluster, Pod } from '../../model/cluster/model.ts';
+import { podId } from '../../model/cluster/pods.ts';
+import { indexOf, SubjectIndex } from './cluster-index.ts';
+import { countIn, type DomainTally } from './domains.ts';
+import type { Host } from './hosts.ts';
+import type { HostTally, Mark } from './neighbours.ts';
+import type { OfferIndex } from './offer-sets.ts';
+import type { PodClass } from './pod-classes.ts';
+import type { PodSelector } from './pod-selectors.ts';
+import type { LabelReader } from './requirements.ts';
+
+/** The nodes that a spread takes into account. */
+export interface NodeFilter {
+  readonly id: string;
+  readonly passes: (read: LabelReader, taints: readonly Taint[]) => boolean;
+}
+
+/** The tallies that count a class. They are complete once every class has asked for those of its own rules. */
+interface Memberships {
+  readonly marks: Mark[];
+  readonly countedIn: DomainTally[];
+}
+
+export class Tallies {
+  readonly #cluster: Cluster;
+  readonly #hosts: readonly Host[];
+  readonly #offerIndex: OfferIndex;
+  readonly #classes: SubjectIndex<PodClass>;
+  readonly #hostByNode: ReadonlyMap<string | undefined, Host>;
+  /** By node, the pods that are being placed anew. */
+  readonly #moving: ReadonlyMap<string | undefined, ReadonlySet<string>>;
+  readonly #onHosts = new Map<string, HostTally>();
+  readonly #inDomains = new Map<string, DomainTally>();
+  readonly #hostDomains = new Map<string, { byHost: Map<Host, string | undefined>; all: Set<string | undefined> }>();
+  readonly #memberships = new Map<PodClass, Memberships>();
+
+  constructor(cluster: Cluster, hosts: readonly Host[], offerIndex: OfferIndex, classes: readonly PodClass[]) {
+    this.#cluster = cluster;
+    this.#hosts = hosts;
+    this.#offerIndex = offerIndex;
+    this.#classes = new SubjectIndex(classes);
+    this.#hostByNode = new Map(hosts.map((host) => [host.nodeName, host]));
+    const bound = classes.flatMap(({ pods }) => pods.filter((pod) => pod.nodeName));
+    const byNode = [...groupBy(bound, (pod) => pod.nodeName)];
+    this.#moving = new Map(byNode.map(([nodeName, pods]) => [nodeName, new Set(pods.map(podId))]));
+  }
+
+  membershipsOf(podClass: PodClass): Memberships {
+    return memo(this.#memberships, podClass, () => ({ marks: [], countedIn: [] }));
+  }
+
+  classesSelectedBy(selector: PodSelector): readonly PodClass[] {
+    return this.#classes.selectedBy(selector);
+  }
+
+  /** The host of each of these bound pods that stays where it is. */
+  hostsOf(pods: readonly Pod[]): Host[] {
+    const staying = pods.filter((pod) => !this.#moving.get(pod.nodeName)?.has(podId(pod)));
+    return staying.flatMap((pod) => this.#hostByNode.get(pod.nodeName) ?? []);
+  }
+
+  /** A tally that starts empty, for something other than pods. */
+  named(name: string): HostTally {
+    return memo(this.#onHosts, name, () => ({ id: this.#onHosts.size, total: 0 }));
+  }
+
+  onHosts(selector: PodSelector): HostTally {
+    const known = this.#onHosts.get(selector.id);
+    if (known) return known;
+    const tally = this.named(selector.id);
+    for (const host of this.#hostsHolding(selector)) {
+      host.neighbours.mark(tally, 1);
+      tally.total++;
+    }
+    for (const member of this.classesSelectedBy(selector)) this.membershipsOf(member).marks.push({ tally, weight: 1 });
+    return tally;
+  }
+
+  /** With a filter it is a spread's, and knows every domain in which a node passes or could be launched. */
+  inDomains(selector: PodSelector, topologyKey: string, filter?: NodeFilter): DomainTally {
+    const name = `${topologyKey} ${filter?.id}`;
+    return memo(this.#inDomains, name + selector.id, () => {
+      const domainOn = (read: LabelReader, taints: readonly Taint[]) =>
+        !filter || filter.passes(read, taints) ? read(topologyKey) : undefined;
+      const split = this.#offerIndex.split(name, ({ read, template }) => domainOn(read, template.taints));
+      const { byHost, all } = memo(this.#hostDomains, name, () => {
+        const domains = new Map(this.#hosts.map((host) => [host, domainOn(host.read, host.taints)]));
+        return { byHost: domains, all: new Set([...split.setByDomain.keys(), ...domains.values()]) };
+      });
+      const domainOf = (host: Host) => byHost.get(host);
+      const tally: DomainTally = { topologyKey, split, domainOf, counts: new Map(), barred: new Set() };
+      for (const domain of filter ? all : []) {
+        if (domain !== undefined) tally.counts.set(domain, 0);
+      }
+      for (const host of this.#hostsHolding(selector)) countIn(tally, domainOf(host));
+      for (const member of this.classesSelectedBy(selector)) this.membershipsOf(member).countedIn.push(tally);
+      return tally;
+    });
+  }
+
+  /** A host once for each selected pod that it has, or that a DaemonSet is about to give it. */
+  #hostsHolding(selector: PodSelector): Host[] {
+    const awaiting = this.#cluster.daemonSets
+      .filter(selector.selects)
+      .flatMap((daemonSet) => this.#hosts.filter(({ awaited }) => awaited.includes(daemonSet)));
+    return [...this.hostsOf(indexOf(this.#cluster).bound.selectedBy(selector)), ...awaiting];
+  }
+}

@@ -1,0 +1,41 @@
+/** Resources as arrays, for the inner loops. One plan uses one list of resource names throughout. */
+
+import type { Resources } from '../../apis/kubernetes/resources.ts';
+
+export type Vector = Float64Array;
+
+/** Every list of names starts with these. */
+export const BASIC_RESOURCES: readonly string[] = ['cpu', 'memory', 'pods'];
+/** A new node's EBS attachments are packed like a resource. Only a plan with such volumes has this name in its list. */
+export const EBS_VOLUMES = 'EBS volumes';
+/** On EC2, a core costs about as much as 8 GiB. */
+const BYTES_PER_MILLICORE = 2 ** 33 / 1000;
+
+/** An overdrawn resource counts as none left, so that it stops only the pods that ask for it. */
+export function toVector(resources: Resources, names: readonly string[]): Vector {
+  const vector = new Float64Array(names.length);
+  names.forEach((name, index) => {
+    vector[index] = Math.max(0, resources[name] ?? 0);
+  });
+  return vector;
+}
+
+export function fits(size: Vector, room: Vector): boolean {
+  for (let d = 0; d < size.length; d++) if ((size[d] ?? 0) > (room[d] ?? 0)) return false;
+  return true;
+}
+
+export function fitsBeside(size: Vector, load: Vector, room: Vector): boolean {
+  for (let d = 0; d < size.length; d++) if ((size[d] ?? 0) + (load[d] ?? 0) > (room[d] ?? 0)) return false;
+  return true;
+}
+
+export function addTo(total: Vector, size: Vector, times = 1): Vector {
+  for (let d = 0; d < size.length; d++) total[d] = (total[d] ?? 0) + (size[d] ?? 0) * times;
+  return total;
+}
+
+/** CPU and memory as one figure, by which pods and free space are ordered. */
+export function bulkOf(size: Vector): number {
+  return (size[0] ?? 0) + (size[1] ?? 0) / BYTES_PER_MILLICORE;
+}

@@ -1,0 +1,170 @@
+/** The volumes of a plan in the making: which waiting claim has taken which volume, and what each node has attached. */
+
+import { LABEL } from '../../apis/kubernetes/names.ts';
+import { memo } from '../../base/memo.ts';
+import { EBS_DRIVER } from '../../model/cluster/volume-matching.ts';
+import type { InstanceType } from '../../model/instance-type.ts';
+import type { PlanInput } from '../../model/plan.ts';
+import { indexOf } from './cluster-index.ts';
+import type { Host } from './hosts.ts';
+import type { OfferSet } from './offer-sets.ts';
+import { type LabelReader, meetsAny, readerOf, type Terms } from './requirements.ts';
+import { type Backing, type Choices, type PodVolume, volumesInUse } from './volumes.ts';
+
+/** By claim, the volume that it is to get. */
+export type Bindings = ReadonlyMap<string, Backing>;
+
+const NO_BINDINGS: Bindings = new Map();
+const typesByName = new WeakMap<readonly InstanceType[], ReadonlyMap<string, InstanceType>>();
+
+export class VolumeBinder {
+  readonly #input: PlanInput;
+  readonly #offersMeeting: (terms: Terms) => OfferSet;
+  readonly #bound = new Map<string, Backing>();
+  /** A PersistentVolume binds once. */
+  readonly #taken = new Set<string>();
+  readonly #attached = new Map<Host, Map<string, PodVolume>>();
+  readonly #reachable = new Map<Host, Map<Choices, readonly Backing[]>>();
+  readonly #offers = new Map<Backing, OfferSet>();
+  #lowestLimits: Map<string, number> | undefined;
+
+  constructor(input: PlanInput, offersMeeting: (terms: Terms) => OfferSet) {
+    this.#input = input;
+    this.#offersMeeting = offersMeeting;
+  }
+
+  /** Whether each waiting claim finds a volume there, and the host stays within its attach limits. */
+  admits(host: Host, volumes: readonly PodVolume[]): boolean {
+    return volumes.length === 0 || (this.#bindingsOn(host, volumes) !== undefined && this.#canAttach(host, volumes));
+  }
+
+  attach(host: Host, volumes: readonly PodVolume[]): void {
+    this.bind(this.#bindingsOn(host, volumes) ?? NO_BINDINGS);
+    for (const volume of volumes) this.#attachedTo(host).set(volume.claim, volume);
+  }
+
+  /** A pod that has a node has taken its volumes there, even if its claims do not show that yet. */
+  bindResidents(hosts: readonly Host[]): void {
+    const index = indexOf(this.#input.cluster);
+    for (const host of hosts) {
+      for (const pod of host.pods) this.bind(this.#bindingsOn(host, volumesInUse(pod, index)) ?? NO_BINDINGS);
+    }
+  }
+
+  bind(bindings: Bindings): void {
+    for (const [claim, backing] of bindings) {
+      this.#bound.set(claim, backing);
+      if (backing.volumeName) this.#taken.add(backing.volumeName);
+    }
+  }
+
+  /** Each way to give the waiting claims volumes on a new node, with the offers that can reach them all. */
+  *bindingsWithin(
+    offers: OfferSet,
+    volumes: readonly PodVolume[],
+    chosen = NO_BINDINGS,
+  ): Generator<{ offers: OfferSet; bindings: Bindings }> {
+    const next = waitingAmong(volumes).find(({ claim }) => !chosen.has(claim));
+    if (!next) {
+      yield { offers, bindings: chosen };
+      return;
+    }
+    const seen = new Set<OfferSet>();
+    for (const backing of this.backingsLeft(next, chosen)) {
+      const reaching = offers.and(memo(this.#offers, backing, () => this.#offersMeeting(backing.terms)));
+      if (reaching.empty || seen.has(reaching)) continue;
+      seen.add(reaching);
+      yield* this.bindingsWithin(reaching, volumes, new Map([...chosen, [next.claim, backing]]));
+    }
+  }
+
+  /** What the claim can still get. */
+  backingsLeft(volume: PodVolume, chosen = NO_BINDINGS): readonly Backing[] {
+    const bound = this.#bound.get(volume.claim);
+    if (bound || !volume.choices) return [bound ?? volume];
+    return volume.choices.backings.filter((backing) => this.#isFree(backing, chosen));
+  }
+
+  /**
+   * The lowest attach limit of the driver that a node reports, which new nodes are held to. An EBS limit that the node's
+   * type explains says nothing of other types. A lower one comes from the driver's settings, which hold for them all.
+   */
+  lowestLimit(driver: string): number | undefined {
+    if (!this.#lowestLimits) {
+      const { attachLimits, nodes } = this.#input.cluster;
+      const labels = new Map(nodes.map((node) => [node.name, node.labels]));
+      this.#lowestLimits = new Map();
+      for (const { name, byDriver } of attachLimits) {
+        for (const [key, limit] of Object.entries(byDriver)) {
+          if (limit >= this.#limitOfType(readerOf(labels.get(name) ?? {}), key)) continue;
+          this.#lowestLimits.set(key, Math.min(limit, this.#lowestLimits.get(key) ?? limit));
+        }
+      }
+    }
+    return this.#lowestLimits.get(driver);
+  }
+
+  #isFree({ volumeName }: Backing, chosen: Bindings): boolean {
+    if (!volumeName) return true;
+    return !this.#taken.has(volumeName) && ![...chosen.values()].some((other) => other.volumeName === volumeName);
+  }
+
+  #bindingsOn(host: Host, volumes: readonly PodVolume[]): Bindings | undefined {
+    let chosen = NO_BINDINGS;
+    for (const { claim, choices } of waitingAmong(volumes)) {
+      if (chosen.has(claim)) continue;
+      const reaches = ({ terms }: Backing) => meetsAny(host.read, terms);
+      const reachable = memo(this.#reachable, host, () => new Map<Choices, readonly Backing[]>());
+      const bound = this.#bound.get(claim);
+      const backing = bound
+        ? [bound].find(reaches)
+        : memo(reachable, choices, () => choices.backings.filter(reaches)).find((it) => this.#isFree(it, chosen));
+      if (!backing) return undefined;
+      chosen = new Map([...chosen, [claim, backing]]);
+    }
+    return chosen;
+  }
+
+  #canAttach(host: Host, volumes: readonly PodVolume[]): boolean {
+    const reported = indexOf(this.#input.cluster).attachLimits.get(host.nodeName ?? '');
+    const attached = this.#attachedTo(host);
+    const added = [
+      ...new Map(volumes.filter(({ claim }) => !attached.has(claim)).map((it) => [it.claim, it])).values(),
+    ];
+    return added.every(({ driver = '' }) => {
+      const countIn = (some: readonly PodVolume[]) => some.filter((volume) => volume.driver === driver).length;
+      const limit = reported?.[driver] ?? this.#expectedLimit(host, driver, countIn(added));
+      return countIn([...attached.values(), ...added]) <= limit;
+    });
+  }
+
+  /** For a host whose driver has reported no limit yet. One in flight is held to the same limits as a new node. */
+  #expectedLimit({ read, inFlight }: Host, driver: string, ownCount: number): number {
+    const lowest = (inFlight && this.lowestLimit(driver)) ?? Number.POSITIVE_INFINITY;
+    return Math.min(this.#limitOfType(read, driver), Math.max(lowest, ownCount));
+  }
+
+  /** The node's own pool knows its class's block devices. Any other pool still knows the type. */
+  #limitOfType(read: LabelReader, driver: string): number {
+    if (driver !== EBS_DRIVER) return Number.POSITIVE_INFINITY;
+    const { pools } = this.#input;
+    const types = (pools.find(({ manifest }) => manifest.metadata.name === read(LABEL.nodePool)) ?? pools[0])
+      ?.instanceTypes;
+    const byName = types && memo(typesByName, types, () => new Map(types.map((type) => [type.name, type])));
+    return byName?.get(read(LABEL.instanceType) ?? '')?.ebsAttachments ?? Number.POSITIVE_INFINITY;
+  }
+
+  #attachedTo(host: Host): Map<string, PodVolume> {
+    return memo(this.#attached, host, () => {
+      const volumes = host.pods.flatMap((pod) => volumesInUse(pod, indexOf(this.#input.cluster)));
+      return new Map(volumes.map((volume) => [volume.claim, volume]));
+    });
+  }
+}
+
+/** The claim with the fewest volumes to choose from goes first. */
+function waitingAmong(volumes: readonly PodVolume[]): (PodVolume & { readonly choices: Choices })[] {
+  return volumes
+    .filter((volume): volume is PodVolume & { readonly choices: Choices } => volume.choices !== undefined)
+    .sort((a, b) => a.choices.backings.length - b.choices.backings.length);
+}

@@ -1,0 +1,36 @@
+import { memo } from '../../base/memo.ts';
+import type { PodShape } from './model.ts';
+import type { PodSpec } from './pod-spec.ts';
+import type { Circumstances } from './requests.ts';
+import { shapeOf } from './shape.ts';
+
+/** A relay that runs for weeks meets ever new values. A full table starts afresh, which only costs some sharing. */
+const MAX_ENTRIES = 50_000;
+
+/** Hands out one object for equal values, so that a thousand replicas cost little more than one. */
+export class Interner {
+  readonly #texts = new Map<string, string>();
+  readonly #values = new Map<string, unknown>();
+  readonly #shapesBySpec = new Map<string, PodShape>();
+  readonly #shapesById = new Map<string, PodShape>();
+
+  text(text: string): string {
+    return remember(this.#texts, text, () => text);
+  }
+
+  value<T extends object>(value: T): T {
+    return remember(this.#values, JSON.stringify(value), () => value) as T;
+  }
+
+  shape(spec: PodSpec, circumstances: Circumstances): PodShape {
+    return remember(this.#shapesBySpec, JSON.stringify([spec, circumstances]), () => {
+      const shape = shapeOf(spec, circumstances);
+      return remember(this.#shapesById, shape.id, () => shape);
+    });
+  }
+}
+
+function remember<T>(table: Map<string, T>, key: string, create: () => T): T {
+  if (table.size > MAX_ENTRIES) table.clear();
+  return memo(table, key, create);
+}

@@ -1,0 +1,142 @@
+import { KINDS } from '../../apis/kubernetes/kinds.ts';
+import type { KubeObject } from '../../apis/kubernetes/objects.ts';
+import type { ResourceList } from '../../apis/kubernetes/resources.ts';
+import { compareText } from '../../base/collections.ts';
+import { isEqual } from '../../base/equal.ts';
+import { describeError } from '../../base/errors.ts';
+import { memo } from '../../base/memo.ts';
+import { namespaceOf } from './fields.ts';
+import { Interner } from './interner.ts';
+import type { Cluster, UnreadableObject } from './model.ts';
+import { daemonSetsOf } from './reduce-daemon-set.ts';
+import { REDUCERS, type Reduced, WATCHED_KINDS, type WatchedKind } from './watched.ts';
+
+/** An object before and after, in reduced form. A side is absent where the object was, or could not be read. */
+export type Change<K extends WatchedKind = WatchedKind> = {
+  [P in K]: { readonly kind: P; readonly before?: Reduced[P]; readonly after?: Reduced[P] };
+}[K];
+
+type Tables = { readonly [K in WatchedKind]: Map<string, Reduced[K]> };
+type Identity = { readonly namespace?: string; readonly name: string };
+
+/** The space sorts before every character of a name, so keys sort by namespace and then by name. */
+export function keyOf(kind: WatchedKind, identity: Identity): string {
+  return KINDS[kind].namespaced ? `${namespaceOf(identity)} ${identity.name}` : identity.name;
+}
+
+/** Reduced objects by kind and name. */
+export class ClusterStore {
+  readonly #tables = Object.fromEntries(WATCHED_KINDS.map((kind) => [kind, new Map()])) as Tables;
+  readonly #unreadable = new Map<WatchedKind, Map<string, UnreadableObject>>();
+  readonly #missingKinds = new Set<WatchedKind>();
+  readonly #interner = new Interner();
+  #revision = 0;
+
+  /** Grows whenever `cluster()` would give something else. */
+  get revision(): number {
+    return this.#revision;
+  }
+
+  get<K extends WatchedKind>(kind: K, key: string): Reduced[K] | undefined {
+    return this.#tables[kind].get(key);
+  }
+
+  keys(kind: WatchedKind): string[] {
+    return [...this.#tables[kind].keys(), ...this.#unreadableOf(kind).keys()];
+  }
+
+  list<K extends WatchedKind>(kind: K): Reduced[K][] {
+    return sortedValues(this.#tables[kind]);
+  }
+
+  /** Gives undefined if nothing that is kept has changed. `defaultRequests` is for a pod that no API server has admitted. */
+  put<K extends WatchedKind>(kind: K, raw: KubeObject, defaultRequests?: ResourceList): Change<K> | undefined {
+    const identity = { namespace: raw.metadata?.namespace, name: String(raw.metadata?.name ?? '') };
+    const key = keyOf(kind, identity);
+    try {
+      const reduced = REDUCERS[kind](raw, this.#interner, defaultRequests);
+      this.setUnreadable(kind, key, undefined);
+      return this.set(kind, key, reduced);
+    } catch (error) {
+      const namespace = KINDS[kind].namespaced ? namespaceOf(identity) : undefined;
+      const nodeName = kind === 'Pod' ? boundNodeOf(raw) : undefined;
+      this.setUnreadable(kind, key, { kind, namespace, name: identity.name, cause: describeError(error), nodeName });
+      return this.set(kind, key, undefined);
+    }
+  }
+
+  remove<K extends WatchedKind>(kind: K, key: string): Change<K> | undefined {
+    this.setUnreadable(kind, key, undefined);
+    return this.set(kind, key, undefined);
+  }
+
+  set<K extends WatchedKind>(kind: K, key: string, after: Reduced[K] | undefined): Change<K> | undefined {
+    const before = this.get(kind, key);
+    return this.#replace(this.#tables[kind], key, after) ? { kind, before, after } : undefined;
+  }
+
+  setUnreadable(kind: WatchedKind, key: string, object: UnreadableObject | undefined): void {
+    this.#replace(this.#unreadableOf(kind), key, object);
+  }
+
+  /** Gives whether that is news. A missing kind has no objects. */
+  setMissing(kind: WatchedKind, missing: boolean): boolean {
+    if (this.#missingKinds.has(kind) === missing) return false;
+    if (missing) {
+      this.#missingKinds.add(kind);
+      for (const key of this.keys(kind)) this.remove(kind, key);
+    } else {
+      this.#missingKinds.delete(kind);
+    }
+    this.#revision++;
+    return true;
+  }
+
+  cluster(): Cluster {
+    const pods = this.list('Pod');
+    return {
+      nodePools: this.list('NodePool'),
+      nodeClasses: this.list('EC2NodeClass'),
+      nodeOverlays: this.list('NodeOverlay'),
+      claimObjects: this.list('NodeClaim'),
+      nodes: this.list('Node'),
+      pods,
+      daemonSets: daemonSetsOf(this.list('DaemonSet'), this.list('LimitRange'), pods),
+      disruptionBudgets: this.list('PodDisruptionBudget'),
+      volumeClaims: this.list('PersistentVolumeClaim'),
+      volumes: this.list('PersistentVolume'),
+      storageClasses: this.list('StorageClass'),
+      attachLimits: this.list('CSINode'),
+      volumeAttachments: this.list('VolumeAttachment'),
+      namespaces: this.list('Namespace'),
+      karpenterSigns: [...this.list('Deployment'), ...this.list('Lease')].sort(compareIdentities),
+      unreadable: WATCHED_KINDS.flatMap((kind) => sortedValues(this.#unreadableOf(kind))).sort(compareIdentities),
+      missingKinds: WATCHED_KINDS.filter((kind) => this.#missingKinds.has(kind)),
+    };
+  }
+
+  #replace<T>(table: Map<string, T>, key: string, value: T | undefined): boolean {
+    if (isEqual(table.get(key), value)) return false;
+    if (value === undefined) table.delete(key);
+    else table.set(key, value);
+    this.#revision++;
+    return true;
+  }
+
+  #unreadableOf(kind: WatchedKind): Map<string, UnreadableObject> {
+    return memo(this.#unreadable, kind, () => new Map());
+  }
+}
+
+function sortedValues<T>(table: ReadonlyMap<string, T>): T[] {
+  return [...table].sort((a, b) => compareText(a[0], b[0])).map(([, value]) => value);
+}
+
+function compareIdentities(a: Identity, b: Identity): number {
+  return compareText(a.namespace ?? '', b.namespace ?? '') || compareText(a.name, b.name);
+}
+
+function boundNodeOf({ spec }: KubeObject): string | undefined {
+  const nodeName = typeof spec === 'object' && spec !== null && 'nodeName' in spec ? spec.nodeName : undefined;
+  return typeof nodeName === 'string' ? nodeName : undefined;
+}

@@ -1,0 +1,57 @@
+/** A launch whose pods did not come to run on it. It is stored apart from its claim, so removing the node keeps it. */
+
+import type { Resources } from '../apis/kubernetes/resources.ts';
+import type { Cause, Claim, ClaimInstance } from './claim.ts';
+import type { Pod } from './cluster/model.ts';
+
+export interface FailedLaunch extends Cause {
+  readonly claimName: string;
+  readonly nodePool: string;
+  readonly instanceType: string;
+  readonly zone: string;
+  /** The pods that it was for, as `podKeysOf` gives them. */
+  readonly pods: readonly string[];
+  readonly plannedAt: number;
+  readonly failedAt: number;
+  /** It would have been no use to other pods either. */
+  readonly machineFault: boolean;
+  /** kube-scheduler had refused its pods the room on older nodes, and refused them this one too. */
+  readonly refusedEverywhere?: boolean;
+  /** What pods that no plan foresaw took of the node. */
+  readonly overhead?: Resources;
+
+  /** A digest of the pool and class that it was launched from. Absent until its first review. */
+  readonly basis?: string;
+  /** Its place among the launches in a row that failed these pods. The launches of one plan share a number. */
+  readonly tries?: number;
+  /** What launches have since been seen to work for: its type, its zone, or pods like its own. */
+  readonly works?: { readonly instanceType?: boolean; readonly zone?: boolean; readonly pods?: boolean };
+  /** The fault has passed. The record stays for its `overhead` or for `refusedEverywhere`. */
+  readonly cleared?: boolean;
+}
+
+/** Pods are known by their shape and not their owner, so that each new Job or rollout does not start the count again. */
+export function podKeyOf({ namespace, name, shape, volumeClaims }: Pod): string {
+  const key = `${namespace}/${shape.id}`;
+  // Its siblings' volumes may be in other zones. Ephemeral volumes are named after their pod, and tie it to none.
+  return volumeClaims.every((claim) => claim.startsWith(`${name}-`)) ? key : `${key}/Pod/${name}`;
+}
+
+/** Every key that the pods of a claim may have. A static pool's claims have no pods, and go by their pool. */
+export function podKeysOf({ planned, nodePool }: Pick<Claim, 'planned' | 'nodePool'>): string[] {
+  const keys = planned.flatMap(({ namespace, shapeId, owner }) => {
+    const key = `${namespace}/${shapeId}`;
+    return owner.startsWith('Pod/') ? [key, `${key}/${owner}`] : [key];
+  });
+  return keys.length > 0 ? [...new Set(keys)] : [`NodePool/${nodePool}`];
+}
+
+export function failedLaunchOf(
+  claim: Claim,
+  { instanceType, zone }: ClaimInstance,
+  verdict: Cause & Pick<FailedLaunch, 'machineFault' | 'refusedEverywhere' | 'overhead'>,
+  failedAt: number,
+): FailedLaunch {
+  const { name: claimName, nodePool, createdAt: plannedAt } = claim;
+  return { ...verdict, claimName, nodePool, instanceType, zone, pods: podKeysOf(claim), plannedAt, failedAt };
+}

@@ -1,0 +1,14 @@
+/** Whether tenon acts in the cluster, or only watches it. */
+
+export interface Ownership {
+  readonly mode: 'active' | 'shadow';
+  readonly cause: string;
+  readonly since: number;
+  /** In shadow mode: tenon still has claims, taints or moves to give up. See hand-back.ts. */
+  readonly handingBack?: boolean;
+  /** In shadow mode: tenon was active until Karpenter started. Read it with `hasYielded`. */
+  readonly yielded?: boolean;
+  /** While active: some of the NodeClaims that Karpenter left are still to be adopted. See resume.ts. */
+  readonly adopting?: boolean;
+  readonly revision: number;
+}

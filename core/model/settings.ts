@@ -1,0 +1,121 @@
+import * as z from 'zod';
+import { parseAmount, type Resources } from '../apis/kubernetes/resources.ts';
+import { MINUTE_MS, parseDuration } from '../base/time.ts';
+import { MICRODOLLARS_PER_HOUR } from './plan.ts';
+
+const flag = (byDefault: boolean) => z.stringbool({ error: 'must be true or false' }).default(byDefault);
+const number = () => z.coerce.number({ error: 'must be a number' });
+
+const duration = (byDefault: string) =>
+  z
+    .string()
+    .transform((text) => parseDuration(text) ?? -1)
+    .refine((ms) => ms >= 0, 'must be a duration such as 500ms, 30s or 1h30m')
+    .prefault(byDefault);
+
+function pairs(text: string): [string, string][] {
+  const entries = text.split(',').filter((entry) => entry.trim() !== '');
+  return entries.map((entry) => {
+    const [name = '', ...value] = entry.split('=');
+    return [name.trim(), value.join('=').trim()];
+  });
+}
+
+const limits = z
+  .string()
+  .transform((text): Resources => {
+    const amounts = pairs(text).map(([name, quantity]) =>
+      name === 'dollarsPerHour'
+        ? [MICRODOLLARS_PER_HOUR, quantity === '' ? -1 : Math.round(Number(quantity) * 1e6)]
+        : [name, parseAmount(name, quantity) ?? -1],
+    );
+    return Object.fromEntries(amounts);
+  })
+  .refine(
+    (amounts) => Object.values(amounts).every((amount) => amount >= 0),
+    'must be a list such as cpu=1000,memory=4Ti,nodes=200,dollarsPerHour=50',
+  )
+  .prefault('');
+
+const featureGates = z
+  .string()
+  .transform((text) => Object.fromEntries(pairs(text)))
+  .pipe(
+    z.strictObject({
+      ReservedCapacity: flag(true),
+      SpotToSpotConsolidation: flag(false),
+      NodeRepair: flag(false),
+      NodeOverlay: flag(false),
+      StaticCapacity: flag(false),
+    }),
+  )
+  .prefault('');
+
+const settingsSchema = z.object({
+  clusterName: z.string({ error: 'is required' }),
+  /** Tags what this stack launches. It outlives the tables, so that their loss does not disown any instance. */
+  deploymentId: z.string({ error: 'is required' }),
+  awsRegion: z.string({ error: 'is required' }),
+  clusterEndpoint: z.url({ error: 'must be a URL' }).optional(),
+  clusterCaBundle: z.base64({ error: 'must be base64' }).optional(),
+  batchIdleDuration: duration('1s'),
+  batchMaxDuration: duration('10s'),
+  /** How long a registered node may take to become usable before its pods get another. */
+  initializationTimeout: duration('15m').refine((ms) => ms >= MINUTE_MS, 'must be at least 1m'),
+  preferencePolicy: z.enum(['Respect', 'Ignore']).default('Respect'),
+  minValuesPolicy: z.enum(['Strict', 'BestEffort']).default('Strict'),
+  vmMemoryOverheadPercent: number().min(0).lt(1, 'is a fraction despite its name, such as 0.075').default(0.075),
+  reservedEnis: number().int().min(0).default(0),
+  featureGates,
+  clusterLimits: limits,
+  alternativePriceCap: number().min(1).default(1.5),
+  planningEffort: number().min(0).max(100).default(1),
+  steering: flag(true),
+  pauseDisruption: flag(false),
+  surgeSingleReplicas: flag(false),
+  /** A move must save this many dollars an hour, plus the next for each pod that it evicts. */
+  consolidationMinSaving: number().min(0).default(0.001),
+  consolidationMinSavingPerPod: number().min(0).default(0.0002),
+  /** It must also save this share of the price of the nodes that it removes. */
+  consolidationMinSavingFraction: number().min(0).lt(1, 'is a fraction, such as 0.05').default(0.05),
+  /** The account's CreateFleet request bucket, or this cluster's share of it. */
+  launchBurst: number().int().min(1).default(50),
+  launchesPerSecond: number().positive().default(5),
+  /** More than this many at once look like lost state, and the sweep terminates none of them. */
+  maxLeaksPerSweep: number().int().min(0).default(5),
+  isolatedVpc: flag(false),
+  disableDryRun: flag(false),
+  /** Stands in front of the `/aws/service` paths of image aliases, for accounts that mirror those parameters. */
+  ssmPrefix: z.string().default(''),
+  auditRetentionDays: number().int().min(1).default(400),
+  logLevel: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
+});
+
+/** Durations are in milliseconds. */
+export type Settings = Readonly<z.output<typeof settingsSchema>>;
+
+export function defaultsFor({ clusterName, deploymentId, awsRegion }: Settings): Settings {
+  return settingsSchema.parse({ clusterName, deploymentId, awsRegion });
+}
+
+export const SETTING_NAMES: readonly string[] = Object.keys(settingsSchema.shape);
+
+/** `batchIdleDuration` is read from `BATCH_IDLE_DURATION`, which is also Karpenter's name for it. */
+export function variableOf(setting: string): string {
+  return setting.replace(/[A-Z]/g, '_$&').toUpperCase();
+}
+
+export class SettingsError extends Error {
+  override readonly name = 'SettingsError';
+}
+
+/** Reads settings from variables, where an empty one is unset. Throws one error that names all the invalid ones. */
+export function readSettings(variables: Readonly<Record<string, string | undefined>>): Settings {
+  const given = SETTING_NAMES.map((name) => [name, variables[variableOf(name)]?.trim() || undefined]);
+  const result = settingsSchema.safeParse(Object.fromEntries(given));
+  if (result.success) return result.data;
+  const faults = result.error.issues.map(
+    ({ path: [name, ...rest], message }) => `${[variableOf(String(name)), ...rest].join(' ')}: ${message}`,
+  );
+  throw new SettingsError(`invalid settings: ${faults.join('; ')}`);
+}

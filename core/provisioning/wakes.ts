@@ -1,4 +1,0 @@
-import type { Wake } from '../ports/runtime.ts';
-
-export const WAKE_PROVISION: Wake = { queue: 'provision', message: { type: 'ProvisionRequested' } };
-export const WAKE_DISRUPT: Wake = { queue: 'disrupt', message: { type: 'DisruptionRequested' } };

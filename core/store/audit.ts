@@ -1,0 +1,69 @@
+/** The audit trail. Its attributes are a public interface: see docs/audit-tables.md. */
+
+import { type AuditRecord, detailTypeOf } from '../../events/audit.ts';
+import { describeError } from '../base/errors.ts';
+import { DAY_MS } from '../base/time.ts';
+import type { AuditEntry, Claim } from '../model/claim.ts';
+import type { Context } from '../ports/context.ts';
+import type { Write } from '../ports/tables.ts';
+import { countRecords } from './audit-counters.ts';
+import { encodeItem, expiry } from './items.ts';
+
+export function claimRecord(claim: Claim, entry: AuditEntry): AuditRecord {
+  const { instance } = claim;
+  return {
+    ...entry,
+    at: new Date(claim.updatedAt).toISOString(),
+    nodePool: claim.nodePool,
+    claimName: claim.name,
+    nodeName: claim.nodeName,
+    instanceId: instance?.id,
+    instanceType: instance?.instanceType,
+    zone: instance?.zone,
+    capacityType: instance?.capacityType,
+    price: instance?.price,
+  };
+}
+
+export function claimPartition(claimName: string): string {
+  return `CLAIM#${claimName}`;
+}
+
+/** `sequence` orders a subject's records within one millisecond, and keeps their keys apart. */
+export function auditWrite({ settings }: Context, record: AuditRecord, sequence: number | string): Write {
+  const { at, event, claimName, nodePool } = record;
+  const pk = claimName ? claimPartition(claimName) : nodePool ? `POOL#${nodePool}` : 'CLUSTER';
+  const sk = `${at}#${String(sequence).padStart(6, '0')}#${event}`;
+  const expiresAt = expiry(Date.parse(at) + settings.auditRetentionDays * DAY_MS);
+  return { table: 'audit', kind: 'put', item: encodeItem({ pk, sk }, { ...record, day: at.slice(0, 10), expiresAt }) };
+}
+
+/** Repeats stored records in the metrics and on the event bus. The table is the record, so a failure here stops nothing. */
+export async function publishRecords(
+  { bus, log, metrics, settings }: Context,
+  records: readonly AuditRecord[],
+): Promise<void> {
+  if (records.length === 0) return;
+  countRecords(metrics, records);
+  const { clusterName } = settings;
+  try {
+    await bus.publish(
+      records.map((record) => ({ detailType: detailTypeOf(record), detail: { clusterName, ...record } })),
+    );
+  } catch (error) {
+    log.warn('failed publishing events', { error: describeError(error) });
+  }
+}
+
+/** Records something that happened to a pool or the cluster, in one transaction with `alongside`. */
+export async function recordAudit(
+  context: Context,
+  entry: AuditEntry & { readonly nodePool?: string },
+  alongside: readonly Write[] = [],
+): Promise<boolean> {
+  const record = { ...entry, at: new Date(context.clock.now()).toISOString() };
+  const write = auditWrite(context, record, Math.floor(context.random() * 1e6));
+  if ((await context.tables.write([...alongside, write])) === 'conflict') return false;
+  await publishRecords(context, [record]);
+  return true;
+}

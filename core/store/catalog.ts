@@ -1,0 +1,63 @@
+/** The catalog files in the bucket: the one that the sweep refreshes, and the one that an operator uploads. */
+
+import { describeProblems } from '../apis/manifests/reading.ts';
+import { describeError } from '../base/errors.ts';
+import { MINUTE_MS } from '../base/time.ts';
+import { bundledCatalog } from '../decide/instance-types/bundled.ts';
+import { type Catalog, readCatalog } from '../model/catalog.ts';
+import type { Context } from '../ports/context.ts';
+import { readRefreshRecord } from './catalog-refresh.ts';
+
+export const CURRENT_CATALOG_KEY = 'catalog/current.json.gz';
+/** Where `tenon catalog upload` puts the user's file. */
+export const SUPPLIED_CATALOG_KEY = 'catalog/supplied.json.gz';
+
+/** A file that is no catalog of this region is logged, and counts as missing. A failure to fetch it is thrown. */
+export async function readStoredCatalog(
+  { bucket, log, settings }: Pick<Context, 'bucket' | 'log' | 'settings'>,
+  key: string,
+): Promise<Catalog | undefined> {
+  const text = await bucket.get(key);
+  try {
+    return text === undefined ? undefined : parseCatalog(text, settings.awsRegion);
+  } catch (error) {
+    log.error('ignoring an unusable catalog', { key, error: describeError(error) });
+    return undefined;
+  }
+}
+
+function parseCatalog(text: string, region: string): Catalog {
+  const reading = readCatalog(JSON.parse(text));
+  if (!reading.ok) throw new Error(describeProblems(reading.problems));
+  if (reading.value.region !== region) throw new Error(`it is for ${reading.value.region}, not ${region}`);
+  return reading.value;
+}
+
+const RECHECK_MS = MINUTE_MS;
+
+type Reader = Pick<Context, 'settings' | 'clock' | 'log' | 'tables' | 'bucket'>;
+
+const warm = new WeakMap<Reader, { catalog: Catalog; digest: string | undefined; checkedAt: number }>();
+
+/** Gives the same object for as long as the catalog is unchanged, so that work derived from it can be reused. */
+export async function loadCatalog(context: Reader): Promise<Catalog> {
+  const checkedAt = context.clock.now();
+  const held = warm.get(context);
+  if (held && checkedAt - held.checkedAt < RECHECK_MS) return held.catalog;
+  try {
+    const digest = (await readRefreshRecord(context.tables))?.digest;
+    const catalog = held && held.digest === digest ? held.catalog : await readCurrent(context, digest);
+    // A catalog that went missing is looked for again: its replacement may have the same digest.
+    warm.set(context, { catalog, digest: catalog.bundled ? undefined : digest, checkedAt });
+    return catalog;
+  } catch (error) {
+    if (!held) throw error;
+    context.log.warn('failed checking for a newer catalog', { error: describeError(error) });
+    return held.catalog;
+  }
+}
+
+async function readCurrent(context: Reader, digest: string | undefined): Promise<Catalog> {
+  const stored = digest === undefined ? undefined : await readStoredCatalog(context, CURRENT_CATALOG_KEY);
+  return stored ?? bundledCatalog(context.settings.awsRegion);
+}

@@ -1,0 +1,120 @@
+/** Reading and changing stored claims. A change, its audit record and its limit counters are one transaction. */
+
+import { SECOND_MS } from '../base/time.ts';
+import type { Claim, ClaimChange } from '../model/claim.ts';
+import type { Context } from '../ports/context.ts';
+import type { Wake } from '../ports/runtime.ts';
+import type { Key, Tables, Write } from '../ports/tables.ts';
+import { auditWrite, claimRecord, publishRecords } from './audit.ts';
+import { decodeItem, encodeItem, readItem, readPartition } from './items.ts';
+import { usageWrites } from './usage.ts';
+
+const PARTITION = 'CLAIM';
+/** A claim has at most a few writers at once. Past this the message fails, and comes back. */
+const MAX_UPDATE_TRIES = 8;
+
+/** A change, with whatever else must be written in its transaction. */
+export interface ClaimUpdate extends ClaimChange {
+  readonly alongside?: readonly Write[];
+}
+
+const claimKey = (name: string): Key => ({ pk: PARTITION, sk: name });
+const instanceKey = (id: string): Key => ({ pk: `INSTANCE#${id}`, sk: 'CLAIM' });
+
+export function readClaim(tables: Tables, name: string): Promise<Claim | undefined> {
+  return readItem<Claim>(tables, claimKey(name));
+}
+
+/** In order of name. */
+export async function readClaims(tables: Tables): Promise<Claim[]> {
+  return (await readPartition(tables, PARTITION)).map(decodeItem<Claim>);
+}
+
+export async function claimNameOfInstance(tables: Tables, instanceId: string): Promise<string | undefined> {
+  return (await readItem<{ claimName: string }>(tables, instanceKey(instanceId)))?.claimName;
+}
+
+export function wakeClaim(claimName: string, delayMs?: number): Wake {
+  return { queue: 'lifecycle', message: { type: 'ClaimChanged', claimName }, delayMs };
+}
+
+export function wakeNode(nodeName: string, instanceId: string): Wake {
+  return { queue: 'lifecycle', message: { type: 'NodeChanged', nodeName, instanceId } };
+}
+
+/**
+ * Writes all the changes and gives the claims as they now are, or writes nothing and gives undefined if any has
+ * changed since it was read. A changed claim is due at once unless the change says when, so the sweep follows it up
+ * should its writer die.
+ */
+export async function saveClaims(
+  context: Context,
+  changes: readonly ClaimUpdate[],
+  alongside: readonly Write[] = [],
+): Promise<Claim[] | undefined> {
+  const now = context.clock.now();
+  const steps = changes.map((change) => {
+    const { claim, set } = change;
+    // Functions' clocks differ, and a claim's story must still read in order.
+    const updatedAt = Math.max(now, claim.updatedAt);
+    const next: Claim = { ...claim, dueAt: now, ...set, revision: nextRevision(claim, now), updatedAt };
+    return { ...change, next, record: change.audit && claimRecord(next, change.audit) };
+  });
+  const usage = steps.map(({ claim, next, remove }) => ({
+    before: claim.revision > 0 ? claim : undefined,
+    after: remove ? undefined : next,
+  }));
+  const writes = steps.flatMap((step) => [
+    ...(step.remove ? removalWrites(step.claim) : updateWrites(step.claim, step.next)),
+    ...(step.record ? [auditWrite(context, step.record, step.next.revision)] : []),
+    ...(step.alongside ?? []),
+  ]);
+  if ((await context.tables.write([...writes, ...usageWrites(usage), ...alongside])) === 'conflict') return undefined;
+  await publishRecords(
+    context,
+    steps.flatMap(({ record }) => record ?? []),
+  );
+  return steps.map(({ next }) => next);
+}
+
+export async function saveClaim(context: Context, change: ClaimUpdate): Promise<Claim | undefined> {
+  return (await saveClaims(context, [change]))?.[0];
+}
+
+/** Applies a change to the claim as it is now. Gives undefined if the claim is gone or `decide` wants no change. */
+export async function updateClaim(
+  context: Context,
+  name: string,
+  decide: (claim: Claim) => Omit<ClaimUpdate, 'claim'> | undefined,
+): Promise<Claim | undefined> {
+  for (let tries = 0; tries < MAX_UPDATE_TRIES; tries++) {
+    const claim = await readClaim(context.tables, name);
+    const change = claim && decide(claim);
+    if (!claim || !change) return undefined;
+    const saved = await saveClaim(context, { ...change, claim });
+    if (saved) return saved;
+  }
+  throw new Error(`NodeClaim ${name} changed under ${MAX_UPDATE_TRIES} updates in a row`);
+}
+
+/**
+ * An adopted claim takes the name of one that was lost, which a slow handler may still hold. Were it to count from 1
+ * again, that handler's condition could come true. The numbers stay within the six digits that audit keys sort by.
+ */
+function nextRevision({ revision, instance }: Claim, now: number): number {
+  const isAdoption = revision === 0 && instance !== undefined;
+  return isAdoption ? 100_000 + (Math.floor(now / SECOND_MS) % 500_000) : revision + 1;
+}
+
+function updateWrites(claim: Claim, next: Claim): Write[] {
+  const item = encodeItem(claimKey(claim.name), next);
+  const put: Write = { table: 'state', kind: 'put', item, ifRevision: claim.revision };
+  if (!next.instance || (claim.instance && claim.revision > 0)) return [put];
+  const pointer = encodeItem(instanceKey(next.instance.id), { claimName: claim.name, revision: 1 });
+  return [put, { table: 'state', kind: 'put', item: pointer, ifRevision: 0 }];
+}
+
+function removalWrites({ name, revision, instance }: Claim): Write[] {
+  const removal: Write = { table: 'state', kind: 'delete', key: claimKey(name), ifRevision: revision };
+  return instance ? [removal, { table: 'state', kind: 'delete', key: instanceKey(instance.id) }] : [removal];
+}

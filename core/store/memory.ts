@@ -1,0 +1,90 @@
+/** What was learned from EC2 and from real nodes. Any invocation may be a cold one, so it is stored, with an expiry. */
+
+import pMap from 'p-map';
+import { canonicalJson, digest } from '../base/digest.ts';
+import { DAY_MS, HOUR_MS } from '../base/time.ts';
+import type { FailedLaunch } from '../model/failed-launch.ts';
+import type { Shortage } from '../model/instance-type.ts';
+import type { Memory, RememberedSize, SpotPool } from '../model/memory.ts';
+import type { Context } from '../ports/context.ts';
+import type { Tables, Write } from '../ports/tables.ts';
+import { decodeItem, encodeItem, expiry, readPartition } from './items.ts';
+
+const PARTITION = 'MEMORY';
+const SIZE_MEMORY_MS = 30 * DAY_MS;
+const INTERRUPTION_MEMORY_MS = HOUR_MS;
+/** Longer than the longest wait between two tries, so that the count of them is not lost. */
+const FAILED_LAUNCH_MEMORY_MS = 2 * DAY_MS;
+const WRITE_CONCURRENCY = 10;
+
+type Entry = Partial<Memory> & { readonly until: number };
+
+export async function readMemory(tables: Tables, now: number): Promise<Memory> {
+  const entries = (await readPartition(tables, PARTITION)).map(decodeItem<Entry>).filter(({ until }) => until > now);
+  return {
+    shortages: entries.flatMap(({ shortages = [] }) => shortages).filter(({ until }) => until > now),
+    sizes: entries.flatMap(({ sizes = [] }) => sizes),
+    interrupted: entries.flatMap(({ interrupted = [] }) => interrupted),
+    failedLaunches: entries.flatMap(({ failedLaunches = [] }) => failedLaunches),
+  };
+}
+
+/** One reply can name hundreds of offerings. They go in one item, which a repeat of that reply renews. */
+export async function rememberShortages({ tables, log }: Context, shortages: readonly Shortage[]): Promise<void> {
+  if (shortages.length === 0) return;
+  const subjects = shortages.map(({ until, ...subject }) => subject);
+  const until = Math.max(...shortages.map((shortage) => shortage.until));
+  await remember(tables, `SHORTAGE#${digest(subjects)}`, { shortages, until });
+  log.debug('removing offering from offerings', { offerings: subjects });
+}
+
+export function rememberSize({ tables, clock }: Context, size: RememberedSize): Promise<void> {
+  const name = `SIZE#${size.classHash}#${size.imageId}#${size.instanceType}`;
+  return remember(tables, name, { sizes: [size], until: clock.now() + SIZE_MEMORY_MS });
+}
+
+export function rememberInterruption({ tables, clock }: Context, { instanceType, zone }: SpotPool): Promise<void> {
+  const entry = { interrupted: [{ instanceType, zone }], until: clock.now() + INTERRUPTION_MEMORY_MS };
+  return remember(tables, `INTERRUPTION#${instanceType}#${zone}`, entry);
+}
+
+export function failedLaunchWrite(failure: FailedLaunch): Write {
+  const entry = { failedLaunches: [failure], until: failure.failedAt + FAILED_LAUNCH_MEMORY_MS };
+  return entryWrite(`LAUNCH#${failure.claimName}`, entry);
+}
+
+/** Writes only the differences. Two writers may cross, and the next review then comes to the same result again. */
+export async function saveFailedLaunches(
+  tables: Tables,
+  after: readonly FailedLaunch[],
+  before: readonly FailedLaunch[],
+): Promise<void> {
+  const stored = new Set(before.map(canonicalJson));
+  const kept = new Set(after.map(({ claimName }) => claimName));
+  const removals = before
+    .filter(({ claimName }) => !kept.has(claimName))
+    .map(
+      ({ claimName }): Write => ({ table: 'state', kind: 'delete', key: { pk: PARTITION, sk: `LAUNCH#${claimName}` } }),
+    );
+  const changes = after.filter((failure) => !stored.has(canonicalJson(failure))).map(failedLaunchWrite);
+  await pMap([...changes, ...removals], (write) => tables.write([write]), { concurrency: WRITE_CONCURRENCY });
+}
+
+/** Every pass reads this partition, and DynamoDB's own expiry comes days late. */
+export async function forgetExpired(tables: Tables, now: number): Promise<void> {
+  for (const item of await readPartition(tables, PARTITION)) {
+    const { until } = decodeItem<Entry>(item);
+    if (until > now) continue;
+    await tables.write([{ table: 'state', kind: 'delete', key: { pk: item.pk, sk: item.sk }, ifRevision: until }]);
+  }
+}
+
+async function remember(tables: Tables, name: string, entry: Entry): Promise<void> {
+  await tables.write([entryWrite(name, entry)]);
+}
+
+/** `until` doubles as the revision, so that forgetting an entry cannot remove its renewal. */
+function entryWrite(name: string, entry: Entry): Write {
+  const fields = { ...entry, revision: entry.until, expiresAt: expiry(entry.until) };
+  return { table: 'state', kind: 'put', item: encodeItem({ pk: PARTITION, sk: name }, fields) };
+}

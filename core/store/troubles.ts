@@ -1,0 +1,73 @@
+/**
+ * Lasting faults that need an operator. Whichever workflow meets one reports it here, and it then shows in the pool's
+ * conditions, `tenon status`, `tenon explain`, `tenon doctor` and the `Trouble` alarm.
+ */
+
+import { groupBy } from '../base/collections.ts';
+import { MINUTE_MS } from '../base/time.ts';
+import { retryTime } from '../decide/provisioning/launch-backoff.ts';
+import { fixOf, summaryOf } from '../decide/provisioning/launch-troubles.ts';
+import type { FailedLaunch } from '../model/failed-launch.ts';
+import type { Trouble, TroubleId, TroubleReport } from '../model/trouble.ts';
+import type { Context } from '../ports/context.ts';
+import type { Key, Tables } from '../ports/tables.ts';
+import { decodeItem, encodeItem, expiry, readItem, readPartition } from './items.ts';
+
+const PARTITION = 'TROUBLE';
+
+const keyOf = ({ reason, nodePool = '' }: TroubleId): Key => ({ pk: PARTITION, sk: `${nodePool}#${reason}` });
+
+export async function readTroubles(tables: Tables, now: number): Promise<Trouble[]> {
+  return (await readPartition(tables, PARTITION)).map(decodeItem<Trouble>).filter(({ until }) => until > now);
+}
+
+/** It lapses within `lastsMs`, and no sooner than half that, unless it is reported again. Repeats rarely write. */
+export async function reportTrouble({ tables, clock }: Context, report: TroubleReport, lastsMs: number): Promise<void> {
+  const now = clock.now();
+  const stored = await readItem<Trouble>(tables, keyOf(report));
+  if (stored?.message === report.message && stored.until > now + lastsMs / 2) return;
+  const since = stored && stored.until > now ? stored.since : now;
+  const fields = { ...report, since, until: now + lastsMs, expiresAt: expiry(now + lastsMs) };
+  await tables.write([{ table: 'state', kind: 'put', item: encodeItem(keyOf(report), fields) }]);
+}
+
+export async function clearTrouble({ tables }: Context, id: TroubleId): Promise<void> {
+  if (await readItem(tables, keyOf(id))) await tables.write([{ table: 'state', kind: 'delete', key: keyOf(id) }]);
+}
+
+/** One failure is routine, as hardware does fail. */
+const TROUBLE_TRIES = 2;
+/** Long enough for the next try to reach its registration and initialization timeouts. */
+const TRY_MS = 35 * MINUTE_MS;
+
+/** Those that workflows have reported, and those of failing launches. */
+export async function readAllTroubles(
+  tables: Tables,
+  failures: readonly FailedLaunch[],
+  now: number,
+): Promise<Trouble[]> {
+  return [...launchTroubles(failures, now), ...(await readTroubles(tables, now))];
+}
+
+/** For each pool, its latest failure, if that is still shaping launches and was no single mishap. */
+function launchTroubles(failures: readonly FailedLaunch[], now: number): Trouble[] {
+  const lasting = failures.filter(
+    (failure) => failure.refusedEverywhere || (!failure.cleared && now < retryTime(failure) + TRY_MS),
+  );
+  return [...groupBy(lasting, ({ nodePool }) => nodePool)].flatMap(([nodePool, own]) => {
+    const repeated = own.filter(({ tries = 1, refusedEverywhere }) => tries >= TROUBLE_TRIES || refusedEverywhere);
+    if (repeated.length === 0) return [];
+    const last = repeated.reduce((a, b) => (b.failedAt > a.failedAt ? b : a));
+    const since = Math.min(...own.map(({ failedAt }) => failedAt));
+    return [
+      {
+        nodePool,
+        reason: last.reason,
+        message: summaryOf(last),
+        fix: fixOf(last),
+        since,
+        until: retryTime(last) + TRY_MS,
+      },
+    ];
+  });
+}

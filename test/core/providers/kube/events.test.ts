@@ -1,0 +1,54 @@
+import { expect, test, vi } from 'vitest';
+import { ServiceError } from '../../../../core/base/errors.ts';
+import { recordEvents } from '../../../../core/providers/kube/events.ts';
+import { VirtualClock } from '../../../../sim/clock.ts';
+
+const eventIn = (namespace) => ({
+  about: { kind: 'PodDisruptionBudget', namespace, name: 'web' },
+  type: 'Warning',
+  reason: 'LintFinding',
+  message: 'It allows no eviction.',
+});
+const NAMESPACES = Array.from({ length: 30 }, (_, index) => `team-${index}`);
+
+function recorder(refusalIn = () => undefined) {
+  const created = [];
+  const create = vi.fn(async ({ metadata: { namespace } }) => {
+    const refusal = refusalIn(namespace);
+    if (refusal) throw refusal;
+    created.push(namespace);
+  });
+  const context = { clock: new VirtualClock(), kube: { create }, log: { debug() {} } };
+  return { ...context, created, record: (namespaces) => recordEvents(context, namespaces.map(eventIn)) };
+}
+
+test('an event is not repeated for five minutes', async () => {
+  const { record, created, clock } = recorder();
+  await record(['a']);
+  await clock.runFor(299_000);
+  await record(['a']);
+  expect(created).toEqual(['a']);
+  await clock.runFor(1000);
+  await record(['a']);
+  expect(created).toEqual(['a', 'a']);
+});
+
+test('an object does not silence its namesake in another namespace', async () => {
+  const { record, created } = recorder();
+  await record(['a']);
+  await record(['a', 'b']);
+  expect(created).toEqual(['a', 'b']);
+});
+
+test("a namespace that is being deleted costs no other namespace's events", async () => {
+  const terminating = new ServiceError('403', 'the namespace is being terminated');
+  const { record, created } = recorder((namespace) => namespace === NAMESPACES[0] && terminating);
+  await record(NAMESPACES);
+  expect(created).toEqual(NAMESPACES.slice(1));
+});
+
+test('an API server that is down is not sent the rest', async () => {
+  const { record, kube } = recorder(() => new ServiceError('503', 'away'));
+  await record(NAMESPACES);
+  expect(kube.create.mock.calls.length).toBeLessThanOrEqual(10);
+});
