@@ -9,6 +9,7 @@ export interface FailedLaunch extends Cause {
   readonly nodePool: string;
   readonly instanceType: string;
   readonly zone: string;
+  readonly capacityType?: string;
   /** The pods that it was for, as `podKeysOf` gives them. */
   readonly pods: readonly string[];
   readonly plannedAt: number;
@@ -24,8 +25,13 @@ export interface FailedLaunch extends Cause {
   readonly basis?: string;
   /** Its place among the launches in a row that failed these pods. The launches of one plan share a number. */
   readonly tries?: number;
-  /** What launches have since been seen to work for: its type, its zone, or pods like its own. */
-  readonly works?: { readonly instanceType?: boolean; readonly zone?: boolean; readonly pods?: boolean };
+  /** What launches have since been seen to work for: its type, its zone, its capacity type, or pods like its own. */
+  readonly works?: {
+    readonly instanceType?: boolean;
+    readonly zone?: boolean;
+    readonly capacityType?: boolean;
+    readonly pods?: boolean;
+  };
   /** The fault has passed. The record stays for its `overhead` or for `refusedEverywhere`. */
   readonly cleared?: boolean;
 }
@@ -48,10 +54,20 @@ export function podKeysOf({ planned, nodePool }: Pick<Claim, 'planned' | 'nodePo
 
 export function failedLaunchOf(
   claim: Claim,
-  { instanceType, zone }: ClaimInstance,
+  { instanceType, zone, capacityType }: ClaimInstance,
   verdict: Cause & Pick<FailedLaunch, 'machineFault' | 'refusedEverywhere' | 'overhead'>,
   failedAt: number,
 ): FailedLaunch {
   const { name: claimName, nodePool, createdAt: plannedAt } = claim;
-  return { ...verdict, claimName, nodePool, instanceType, zone, pods: podKeysOf(claim), plannedAt, failedAt };
+  return {
+    ...verdict,
+    claimName,
+    nodePool,
+    instanceType,
+    zone,
+    capacityType,
+    pods: podKeysOf(claim),
+    plannedAt,
+    failedAt,
+  };
 }

@@ -16,11 +16,14 @@ const LONGEST_WAIT_MS = 6 * HOUR_MS;
 const SHORTEST_AVOIDANCE_MS = 30 * MINUTE_MS;
 /** A pool is passed over whole once it has failed the same pods this often and has shown no sign of working. */
 const POOL_FAILURES = 2;
+/** Spot itself is in doubt once it has failed the same pods this often, and nothing else has failed. */
+const SPOT_FAILURES = 2;
 const MAX_CACHED_TYPE_LISTS = 16;
 
-/** Rules out the offerings of a pool that match all of its other fields. */
+/** Rules out the offerings that match all of its fields. */
 export interface Avoidance {
-  readonly nodePool: string;
+  readonly nodePool?: string;
+  readonly capacityType?: string;
   readonly instanceType?: string;
   readonly zone?: string;
 }
@@ -72,14 +75,33 @@ export function avoidanceLevels(
     .filter(({ nodePool }) => new Set(own.filter((it) => it.nodePool === nodePool).map((it) => it.tries)).size > 1)
     .map(({ nodePool }) => ({ nodePool }));
   const both = [...zones.values(), ...types.values(), ...exact];
-  const safe = [[...pools, ...both, ...extra], [...both, ...extra], both];
-  const risky = [[...zones.values(), ...exact], [...types.values(), ...exact], exact, []];
+  const spot = isSpotInDoubt(blamed) ? [{ capacityType: 'spot' }] : [];
+  // Pools often share a class, so what fails in one is likely to fail in the next.
+  const anywhere = [...zones.values(), ...types.values()].map(({ nodePool, ...place }) => place);
+  const safe = [
+    [...pools, ...anywhere, ...spot, ...both, ...extra],
+    [...anywhere, ...spot, ...both, ...extra],
+    ...(spot.length > 0 ? [[...spot, ...both], spot] : []),
+    [...pools, ...both, ...extra],
+    [...both, ...extra],
+    both,
+  ];
+  const typesAnywhere = anywhere.filter(({ instanceType }) => instanceType);
+  const risky = [[...zones.values(), ...exact], [...typesAnywhere, ...exact], [...types.values(), ...exact], exact, []];
   const levels = new Map<string, AvoidanceLevel>();
   for (const level of [...safe, ...risky]) {
     const avoidances = withoutRepeats(level);
     memo(levels, canonicalJson(avoidances), () => ({ avoidances, isSafe: safe.includes(level) }));
   }
   return [...levels.values()];
+}
+
+function isSpotInDoubt(failures: readonly FailedLaunch[]): boolean {
+  const ofMachines = failures.filter(({ machineFault }) => machineFault);
+  return (
+    ofMachines.every(({ capacityType }) => capacityType === 'spot') &&
+    ofMachines.some(({ tries = 1, works }) => tries >= SPOT_FAILURES && !works?.capacityType)
+  );
 }
 
 function offeringOf({ nodePool, instanceType, zone }: FailedLaunch): Avoidance {
@@ -105,16 +127,17 @@ export function withoutFailing(
 /** The offerings stay, as they price the nodes that are running. */
 export function avoiding(pools: readonly Pool[], avoidances: readonly Avoidance[]): Pool[] {
   return pools.map((pool) => {
-    const own = avoidances.filter(({ nodePool }) => nodePool === pool.manifest.metadata.name);
+    const { name } = pool.manifest.metadata;
+    const own = avoidances.filter(({ nodePool = name }) => nodePool === name);
     if (own.length === 0) return pool;
     return withTypes(pool, own, (type) => {
-      const zones = new Set(
-        own.filter(({ instanceType = type.name }) => instanceType === type.name).map((it) => it.zone),
-      );
-      if (zones.size === 0) return type;
-      const offerings = type.offerings.map((offering) =>
-        zones.has(undefined) || zones.has(offering.zone) ? { ...offering, available: false } : offering,
-      );
+      const ofType = own.filter(({ instanceType = type.name }) => instanceType === type.name);
+      if (ofType.length === 0) return type;
+      const offerings = type.offerings.map((offering) => {
+        const matches = ({ zone = offering.zone, capacityType = offering.capacityType }: Avoidance): boolean =>
+          zone === offering.zone && capacityType === offering.capacityType;
+        return ofType.some(matches) ? { ...offering, available: false } : offering;
+      });
       return { ...type, offerings };
     });
   });

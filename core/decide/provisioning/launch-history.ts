@@ -97,8 +97,9 @@ function successesOf(served: readonly Claim[]): Successes {
   for (const claim of served) {
     if (!claim.instance) continue;
     const { nodePool, createdAt } = claim;
-    const { instanceType, zone } = claim.instance;
-    const places = [`${nodePool} ${instanceType}`, `${nodePool} ${zone}`, `${nodePool} ${instanceType} ${zone}`];
+    const { instanceType, zone, capacityType } = claim.instance;
+    const offerings = [`${instanceType} ${zone}`, `${instanceType} ${zone} ${capacityType}`];
+    const places = [instanceType, zone, capacityType, ...offerings].map((place) => `${nodePool} ${place}`);
     const forPods = podKeysOf(claim).flatMap((key) => [key, ...places.map((place) => `${key} ${place}`)]);
     for (const subject of [...places, ...forPods]) latest.set(subject, Math.max(createdAt, latest.get(subject) ?? 0));
   }
@@ -107,7 +108,7 @@ function successesOf(served: readonly Claim[]): Successes {
 
 /** That other pods run on such a node answers only a fault of the machine. */
 function withSuccesses(failure: FailedLaunch, successes: Successes): FailedLaunch {
-  const { nodePool, instanceType, zone, pods, plannedAt, machineFault, works } = failure;
+  const { nodePool, instanceType, zone, capacityType, pods, plannedAt, machineFault, works } = failure;
   const isLater = (subject: string): boolean => (successes.get(subject) ?? 0) >= plannedAt;
   const worked = (place: string): boolean =>
     machineFault ? isLater(`${nodePool} ${place}`) : pods.some((key) => isLater(`${key} ${nodePool} ${place}`));
@@ -116,8 +117,9 @@ function withSuccesses(failure: FailedLaunch, successes: Successes): FailedLaunc
     works: {
       instanceType: works?.instanceType || worked(instanceType),
       zone: works?.zone || worked(zone),
+      capacityType: works?.capacityType || worked(capacityType ?? ''),
       pods: works?.pods || pods.some(isLater),
     },
-    cleared: failure.cleared || worked(`${instanceType} ${zone}`),
+    cleared: failure.cleared || worked([instanceType, zone, capacityType].filter(Boolean).join(' ')),
   };
 }

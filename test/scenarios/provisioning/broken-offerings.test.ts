@@ -1,0 +1,19 @@
+import { expect, test } from 'vitest';
+import { UNUSABLE_KMS_KEY } from '../../../sim/cloud/fleet.ts';
+import { deployment, nodePool } from '../support/manifests.ts';
+import { startWorld } from '../support/world.ts';
+
+test('when only spot instances are broken, the third launch is on-demand', async () => {
+  const world = await startWorld([nodePool({ capacityTypes: ['spot', 'on-demand'] }), deployment('web')]);
+  world.fleet.failsToStart = ({ spot }) => (spot ? UNUSABLE_KMS_KEY : undefined);
+  await world.runUntil(() => world.summary().pods.running === 1, '15m');
+  expect(world.history.launches.map(({ spot }) => spot)).toEqual([true, true, false]);
+});
+
+test('a type that has failed in one pool is not tried afresh in the next', async () => {
+  const preferred = nodePool({ name: 'preferred', weight: 10, types: ['m5.large'] });
+  const world = await startWorld([preferred, nodePool(), deployment('web')]);
+  world.fleet.failsToStart = ({ instanceType }) => (instanceType === 'm5.large' ? UNUSABLE_KMS_KEY : undefined);
+  await world.runUntil(() => world.summary().pods.running === 1, '15m');
+  expect(world.history.launches.map(({ instanceType }) => instanceType)).toEqual(['m5.large', 'm5.xlarge']);
+});
