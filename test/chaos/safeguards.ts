@@ -29,7 +29,12 @@ export const SAFEGUARDS: Readonly<Record<string, Safeguard>> = {
     "(resource === 'memory' ? Infinity : limit - (usage[resource] ?? 0))",
     'spot-storm',
   ),
-  budgets: without('decide/disruption/allowances', '    consuming,', '    consuming: 0,', 'new-image'),
+  budgets: without(
+    'decide/disruption/allowances',
+    'states.length, consuming, now',
+    'states.length, consuming: 0, now',
+    'new-image',
+  ),
   'replacement-first': {
     edits: [
       ['core/controllers/disrupt/advance.ts', '!disruptionView || replacements.awaited', '!disruptionView'],
@@ -105,6 +110,20 @@ export const SAFEGUARDS: Readonly<Record<string, Safeguard>> = {
     'false',
     'stray-taint',
   ),
+  'launch-backoff': without('decide/provisioning/retries', 'open.length + extra.length === 0', 'true', 'dies-at-birth'),
+  'initialization-timeout': without(
+    'controllers/lifecycle/reconcile-node',
+    'registeredAt + context.settings.initializationTimeout',
+    'Infinity',
+    'never-initializes',
+  ),
+  'running-karpenter-only': without(
+    'controllers/ownership/signs',
+    "kind === 'Pod' ||",
+    "kind !== 'Lease' ||",
+    'karpenter-restored',
+  ),
+  'draining-nodes-count': without('decide/scheduling/hosts', 'lingering?.has(name) || (', '(', 'zone-taken-from-pools'),
   'sweep-for-leaks': without(
     'controllers/sweep/sweep',
     'await collectLeaks(context, facts, instances);',

@@ -4,7 +4,7 @@ import { TAG, TAINT } from '../../apis/kubernetes/names.ts';
 import { describeError } from '../../base/errors.ts';
 import { SECOND_MS } from '../../base/time.ts';
 import { deploymentTags } from '../../decide/launch/tags.ts';
-import { isLeaving } from '../../model/claim.ts';
+import { type Claim, isLeaving } from '../../model/claim.ts';
 import type { LiveNode } from '../../model/cluster/model.ts';
 import type { Instance, Tags } from '../../model/ec2.ts';
 import type { Ownership } from '../../model/ownership.ts';
@@ -13,6 +13,7 @@ import type { Kube } from '../../ports/kube.ts';
 import { WAKE_PROVISION } from '../../ports/wakes.ts';
 import { releaseMirror, syncMirror } from '../../providers/claims/mirror.ts';
 import { editNode } from '../../providers/kube/node-edits.ts';
+import { auditWrite, claimRecord, publishRecords } from '../../store/audit.ts';
 import { saveClaim, wakeClaim } from '../../store/claims.ts';
 import { ownershipCheck } from '../../store/ownership.ts';
 import type { Step } from './adoption-plan.ts';
@@ -75,10 +76,22 @@ async function adoptClaim(context: Context, ownership: Ownership, step: Step & {
   await ensureTags(context, instance, { [TAG.nodeClaim]: name });
   // Karpenter taints a node before it launches the replacement, and keeps that move only in memory.
   if (node && !isLeaving(drafted)) await editNode(context.kube, node, { removeTaints: [TAINT.disrupted] });
-  const change = { claim: drafted, audit: ADOPTED, alongside: [ownershipCheck(ownership)] };
-  const claim = drafted.revision > 0 ? drafted : await saveClaim(context, change);
+  const claim = drafted.revision > 0 ? drafted : await saveAdopted(context, ownership, drafted);
   if (!claim) throw new Error('its claim or the mode was changed meanwhile');
   await syncMirror(context, claim);
+}
+
+/** A claim that is being deleted is drained at once, so that needs its own record too. */
+async function saveAdopted(context: Context, ownership: Ownership, claim: Claim): Promise<Claim | undefined> {
+  const { deletion } = claim;
+  const dated = { ...claim, updatedAt: Math.max(claim.updatedAt, context.clock.now()) + 1 };
+  const records = deletion
+    ? [claimRecord(dated, { event: 'Deleting', reason: deletion.reason, message: deletion.message })]
+    : [];
+  const alongside = [ownershipCheck(ownership), ...records.map((record) => auditWrite(context, record, 0))];
+  const saved = await saveClaim(context, { claim, audit: ADOPTED, alongside });
+  if (saved) await publishRecords(context, records);
+  return saved;
 }
 
 async function ensureTags({ fleet, settings }: Context, { id, tags }: Instance, more: Tags): Promise<void> {

@@ -12,6 +12,7 @@ import { type Blocker, blockerOf } from '../disruption/blockers.ts';
 import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
 import { moveBlockerOf, podsThatStay } from '../disruption/move-blockers.ts';
 import { roomLeft } from '../disruption/prospect.ts';
+import { withoutFailing } from '../provisioning/launch-backoff.ts';
 import type { Verdict } from './model.ts';
 import { planRehoming } from './rehoming.ts';
 import { rolloutOf } from './rollout.ts';
@@ -116,7 +117,19 @@ function planReplacement(
   if (pods.length === 0) return [];
   const all = baseOf();
   const pools = need.reason === 'Rebalance' ? all.pools.map((pool) => withoutSpotPool(pool, claim)) : all.pools;
-  const base = { ...all, pools };
+  const sound = withoutFailing({ pools, failures: disruptionView.view.failures }, disruptionView.now);
+  const preferred = planFrom({ ...all, pools: sound }, disruptionView, managed);
+  const isAnyAvoided = sound.some((pool, index) => pool !== pools[index]);
+  // The node has to go, so an offering that has failed lately is tried again if no other will do.
+  return 'reason' in preferred && isAnyAvoided ? planFrom({ ...all, pools }, disruptionView, managed) : preferred;
+}
+
+function planFrom(
+  base: PlanInput,
+  disruptionView: DisruptionView,
+  managed: ReplacementCandidate,
+): readonly PlannedNode[] | Cause {
+  const { pods, need } = managed;
   const forAll = planRehoming(base, managed);
   const staying = podsThatStay(disruptionView, managed, need.reason);
   if ('reason' in forAll || staying.length === 0) return forAll;

@@ -17,3 +17,14 @@ test('a type that has failed in one pool is not tried afresh in the next', async
   await world.runUntil(() => world.summary().pods.running === 1, '15m');
   expect(world.history.launches.map(({ instanceType }) => instanceType)).toEqual(['m5.large', 'm5.xlarge']);
 });
+
+test('a drifted node is replaced by another type once the cheapest has failed', async () => {
+  const pool = nodePool({ disruption: { consolidateAfter: 'Never' } });
+  const world = await startWorld([pool, deployment('web')]);
+  await world.settle();
+  world.fleet.failsToStart = ({ instanceType }) => (instanceType === 'm5.large' ? UNUSABLE_KMS_KEY : undefined);
+  world.patch('NodePool', 'default', { spec: { template: { metadata: { labels: { version: '2' } } } } });
+  await world.runFor('20m');
+  expect(world.history.launches.map(({ instanceType }) => instanceType)).toEqual(['m5.large', 'm5.large', 'm5.xlarge']);
+  expect(world.history.evictions).toHaveLength(1);
+});
