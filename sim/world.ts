@@ -81,7 +81,11 @@ async function populate(parts: Parts, objects: readonly KubeObject[]): Promise<v
   const since = clock.now() - longestConsolidateAfter(objects) - GIVEN_AGE_MS;
   given.apply([KUBE_DNS, ...CRDS, ...objects.filter(({ kind }) => kind !== 'Node' && kind !== 'Pod')], since);
   // Given instances take the images and subnets that their classes resolve to, or they would have drifted.
-  await refreshNodeClasses(context, { nodeClasses: api.all('EC2NodeClass') }, { classesInUse: new Set() });
+  await refreshNodeClasses(
+    context,
+    { nodeClasses: api.all('EC2NodeClass'), nodePools: api.all('NodePool') },
+    { classesInUse: new Set() },
+  );
   const site = { ...parts, since, classes: await loadResolvedClasses(context) };
   const nodes = objects.filter(({ kind }) => kind === 'Node').map((node) => completeNode(node, site));
   given.apply([...nodes, ...objects.filter(({ kind }) => kind === 'Pod')], since);

@@ -221,7 +221,7 @@ async function searchIfDue(pass: Pass, resolved: ResolvedClass, { pools, searchU
   const { context, nodeClass, readAt } = pass;
   const { resolution } = resolved;
   const terms = poolTermsOf(pools);
-  const ids = [resolution.subnets, resolution.images, resolution.reservations].flat().map(({ id }) => id);
+  const ids = [resolution.subnets, resolution.images].flat().map(({ id }) => id);
   const inputs = digest([terms, ids]);
   const search = pass.search?.inputs === inputs ? pass.search : { inputs, next: 0, denied: 0 };
   if (search.passed && !isDue(readAt, 'dryRun', context.clock.now())) return;
