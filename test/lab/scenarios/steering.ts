@@ -4,6 +4,8 @@ import type { Scenario } from '../scenario.ts';
 
 export default {
   summary: '200 mixed pods land as planned on nodes that join at different times',
+  // The pods come before their pool, so that they are planned together.
+  expectedWarnings: [/^could not schedule pod/],
   async run(lab) {
     const { plannedNodes, ...misses } = await mixedScaleUp(lab);
     assert.ok(plannedNodes >= 10, 'too few nodes were planned');

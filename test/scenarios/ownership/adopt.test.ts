@@ -102,6 +102,8 @@ test('what Karpenter left half done is finished or dropped', async () => {
   expect(world.api.all('Node').map(({ metadata }) => metadata.name)).toEqual(['c', 'd']);
   expect(world.find('Node', 'c').metadata.labels['karpenter.sh/initialized']).toBe('true');
   expect(world.history.evictions.map(({ pod, how }) => `${pod} ${how}`)).toEqual(['default/on-a evicted']);
+  const story = auditTrail(world).filter(({ claimName }) => claimName === 'default-a');
+  expect(story.map(({ event }) => event).slice(0, 2)).toEqual(['Adopted', 'Deleting']);
   expect(world.machines.get(unrecorded.id).endedBy).toBe('tenon');
 });
 
