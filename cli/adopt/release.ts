@@ -6,9 +6,10 @@ import { finishHandBack, QUIET_MS } from '../../core/controllers/ownership/hand-
 import { collectable, forgetKarpenterHashes, takeInventory } from '../../core/controllers/ownership/karpenter.ts';
 import { changeMode } from '../../core/controllers/ownership/ownership.ts';
 import type { Claim } from '../../core/model/claim.ts';
+import { hasYielded } from '../../core/model/ownership.ts';
 import type { Context } from '../../core/ports/context.ts';
 import { readClaims } from '../../core/store/claims.ts';
-import { hasYielded, readOwnership } from '../../core/store/ownership.ts';
+import { readOwnership } from '../../core/store/ownership.ts';
 import type { Diagnostic } from '../errors.ts';
 import { alignColumns } from '../terminal.ts';
 import { failure, type Item, type Result } from './result.ts';

@@ -6,13 +6,13 @@ import { formatMoney, formatRate, toMicrodollar } from '../../core/base/money.ts
 import { DAY_MS, formatTime, HOUR_MS } from '../../core/base/time.ts';
 import type { Catalog } from '../../core/model/catalog.ts';
 import type { Context } from '../../core/ports/context.ts';
+import type { Filter, Span } from '../../core/store/audit-query.ts';
 import { loadCatalog } from '../../core/store/catalog.ts';
 import { pricesIn } from '../deployment/prices.ts';
 import { RefusedInput } from '../errors.ts';
 import { alignColumns } from '../terminal.ts';
 import { describeFilter } from './filter.ts';
 import { type Ledger, type Life, readLedger } from './ledger.ts';
-import type { Filter, Span } from './query.ts';
 
 export type PeriodLength = 'hour' | 'day' | 'month' | 'total';
 

@@ -4,11 +4,11 @@ import * as z from 'zod';
 import { closestWord } from '../../core/base/spelling.ts';
 import { DAY_MS, formatTime, HOUR_MS } from '../../core/base/time.ts';
 import type { Key } from '../../core/ports/tables.ts';
+import type { Filter, Span } from '../../core/store/audit-query.ts';
 import { AUDIT_EVENTS } from '../../events/audit.ts';
 import { withoutKind } from '../deployment/names.ts';
 import { parseTime, pointInTime } from '../deployment/times.ts';
 import { RefusedInput } from '../errors.ts';
-import type { Filter, Span } from './query.ts';
 
 const SUBJECT_FLAGS = ['pool', 'claim', 'node', 'instance', 'reason'] as const;
 

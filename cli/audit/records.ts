@@ -1,11 +1,11 @@
 /** Lists audit records, a page at a time. */
 
 import type { Tables } from '../../core/ports/tables.ts';
+import { type Entry, type Filter, readTrail } from '../../core/store/audit-query.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { toSeconds } from '../deployment/times.ts';
 import { alignColumns } from '../terminal.ts';
 import { tokenAfter } from './filter.ts';
-import { type Entry, type Filter, readTrail } from './query.ts';
 
 export const RECORD_COLUMNS = [
   'at',

@@ -1,4 +1,5 @@
 import type { Context } from '../../core/ports/context.ts';
+import type { Filter } from '../../core/store/audit-query.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { connect } from '../deployment/connect.ts';
 import type { DeploymentOptions } from '../deployment/options.ts';
@@ -7,7 +8,6 @@ import { printJson, printLines } from '../terminal.ts';
 import { COST_COLUMNS, costsText, type PeriodLength, readCosts } from './costs.ts';
 import { csvLine } from './csv.ts';
 import { describeFilter, type FilterFlags, filterOf } from './filter.ts';
-import type { Filter } from './query.ts';
 import { listRecords, RECORD_COLUMNS, recordsText } from './records.ts';
 
 export interface AuditFlags extends DeploymentOptions, FilterFlags {

@@ -1,9 +1,9 @@
 /** The records of one machine, by any of its names. */
 
 import type { Context } from '../../core/ports/context.ts';
+import { type Filter, readTrail } from '../../core/store/audit-query.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { wholeTrail } from './filter.ts';
-import { type Filter, readTrail } from './query.ts';
 
 type Subject = Pick<Filter, 'claim' | 'node' | 'instance'>;
 

@@ -6,8 +6,8 @@ import type { DisruptionView } from '../../core/decide/disruption/disruption-vie
 import type { Node, Pod } from '../../core/model/cluster/model.ts';
 import { belongsToNode, isActive, podId } from '../../core/model/cluster/pods.ts';
 import type { Context } from '../../core/ports/context.ts';
-import { readRejections } from '../../core/store/scheduler-rejections.ts';
-import { readTrail } from '../audit/query.ts';
+import { readTrail } from '../../core/store/audit-query.ts';
+import { readRejections } from '../../core/store/memory.ts';
 import type { State } from '../deployment/state.ts';
 import { formatAge } from '../deployment/times.ts';
 import type { Explanation, Finding } from './explanation.ts';

@@ -11,7 +11,7 @@ import { isOwnPool } from '../../core/model/cluster/pool-provider.ts';
 import { MAX_SNAPSHOT_AGE_MS } from '../../core/model/facts.ts';
 import { describeTrouble, type TroubleReport } from '../../core/model/trouble.ts';
 import type { Context } from '../../core/ports/context.ts';
-import { type CatalogStatus, catalogStatus } from '../../core/store/catalog-refresh.ts';
+import { type CatalogStatus, catalogStatus } from '../../core/store/catalog.ts';
 import { isLive, type Lease, readLease } from '../../core/store/lease.ts';
 import { stepOf } from '../deployment/progress.ts';
 import { readState } from '../deployment/state.ts';

@@ -12,3 +12,11 @@ export interface Ownership {
   readonly adopting?: boolean;
   readonly revision: number;
 }
+
+/**
+ * Whether shadow mode ends by itself once Karpenter is gone. An item without the field says so by its history: only the
+ * first revision is that of a new tenon, and only `tenon release` gives a cause that does not name Karpenter's object.
+ */
+export function hasYielded({ mode, yielded, cause, revision }: Ownership): boolean {
+  return mode === 'shadow' && (yielded ?? (revision > 1 && cause.startsWith("Karpenter's ")));
+}

@@ -1,12 +1,14 @@
 /** The audit trail. Its attributes are a public interface: see docs/audit-tables.md. */
 
-import { type AuditRecord, detailTypeOf } from '../../events/audit.ts';
+import { type AuditEvent, type AuditRecord, detailTypeOf } from '../../events/audit.ts';
+import { digest } from '../base/digest.ts';
 import { describeError } from '../base/errors.ts';
 import { DAY_MS } from '../base/time.ts';
 import type { AuditEntry, Claim } from '../model/claim.ts';
+import type { ClaimRequest } from '../model/claim-parts.ts';
 import type { Context } from '../ports/context.ts';
+import type { MetricName, Metrics } from '../ports/metrics.ts';
 import type { Write } from '../ports/tables.ts';
-import { countRecords } from './audit-counters.ts';
 import { encodeItem, expiry } from './items.ts';
 
 export function claimRecord(claim: Claim, entry: AuditEntry): AuditRecord {
@@ -66,4 +68,51 @@ export async function recordAudit(
   if ((await context.tables.write([...alongside, write])) === 'conflict') return false;
   await publishRecords(context, [record]);
   return true;
+}
+
+const COUNTERS: Readonly<Partial<Record<AuditEvent, MetricName>>> = {
+  Created: 'nodeclaims_created_total',
+  LaunchFailed: 'cloudprovider_instance_launch_failures_total',
+  Registered: 'nodes_created_total',
+  Deleting: 'nodeclaims_disrupted_total',
+  Deleted: 'nodeclaims_terminated_total',
+};
+
+/** A claim deleted for one of these was given up on. One failed attempt is routine, as when spot falls back. */
+const GIVING_UP: readonly string[] = [
+  'InsufficientCapacityError',
+  'LaunchRefused',
+  'LaunchTimeout',
+  'InstanceFailed',
+  'RegistrationTimeout',
+  'InitializationTimeout',
+  'NodeClassNotReady',
+];
+
+export function countRecords(metrics: Metrics, records: readonly AuditRecord[]): void {
+  for (const { event, reason, nodePool, capacityType } of records) {
+    const name = event === 'Deleting' && GIVING_UP.includes(reason) ? 'nodeclaims_failed_total' : COUNTERS[event];
+    if (name) metrics.emit({ [name]: 1 }, { reason, nodepool: nodePool, capacity_type: capacityType });
+  }
+}
+
+/** Records an intention once, however many passes come to it, until its marker expires after a day or so. */
+export async function recordIntention(
+  context: Context,
+  subject: unknown,
+  entry: AuditEntry & { readonly nodePool?: string },
+): Promise<void> {
+  const key = { pk: `SHADOW#${digest([entry.event, subject])}`, sk: 'SEEN' };
+  if (await context.tables.get('state', key)) return;
+  const item = encodeItem(key, { revision: 1, expiresAt: expiry(context.clock.now() + DAY_MS) });
+  await recordAudit(context, entry, [{ table: 'state', kind: 'put', item, ifRevision: 0 }]);
+}
+
+export async function recordWouldLaunch(context: Context, requests: readonly ClaimRequest[]): Promise<void> {
+  for (const { node, cause } of requests) {
+    const [best] = node.options;
+    const detail = { instanceType: best?.instanceType, ...best?.offerings[0], podCount: node.pods.length };
+    const pods = node.pods.map(({ uid }) => uid).sort();
+    await recordIntention(context, pods, { event: 'WouldLaunch', ...cause, nodePool: node.nodePool, detail });
+  }
 }

@@ -1,13 +1,13 @@
 /** Reading and changing stored claims. A change, its audit record and its limit counters are one transaction. */
 
+import { addResources, type Resources, subtractResources, withoutZeros } from '../apis/kubernetes/resources.ts';
 import { SECOND_MS } from '../base/time.ts';
-import type { Claim, ClaimChange } from '../model/claim.ts';
+import { type Claim, type ClaimChange, isLeaving } from '../model/claim.ts';
 import type { Context } from '../ports/context.ts';
 import type { Wake } from '../ports/runtime.ts';
 import type { Key, Tables, Write } from '../ports/tables.ts';
 import { auditWrite, claimRecord, publishRecords } from './audit.ts';
 import { decodeItem, encodeItem, readItem, readPartition } from './items.ts';
-import { usageWrites } from './usage.ts';
 
 const PARTITION = 'CLAIM';
 /** A claim has at most a few writers at once. Past this the message fails, and comes back. */
@@ -117,4 +117,28 @@ function updateWrites(claim: Claim, next: Claim): Write[] {
 function removalWrites({ name, revision, instance }: Claim): Write[] {
   const removal: Write = { table: 'state', kind: 'delete', key: claimKey(name), ifRevision: revision };
   return instance ? [removal, { table: 'state', kind: 'delete', key: instanceKey(instance.id) }] : [removal];
+}
+
+const USAGE_PARTITION = 'USAGE';
+
+function countedCharge(claim: Claim | undefined): Resources {
+  return claim && !isLeaving(claim) ? claim.charge : {};
+}
+
+export function usageWrites(changes: readonly { readonly before?: Claim; readonly after?: Claim }[]): Write[] {
+  const deltas = new Map<string, Resources>();
+  for (const { before, after } of changes) {
+    const pool = (after ?? before)?.nodePool;
+    if (pool === undefined) continue;
+    const delta = subtractResources(countedCharge(after), countedCharge(before));
+    deltas.set(pool, withoutZeros(addResources(deltas.get(pool) ?? {}, delta)));
+  }
+  return [...deltas]
+    .filter(([, amounts]) => Object.keys(amounts).length > 0)
+    .map(([pool, amounts]) => ({ table: 'state', kind: 'add', key: { pk: USAGE_PARTITION, sk: pool }, amounts }));
+}
+
+export async function readUsage(tables: Tables): Promise<Map<string, Resources>> {
+  const items = await readPartition(tables, USAGE_PARTITION);
+  return new Map(items.map((item) => [item.sk, withoutZeros(decodeItem<Resources>(item))]));
 }

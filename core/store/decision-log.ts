@@ -15,7 +15,7 @@ import type { ResolvedClass } from '../model/resolved-class.ts';
 import { defaultsFor } from '../model/settings.ts';
 import type { Context } from '../ports/context.ts';
 import type { Bucket } from '../ports/runtime.ts';
-import { decodeSnapshot } from './snapshot-codec.ts';
+import { decodeSnapshot } from './snapshot.ts';
 
 /** The handler has other work waiting. Past this it moves on, and the decision may be lost. */
 const MAX_WAIT_MS = 3 * SECOND_MS;

@@ -4,7 +4,7 @@ import { type DisruptionFacts, type Facts, MAX_SNAPSHOT_AGE_MS, type Snapshot } 
 import type { Ownership } from '../model/ownership.ts';
 import type { Context } from '../ports/context.ts';
 import { loadCatalog } from './catalog.ts';
-import { readClaims } from './claims.ts';
+import { readClaims, readUsage } from './claims.ts';
 import { loadResolvedClasses } from './classes.ts';
 import { readSearchRecord } from './disruption-schedule.ts';
 import { readEpoch } from './epoch.ts';
@@ -12,7 +12,6 @@ import { readMemory } from './memory.ts';
 import { readMoves } from './moves.ts';
 import { readOwnership } from './ownership.ts';
 import { loadSnapshot } from './snapshot.ts';
-import { readUsage } from './usage.ts';
 
 /** Undefined while there is no fresh snapshot. The relay wakes everyone when it is back. */
 export async function readFacts(context: Context): Promise<Facts | undefined> {

@@ -3,12 +3,13 @@
 import pMap from 'p-map';
 import { canonicalJson, digest } from '../base/digest.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
+import type { Rejections } from '../decide/provisioning/scheduler-rejections.ts';
 import type { FailedLaunch } from '../model/failed-launch.ts';
 import type { Shortage } from '../model/instance-type.ts';
 import type { Memory, RememberedSize, SpotPool } from '../model/memory.ts';
 import type { Context } from '../ports/context.ts';
 import type { Tables, Write } from '../ports/tables.ts';
-import { decodeItem, encodeItem, expiry, readPartition } from './items.ts';
+import { decodeItem, encodeItem, expiry, readItem, readPartition } from './items.ts';
 
 const PARTITION = 'MEMORY';
 const SIZE_MEMORY_MS = 30 * DAY_MS;
@@ -87,4 +88,15 @@ async function remember(tables: Tables, name: string, entry: Entry): Promise<voi
 function entryWrite(name: string, entry: Entry): Write {
   const fields = { ...entry, revision: entry.until, expiresAt: expiry(entry.until) };
   return { table: 'state', kind: 'put', item: encodeItem({ pk: PARTITION, sk: name }, fields) };
+}
+
+const KEY = { pk: 'PLAN', sk: 'DOUBTS' };
+
+export async function readRejections(tables: Tables): Promise<Rejections> {
+  return (await readItem<{ doubts: Rejections }>(tables, KEY))?.doubts ?? {};
+}
+
+export async function saveRejections(tables: Tables, doubts: Rejections, before: Rejections): Promise<void> {
+  if (canonicalJson(doubts) === canonicalJson(before)) return;
+  await tables.write([{ table: 'state', kind: 'put', item: encodeItem(KEY, { doubts }) }]);
 }

@@ -1,8 +1,17 @@
+/**
+ * A cluster as JSON lines: a header, then `[section, items]` lines of bounded length, then an end mark.
+ * Shapes, label sets and whatever else replicas have in common are stored once, and referred to by position.
+ */
+
+import type { Labels } from '../apis/kubernetes/objects.ts';
 import { digestOfText } from '../base/digest.ts';
+import { memo } from '../base/memo.ts';
+import type { Cluster, Pod, PodShape } from '../model/cluster/model.ts';
+import type { DaemonTemplate, LimitRange } from '../model/cluster/reduce-daemon-set.ts';
+import type { WatchedKind } from '../model/cluster/watched.ts';
 import type { Snapshot } from '../model/facts.ts';
 import type { Context } from '../ports/context.ts';
 import { readLease } from './lease.ts';
-import { decodeSnapshot } from './snapshot-codec.ts';
 
 type Loaded = Omit<Snapshot, 'currentAt'>;
 
@@ -29,4 +38,139 @@ async function fetchSnapshot(context: Context, key: string): Promise<Loaded | un
   const loaded = { key, digest: digestOfText(text), cluster: decodeSnapshot(text).cluster };
   lastLoaded.set(context, loaded);
   return loaded;
+}
+
+const FORMAT = 1;
+/** Raise it when a reducer starts to keep a field, or objects that never change would go on without that field. */
+const FIELDS = 2;
+const ITEMS_PER_LINE = 500;
+const END = '"end"\n';
+
+/** What a relay needs, beside the cluster, to go on from where another stopped. */
+export interface Checkpoint {
+  /** A kind without one has to be listed. */
+  readonly resourceVersions: Readonly<Partial<Record<WatchedKind, string>>>;
+  readonly daemonTemplates: readonly DaemonTemplate[];
+  readonly limitRanges: readonly LimitRange[];
+}
+
+export interface SnapshotContents {
+  readonly cluster: Cluster;
+  readonly checkpoint?: Checkpoint;
+}
+
+export interface DecodedSnapshot extends SnapshotContents {
+  /** An earlier release wrote it, and kept less of each object. A relay that takes it up must list every kind again. */
+  readonly lacksFields?: true;
+}
+
+type OwnField = 'name' | 'uid' | 'nodeName' | 'createdAt' | 'startedAt';
+type Template = Omit<Pod, OwnField | 'shape' | 'labels'> & { readonly shape: number; readonly labels: number };
+type PodRow = [
+  template: number,
+  name: string,
+  uid: string,
+  nodeName: string | null,
+  createdAt: number,
+  startedAt: number | null,
+];
+type Sections = Omit<Cluster, 'pods'> & {
+  readonly shapes: readonly PodShape[];
+  readonly labelSets: readonly Labels[];
+  readonly podTemplates: readonly Template[];
+  readonly podRows: readonly PodRow[];
+};
+
+export function* encodeSnapshot({ cluster, checkpoint }: SnapshotContents): Generator<string> {
+  const { pods, ...lists } = cluster;
+  yield `${JSON.stringify({ format: FORMAT, fields: FIELDS, checkpoint })}\n`;
+  for (const [name, items] of Object.entries(lists)) yield* linesOf<unknown>(name, items);
+
+  const shapes = new Dictionary<PodShape>();
+  const labelSets = new Dictionary<Labels>();
+  const templates = new Dictionary<Template>();
+  yield* linesOf('podRows', pods, ({ name, uid, nodeName, createdAt, startedAt, ...shared }): PodRow => {
+    const template = {
+      ...shared,
+      shape: shapes.add(shared.shape, shared.shape.id),
+      labels: labelSets.add(shared.labels),
+    };
+    return [templates.add(template), name, uid, nodeName ?? null, createdAt, startedAt ?? null];
+  });
+  yield* linesOf('shapes', shapes.values);
+  yield* linesOf('labelSets', labelSets.values);
+  yield* linesOf('podTemplates', templates.values);
+  yield END;
+}
+
+/** An empty section still gets its line, so that it is read back as an empty list. */
+function* linesOf<T>(section: string, items: readonly T[], encode = (item: T): unknown => item): Generator<string> {
+  for (let start = 0; start === 0 || start < items.length; start += ITEMS_PER_LINE) {
+    yield `${JSON.stringify([section, items.slice(start, start + ITEMS_PER_LINE).map(encode)])}\n`;
+  }
+}
+
+class Dictionary<T> {
+  readonly values: T[] = [];
+  readonly #positions = new Map<string, number>();
+
+  add(value: T, key = JSON.stringify(value)): number {
+    return memo(this.#positions, key, () => this.values.push(value) - 1);
+  }
+}
+
+/** Throws unless the text is a whole snapshot in this format. */
+export function decodeSnapshot(text: string): DecodedSnapshot {
+  if (!text.endsWith(END)) throw new Error('this is not a whole snapshot: its end mark is missing');
+  const [headerLine = '', ...lines] = text.slice(0, -END.length).trimEnd().split('\n');
+  const header: { format: unknown; fields?: number; checkpoint?: Checkpoint } = JSON.parse(headerLine);
+  if (header.format !== FORMAT) {
+    throw new Error(`the snapshot has format ${header.format}, and this version of tenon reads format ${FORMAT}`);
+  }
+  const sections: Record<string, unknown[]> = {};
+  for (const line of lines) {
+    const [name, items]: [string, unknown[]] = JSON.parse(line);
+    sections[name] ??= [];
+    sections[name].push(...items);
+  }
+  const contents = { cluster: clusterOf(sections as unknown as Sections), checkpoint: header.checkpoint };
+  return (header.fields ?? 1) < FIELDS ? { ...contents, lacksFields: true } : contents;
+}
+
+function clusterOf({ shapes, labelSets, podTemplates, podRows, ...lists }: Sections): Cluster {
+  const pods = podRows.map(([position, name, uid, nodeName, createdAt, startedAt]): Pod => {
+    const template = entryAt(podTemplates, position);
+    // Field by field, in the reducer's order: pods that share one layout are smaller, and quicker to read.
+    return {
+      namespace: template.namespace,
+      name,
+      uid,
+      labels: entryAt(labelSets, template.labels),
+      shape: entryAt(shapes, template.shape),
+      owner: template.owner,
+      volumeClaims: template.volumeClaims,
+      ephemeralClaims: template.ephemeralClaims,
+      nodeName: nodeName ?? undefined,
+      nominatedNodeName: template.nominatedNodeName,
+      unschedulable: template.unschedulable,
+      starting: template.starting,
+      finished: template.finished,
+      ready: template.ready,
+      createdAt,
+      startedAt: startedAt ?? undefined,
+      deletedAt: template.deletedAt,
+      doNotDisrupt: template.doNotDisrupt,
+      deletionCost: template.deletionCost,
+      annotations: template.annotations,
+      burstingContainer: template.burstingContainer,
+      reservedFor: template.reservedFor,
+    } satisfies Record<keyof Pod, unknown>;
+  });
+  return { ...lists, pods };
+}
+
+function entryAt<T>(entries: readonly T[], position: number): T {
+  const entry = entries[position];
+  if (entry === undefined) throw new Error('the snapshot is damaged: a pod refers to an entry that it lacks');
+  return entry;
 }

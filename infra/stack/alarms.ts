@@ -4,7 +4,7 @@ import { digest } from '../../core/base/digest.ts';
 import { SECOND_MS } from '../../core/base/time.ts';
 import { MEMORY_ALARM_PERCENT } from '../../core/controllers/relay/memory-watch.ts';
 import type { MetricName } from '../../core/ports/metrics.ts';
-import { CATALOG_STALE_AFTER_MS } from '../../core/store/catalog-refresh.ts';
+import { CATALOG_STALE_AFTER_MS } from '../../core/store/catalog.ts';
 import { QUEUE_NAMES, type QueueName } from '../../events/messages.ts';
 import { METRIC_NAMESPACE, metricDimensions } from './metric-names.ts';
 import { logicalId } from './names.ts';

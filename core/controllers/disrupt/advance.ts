@@ -17,16 +17,11 @@ import { WAKE_PROVISION } from '../../ports/wakes.ts';
 import { deletionChange } from '../../providers/claims/deletion.ts';
 import { nodeEvent, recordEvents } from '../../providers/kube/events.ts';
 import { editNode } from '../../providers/kube/node-edits.ts';
+import { earlierCancellation } from '../../store/audit-query.ts';
 import { saveClaims, wakeClaim } from '../../store/claims.ts';
 import { moveWrite, saveMove } from '../../store/moves.ts';
 import { cancelMove } from './cancel.ts';
-import {
-  earlierCancellation,
-  type MoveClaims,
-  readLiveNodes,
-  readMoveClaims,
-  replacementState,
-} from './move-claims.ts';
+import { type MoveClaims, readLiveNodes, readMoveClaims, replacementState } from './move-claims.ts';
 import { awaitTwins, releaseSurges, startSurges } from './surge.ts';
 import { validateMove } from './validate.ts';
 

@@ -9,7 +9,7 @@ import type { Cancellation, Move } from '../../model/move.ts';
 import type { Context } from '../../ports/context.ts';
 import type { Tables } from '../../ports/tables.ts';
 import { readNode } from '../../providers/kube/reads.ts';
-import { claimPartition } from '../../store/audit.ts';
+import { lastAuditMessage } from '../../store/audit-query.ts';
 import { readClaim } from '../../store/claims.ts';
 
 /** The claims that are still the move's to remove. */
@@ -44,7 +44,7 @@ export async function replacementState(
   const claims = await readNamed(tables, replacements);
   const lost = replacements.find((name) => !claims.some((claim) => claim.name === name && !claim.deletion));
   if (lost) {
-    const cause = claims.find(({ name }) => name === lost)?.deletion?.message ?? (await lastWordsOf(tables, lost));
+    const cause = claims.find(({ name }) => name === lost)?.deletion?.message ?? (await lastAuditMessage(tables, lost));
     const message = `Replacement ${lost} did not become usable. ${cause}`.trim();
     return { failure: { reason: 'ReplacementFailed', message, fault: 'replacement' } };
   }
@@ -64,24 +64,4 @@ export async function replacementState(
 function isUsable({ name, openedAt }: Claim, disruptionView: DisruptionView | undefined): boolean {
   const node = disruptionView?.view.nodeOf.get(name);
   return openedAt !== undefined && node?.labels[LABEL.initialized] === 'true' && isTrue(node.conditions, 'Ready');
-}
-
-/** A restored table may hold a move that was since called off, and whose share of the budget has gone to another. */
-export async function earlierCancellation(tables: Tables, { id, claims }: Move): Promise<Cancellation | undefined> {
-  for (const name of claims) {
-    for await (const page of tables.query({ table: 'audit', partition: claimPartition(name), descending: true })) {
-      const record = page.find(({ event, detail }) => event === 'MoveCancelled' && Object(detail).move === id);
-      if (record) return { reason: String(record.reason), message: String(record.message) };
-    }
-  }
-  return undefined;
-}
-
-/** A claim that has been removed leaves its cause only in the audit trail. */
-async function lastWordsOf(tables: Tables, claimName: string): Promise<string> {
-  const partition = claimPartition(claimName);
-  for await (const [last] of tables.query({ table: 'audit', partition, descending: true })) {
-    if (last) return String(last.message);
-  }
-  return '';
 }

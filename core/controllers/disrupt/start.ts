@@ -8,10 +8,10 @@ import type { Epoch } from '../../model/facts.ts';
 import { isOpen, type Move } from '../../model/move.ts';
 import type { Context } from '../../ports/context.ts';
 import { nodeEvent, recordEvents } from '../../providers/kube/events.ts';
+import { recordIntention } from '../../store/audit.ts';
 import { wakeClaim } from '../../store/claims.ts';
 import { type Commit, commitClaims } from '../../store/commit.ts';
 import { moveWrite } from '../../store/moves.ts';
-import { recordIntention } from '../../store/shadow-log.ts';
 
 /** Every pass advances every open move, and must fit in a handler's time. */
 const MAX_OPEN_MOVES = 100;

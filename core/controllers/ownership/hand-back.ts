@@ -12,7 +12,7 @@ import { SECOND_MS } from '../../base/time.ts';
 import type { Claim, ClaimInstance } from '../../model/claim.ts';
 import { claimStatusOf, instanceOfObject } from '../../model/cluster/claim-status.ts';
 import { isOpen } from '../../model/move.ts';
-import type { Ownership } from '../../model/ownership.ts';
+import { hasYielded, type Ownership } from '../../model/ownership.ts';
 import type { Context } from '../../ports/context.ts';
 import { createClaimObject } from '../../providers/claims/create-claim-object.ts';
 import { removalChange } from '../../providers/claims/deletion.ts';
@@ -23,11 +23,10 @@ import { nodeOfInstance } from '../../providers/kube/reads.ts';
 import { readClaims, saveClaims } from '../../store/claims.ts';
 import { advanceEpoch, readEpoch } from '../../store/epoch.ts';
 import { moveRemoval, readMoves } from '../../store/moves.ts';
-import { hasYielded, ownershipCheck, ownershipWrite, readOwnership } from '../../store/ownership.ts';
+import { ownershipCheck, ownershipWrite, readAbsentSince, readOwnership } from '../../store/ownership.ts';
 import { cancelMove } from '../disrupt/cancel.ts';
 import { releaseSurges } from '../disrupt/surge.ts';
 import { findInstanceOf, recordLaunch } from '../lifecycle/launched.ts';
-import { readAbsentSince } from './absence.ts';
 
 /** Outlasts a `lifecycle` invocation that began just before the mode changed. */
 export const QUIET_MS = 65 * SECOND_MS;

@@ -4,8 +4,8 @@ import type { ClaimObject, Cluster, KarpenterSign } from '../../model/cluster/mo
 import type { Ownership } from '../../model/ownership.ts';
 import type { Context } from '../../ports/context.ts';
 import { recordAudit } from '../../store/audit.ts';
-import { ownershipWrite, readOwnership } from '../../store/ownership.ts';
-import { absenceRemoval, clearNoAutoscaler, NO_AUTOSCALER_LASTS_MS, noteAbsence } from './absence.ts';
+import { absenceRemoval, noteAbsence, ownershipWrite, readOwnership } from '../../store/ownership.ts';
+import { clearNoAutoscaler, NO_AUTOSCALER_LASTS_MS } from './absence.ts';
 import { describeSign, isRunning, signsIn } from './signs.ts';
 
 export type ModeChange = Pick<Ownership, 'mode' | 'cause' | 'yielded' | 'adopting'>;

@@ -6,12 +6,12 @@
 import { countOf } from '../../base/count.ts';
 import { MINUTE_MS } from '../../base/time.ts';
 import type { Facts } from '../../model/facts.ts';
-import type { Ownership } from '../../model/ownership.ts';
+import { hasYielded, type Ownership } from '../../model/ownership.ts';
 import type { Pool } from '../../model/plan.ts';
 import type { Context } from '../../ports/context.ts';
-import { hasYielded, ownershipWrite, readOwnership } from '../../store/ownership.ts';
+import { ownershipWrite, readAbsentSince, readOwnership } from '../../store/ownership.ts';
 import { clearTrouble, reportTrouble } from '../../store/troubles.ts';
-import { clearNoAutoscaler, readAbsentSince, reportNoAutoscaler } from './absence.ts';
+import { clearNoAutoscaler, reportNoAutoscaler } from './absence.ts';
 import { planAdoption } from './adoption-plan.ts';
 import { findRunningKarpenter } from './karpenter.ts';
 import { changeMode } from './ownership.ts';

@@ -6,12 +6,11 @@ import { viewCluster } from '../../decide/provisioning/cluster-view.ts';
 import { decideProvisioning } from '../../decide/provisioning/decide.ts';
 import type { Context } from '../../ports/context.ts';
 import { WAKE_PROVISION } from '../../ports/wakes.ts';
+import { recordWouldLaunch } from '../../store/audit.ts';
 import { commitInChunks } from '../../store/commit.ts';
 import { type DecisionRecord, recordOf } from '../../store/decision-log.ts';
 import { readFacts } from '../../store/facts.ts';
-import { saveFailedLaunches } from '../../store/memory.ts';
-import { readRejections, saveRejections } from '../../store/scheduler-rejections.ts';
-import { recordWouldLaunch } from '../../store/shadow-log.ts';
+import { readRejections, saveFailedLaunches, saveRejections } from '../../store/memory.ts';
 import { tellPods } from './pod-events.ts';
 
 /** After this many lost races the work goes back on the queue. Each race was won by someone who made progress. */

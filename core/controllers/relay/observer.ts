@@ -4,7 +4,7 @@ import type { Change } from '../../model/cluster/store.ts';
 import { WATCHED_KINDS } from '../../model/cluster/watched.ts';
 import type { Context } from '../../ports/context.ts';
 import type { Lease } from '../../store/lease.ts';
-import { type DecodedSnapshot, decodeSnapshot, type SnapshotContents } from '../../store/snapshot-codec.ts';
+import { type DecodedSnapshot, decodeSnapshot, type SnapshotContents } from '../../store/snapshot.ts';
 import { Reflector, type ReflectorListener } from './reflector.ts';
 import { Replica } from './replica.ts';
 

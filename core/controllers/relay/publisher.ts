@@ -2,7 +2,7 @@ import { digest } from '../../base/digest.ts';
 import type { Cluster } from '../../model/cluster/model.ts';
 import type { Context } from '../../ports/context.ts';
 import type { HeldLease } from '../../store/lease.ts';
-import { encodeSnapshot } from '../../store/snapshot-codec.ts';
+import { encodeSnapshot } from '../../store/snapshot.ts';
 import { noteOwnership } from '../ownership/ownership.ts';
 import { signsIn } from '../ownership/signs.ts';
 import type { Observer } from './observer.ts';

@@ -3,7 +3,7 @@ import type { Node, Pod } from '../../model/cluster/model.ts';
 import { belongsToNode, isProvisionable } from '../../model/cluster/pods.ts';
 import { type Change, ClusterStore, keyOf } from '../../model/cluster/store.ts';
 import { type Reduced, WATCHED_KINDS, type WatchedKind } from '../../model/cluster/watched.ts';
-import type { Checkpoint, SnapshotContents } from '../../store/snapshot-codec.ts';
+import type { Checkpoint, SnapshotContents } from '../../store/snapshot.ts';
 
 /** Watches are not in step, so a pod can be seen on a node before the node is. Its stamp is kept this long. */
 const EARLY_STAMP_MS = MINUTE_MS;

@@ -6,7 +6,7 @@ import { isProvisionable } from '../../model/cluster/pods.ts';
 import type { Facts, Snapshot } from '../../model/facts.ts';
 import type { Context } from '../../ports/context.ts';
 import type { MetricValues } from '../../ports/metrics.ts';
-import { catalogStatus } from '../../store/catalog-refresh.ts';
+import { catalogStatus } from '../../store/catalog.ts';
 import { readStoredFacts } from '../../store/facts.ts';
 import { readAllTroubles } from '../../store/troubles.ts';
 

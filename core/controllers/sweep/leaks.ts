@@ -11,9 +11,8 @@ import type { Facts } from '../../model/facts.ts';
 import type { Context } from '../../ports/context.ts';
 import { isAlive, machineOf } from '../../providers/claims/machine.ts';
 import { findNode } from '../../providers/kube/reads.ts';
-import { auditWrite, publishRecords } from '../../store/audit.ts';
+import { auditWrite, publishRecords, recordIntention } from '../../store/audit.ts';
 import { claimNameOfInstance, readClaim, wakeClaim, wakeNode } from '../../store/claims.ts';
-import { recordIntention } from '../../store/shadow-log.ts';
 import { recordLaunch } from '../lifecycle/launched.ts';
 
 /** Longer than a claim would have waited for it. */

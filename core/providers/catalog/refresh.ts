@@ -4,14 +4,16 @@ import { digest } from '../../base/digest.ts';
 import { HOUR_MS, MINUTE_MS } from '../../base/time.ts';
 import { CATALOG_PARTS, type CatalogPart } from '../../model/catalog.ts';
 import type { Context } from '../../ports/context.ts';
-import { CURRENT_CATALOG_KEY, readStoredCatalog, SUPPLIED_CATALOG_KEY } from '../../store/catalog.ts';
 import {
+  CURRENT_CATALOG_KEY,
   describeTime,
   type PartRecord,
   type RefreshRecord,
   readRefreshRecord,
+  readStoredCatalog,
+  SUPPLIED_CATALOG_KEY,
   saveRefreshRecord,
-} from '../../store/catalog-refresh.ts';
+} from '../../store/catalog.ts';
 import { type Fetched, fetchCatalog } from './fetch.ts';
 import { pricingRegionOf } from './pricing-region.ts';
 

@@ -11,7 +11,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { build } from 'esbuild';
-import { decodeSnapshot } from '../../../core/store/snapshot-codec.ts';
+import { decodeSnapshot } from '../../../core/store/snapshot.ts';
 import { QUEUE_NAMES } from '../../../events/messages.ts';
 import { LOCATION_VARIABLES, queueUrlVariable } from '../../../infra/stack/names.ts';
 import { pod } from '../relay/objects.ts';

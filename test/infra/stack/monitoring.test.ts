@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { DAY_MS } from '../../../core/base/time.ts';
 import { watchMemory } from '../../../core/controllers/relay/memory-watch.ts';
 import { METRIC_UNITS } from '../../../core/ports/metrics.ts';
-import { readRefreshRecord, saveRefreshRecord } from '../../../core/store/catalog-refresh.ts';
+import { readRefreshRecord, saveRefreshRecord } from '../../../core/store/catalog.ts';
 import { AUDIT_EVENTS } from '../../../events/audit.ts';
 import { stack } from '../../../scripts/stack.ts';
 import { createWorld } from '../../../sim/world.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readUsage } from '../../../core/store/usage.ts';
+import { readUsage } from '../../../core/store/claims.ts';
 import type { World } from '../../../sim/world.ts';
 import { node, nodePool, pod } from '../support/manifests.ts';
 import { runningTypes, startWorld } from '../support/world.ts';

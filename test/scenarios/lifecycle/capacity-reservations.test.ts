@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { readClaims } from '../../../core/store/claims.ts';
-import { readUsage } from '../../../core/store/usage.ts';
+import { readClaims, readUsage } from '../../../core/store/claims.ts';
 import { fullNodes, steadyPool } from '../disruption/support.ts';
 import { deployment, nodeClass } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';

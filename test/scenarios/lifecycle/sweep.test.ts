@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { readClaims } from '../../../core/store/claims.ts';
-import { readUsage } from '../../../core/store/usage.ts';
+import { readClaims, readUsage } from '../../../core/store/claims.ts';
 import { createWorld } from '../../../sim/world.ts';
 import { deployment, nodeClass, nodePool } from '../support/manifests.ts';
 import { auditTrail, startWorld } from '../support/world.ts';

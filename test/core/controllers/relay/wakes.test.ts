@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { TAINT } from '../../../../core/apis/kubernetes/names.ts';
-import { decodeSnapshot } from '../../../../core/store/snapshot-codec.ts';
+import { decodeSnapshot } from '../../../../core/store/snapshot.ts';
 import { boundPod, daemonSet, node, object, ownedBy, pendingPod, pod } from '../../model/cluster/objects.ts';
 import { MINUTE, Rig, refuse, SECOND, SNAPSHOT_WAKES } from './rig.ts';
 

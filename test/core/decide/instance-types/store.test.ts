@@ -2,8 +2,12 @@ import { expect, test, vi } from 'vitest';
 import { HOUR_MS, MINUTE_MS } from '../../../../core/base/time.ts';
 import { bundledCatalog } from '../../../../core/decide/instance-types/bundled.ts';
 import { refreshCatalog } from '../../../../core/providers/catalog/refresh.ts';
-import { CURRENT_CATALOG_KEY, loadCatalog, SUPPLIED_CATALOG_KEY } from '../../../../core/store/catalog.ts';
-import { catalogStatus } from '../../../../core/store/catalog-refresh.ts';
+import {
+  CURRENT_CATALOG_KEY,
+  catalogStatus,
+  loadCatalog,
+  SUPPLIED_CATALOG_KEY,
+} from '../../../../core/store/catalog.ts';
 import { FakeBucket } from '../../../../sim/cloud/bucket.ts';
 import { FakeTables } from '../../../../sim/cloud/tables.ts';
 import { settingsWith } from './fixtures.ts';

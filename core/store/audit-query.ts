@@ -1,11 +1,12 @@
 /** Reads the audit trail by key conditions alone, so the work grows with the records asked for and not with the table. */
 
-import { compareText } from '../../core/base/collections.ts';
-import { DAY_MS } from '../../core/base/time.ts';
-import type { Item, Key, Query, Tables } from '../../core/ports/tables.ts';
-import { claimPartition } from '../../core/store/audit.ts';
-import { decodeItem } from '../../core/store/items.ts';
 import type { AuditRecord } from '../../events/audit.ts';
+import { compareText } from '../base/collections.ts';
+import { DAY_MS } from '../base/time.ts';
+import type { Cancellation, Move } from '../model/move.ts';
+import type { Item, Key, Query, Tables } from '../ports/tables.ts';
+import { claimPartition } from './audit.ts';
+import { decodeItem } from './items.ts';
 
 /** Milliseconds since the epoch: from `since`, up to but not including `until`. */
 export interface Span {
@@ -89,4 +90,24 @@ function matches(record: AuditRecord, { pool, node, instance, reason, event }: F
     [event, record.event],
   ];
   return pairs.every(([wanted, found]) => wanted === undefined || wanted === found);
+}
+
+/** A restored table may hold a move that was since called off, and whose share of the budget has gone to another. */
+export async function earlierCancellation(tables: Tables, { id, claims }: Move): Promise<Cancellation | undefined> {
+  for (const name of claims) {
+    for await (const page of tables.query({ table: 'audit', partition: claimPartition(name), descending: true })) {
+      const record = page.find(({ event, detail }) => event === 'MoveCancelled' && Object(detail).move === id);
+      if (record) return { reason: String(record.reason), message: String(record.message) };
+    }
+  }
+  return undefined;
+}
+
+/** A claim that has been removed leaves its cause only in the audit trail. */
+export async function lastAuditMessage(tables: Tables, claimName: string): Promise<string> {
+  const partition = claimPartition(claimName);
+  for await (const [last] of tables.query({ table: 'audit', partition, descending: true })) {
+    if (last) return String(last.message);
+  }
+  return '';
 }
