@@ -32,19 +32,43 @@ interface Group extends Retry {
   readonly failures: readonly FailedLaunch[];
 }
 
+interface Situation {
+  readonly facts: Facts;
+  readonly view: ClusterView;
+  readonly input: PlanInput;
+  readonly extra: readonly Avoidance[];
+}
+
+/** From this round on, a pod that is displaced brings all that are like it, so that the rounds end soon. */
+const MAX_ROUNDS = 3;
+
 /**
  * `usual` is what `solve` gives when no failure is heeded. `extra` is avoided for as long as anything else is. The pass
  * takes the first level of avoidance at which there is something to launch, and a later pass sees to the pods left.
  */
-export function heedFailures(
-  usual: Answer,
-  solve: (input: PlanInput) => Answer,
-  { facts, view, input, extra }: { facts: Facts; view: ClusterView; input: PlanInput; extra: readonly Avoidance[] },
-): Answer {
+export function heedFailures(usual: Answer, solve: (input: PlanInput) => Answer, situation: Situation): Answer {
+  const { facts, view, input, extra } = situation;
   const open = view.failures.filter(({ cleared }) => !cleared);
   if (usual.plan.newNodes.length === 0 || open.length + extra.length === 0) return usual;
-  const needy = usual.plan.newNodes.flatMap(({ pods }) => pods);
-  const groups = groupsOf(needy, open, facts);
+  const needy = new Set(usual.plan.newNodes.flatMap(({ pods }) => pods));
+  for (let round = 1; ; round++) {
+    const answer = solveHeeding(usual, solve, groupsOf([...needy], open, facts), situation);
+    // Holding some pods of a spread back can leave others, which had a place, in need of a node. They must wait too.
+    const displaced = answer.plan.newNodes.flatMap(({ pods }) => pods).filter((pod) => !needy.has(pod));
+    const late = groupsOf(displaced, open, facts).flatMap(({ pods }) => pods);
+    if (late.length === 0) return answer;
+    const keys = new Set(round < MAX_ROUNDS ? [] : late.map(podKeyOf));
+    for (const pod of [...late, ...input.pods.filter((each) => keys.has(podKeyOf(each)))]) needy.add(pod);
+  }
+}
+
+function solveHeeding(
+  usual: Answer,
+  solve: (input: PlanInput) => Answer,
+  groups: readonly Group[],
+  { facts, view, input, extra }: Situation,
+): Answer {
+  const open = view.failures.filter(({ cleared }) => !cleared);
   const own = new Set(
     groups.flatMap(({ failures, partlyServed, wait }) =>
       partlyServed ? failures.filter((failure) => isFresh(failure, facts.now)) : wait ? [] : failures,

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { LABEL } from '../../../core/apis/kubernetes/names.ts';
 import { UNUSABLE_KMS_KEY } from '../../../sim/cloud/fleet.ts';
 import { deployment, nodePool } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';
@@ -27,4 +28,17 @@ test('a drifted node is replaced by another type once the cheapest has failed', 
   await world.runFor('20m');
   expect(world.history.launches.map(({ instanceType }) => instanceType)).toEqual(['m5.large', 'm5.large', 'm5.xlarge']);
   expect(world.history.evictions).toHaveLength(1);
+});
+
+test('the pods of a hard spread do not take turns at launching nodes that never initialize', async () => {
+  const labelSelector = { matchLabels: { app: 'web' } };
+  const spread = { maxSkew: 1, topologyKey: LABEL.zone, whenUnsatisfiable: 'DoNotSchedule', labelSelector };
+  const pool = nodePool({ template: { startupTaints: [{ key: 'example.com/starting', effect: 'NoSchedule' }] } });
+  const web = deployment('web', { replicas: 6, cpu: '250m', spec: { topologySpreadConstraints: [spread] } });
+  const world = await startWorld([pool, web, deployment('other', { cpu: '700m' })]);
+  world.kubelets.removesStartupTaints = false;
+  await world.runFor('2h');
+  const before = world.history.launches.length;
+  await world.runFor('1h');
+  expect(world.history.launches.length - before).toBeLessThanOrEqual(2);
 });
