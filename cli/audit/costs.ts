@@ -4,11 +4,11 @@ import { compareText } from '../../core/base/collections.ts';
 import { countOf } from '../../core/base/count.ts';
 import { formatMoney, formatRate, toMicrodollar } from '../../core/base/money.ts';
 import { DAY_MS, formatTime, HOUR_MS } from '../../core/base/time.ts';
+import { priceOf } from '../../core/decide/instance-types/price.ts';
 import type { Catalog } from '../../core/model/catalog.ts';
 import type { Context } from '../../core/ports/context.ts';
 import type { Filter, Span } from '../../core/store/audit-query.ts';
 import { loadCatalog } from '../../core/store/catalog.ts';
-import { pricesIn } from '../deployment/prices.ts';
 import { RefusedInput } from '../errors.ts';
 import { alignColumns } from '../terminal.ts';
 import { describeFilter } from './filter.ts';
@@ -63,7 +63,6 @@ export async function readCosts(context: Context, filter: Filter, length: Period
 
 /** One for each period and pool that had a node, in order. */
 function rowsOf({ lives, cuts }: Ledger, catalog: Catalog, { since, until }: Span, length: PeriodLength): CostRow[] {
-  const priceOf = pricesIn(catalog);
   const rows = new Map<string, CostRow>();
   const rowAt = (time: number, nodePool: string): CostRow => {
     const [start, end] = periodAround(time, length);
@@ -74,7 +73,7 @@ function rowsOf({ lives, cuts }: Ledger, catalog: Catalog, { since, until }: Spa
     return row;
   };
   for (const life of lives) {
-    const onDemandPrice = priceOf({ ...life, capacityType: 'on-demand' });
+    const onDemandPrice = priceOf({ ...life, capacityType: 'on-demand' }, { catalog })?.perHour;
     for (let time = Math.max(life.start, since); time < Math.min(life.end, until); ) {
       const next = Math.min(periodAround(time, length)[1], life.end, until);
       charge(rowAt(time, life.nodePool), life, (next - time) / HOUR_MS, onDemandPrice);

@@ -3,12 +3,12 @@
 import * as z from 'zod';
 import type { Claim } from '../../core/model/claim.ts';
 import { isOpen } from '../../core/model/move.ts';
+import type { Purchase } from '../../core/model/price.ts';
 import type { Context } from '../../core/ports/context.ts';
 import { type Filter, readTrail } from '../../core/store/audit-query.ts';
 import { readClaims } from '../../core/store/claims.ts';
 import { readMoves } from '../../core/store/moves.ts';
 import type { AuditRecord } from '../../events/audit.ts';
-import type { Purchase } from '../deployment/prices.ts';
 import { wholeTrail } from './filter.ts';
 
 export interface Life extends Purchase {

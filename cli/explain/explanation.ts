@@ -3,9 +3,9 @@
 import { groupBy } from '../../core/base/collections.ts';
 import { formatRate } from '../../core/base/money.ts';
 import type { Cause } from '../../core/model/claim.ts';
+import type { Purchase } from '../../core/model/price.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { decisionOf } from '../audit/story.ts';
-import type { Purchase } from '../deployment/prices.ts';
 import { toSeconds } from '../deployment/times.ts';
 import { alignColumns, indented } from '../terminal.ts';
 

@@ -1,14 +1,14 @@
 /** One row for each machine: every claim, and every pool's Node that has none, as in shadow mode. */
 
 import { isTrue } from '../../core/apis/kubernetes/conditions.ts';
-import { LABEL } from '../../core/apis/kubernetes/names.ts';
 import { compareText } from '../../core/base/collections.ts';
 import { formatTime } from '../../core/base/time.ts';
 import { podsOn } from '../../core/decide/disruption/blockers.ts';
+import { priceOf, purchaseOf } from '../../core/decide/instance-types/price.ts';
 import type { Claim } from '../../core/model/claim.ts';
 import type { Node } from '../../core/model/cluster/model.ts';
 import { ownPoolOf } from '../../core/model/cluster/pool-provider.ts';
-import { type Purchase, pricesIn } from '../deployment/prices.ts';
+import type { Purchase } from '../../core/model/price.ts';
 import { type Phase, phaseOf } from '../deployment/progress.ts';
 import type { State } from '../deployment/state.ts';
 
@@ -32,18 +32,15 @@ export interface NodeStatus extends Purchase {
   readonly memoryBytes: Use;
 }
 
-type PriceOf = ReturnType<typeof pricesIn>;
-
 export function nodeStatuses(state: State): NodeStatus[] {
   const { facts, view, cluster } = state.disruptionView;
-  const priceOf = pricesIn(facts.catalog);
   return [
-    ...facts.claims.map((claim) => claimStatus(state, claim, priceOf)),
-    ...cluster.nodes.flatMap((node) => (view.claimOf.has(node.name) ? [] : unclaimedStatus(state, node, priceOf))),
+    ...facts.claims.map((claim) => claimStatus(state, claim)),
+    ...cluster.nodes.flatMap((node) => (view.claimOf.has(node.name) ? [] : unclaimedStatus(state, node))),
   ].sort((a, b) => compareText(a.nodePool, b.nodePool) || compareText(a.createdAt, b.createdAt));
 }
 
-function claimStatus(state: State, claim: Claim, priceOf: PriceOf): NodeStatus {
+function claimStatus(state: State, claim: Claim): NodeStatus {
   const { name, nodePool, instance, deletion, move, waiting } = claim;
   const node = state.disruptionView.view.nodeOf.get(name);
   return {
@@ -54,7 +51,7 @@ function claimStatus(state: State, claim: Claim, priceOf: PriceOf): NodeStatus {
     instanceType: instance?.instanceType,
     zone: instance?.zone,
     capacityType: instance?.capacityType,
-    pricePerHour: instance && (instance.price ?? priceOf(instance)),
+    pricePerHour: instance && (instance.price ?? catalogPrice(state, instance)),
     state: stateOf(claim, node),
     reason: (deletion ?? move ?? waiting ?? state.storedBlockers.get(node?.name ?? ''))?.reason,
     createdAt: formatTime(claim.createdAt),
@@ -62,23 +59,26 @@ function claimStatus(state: State, claim: Claim, priceOf: PriceOf): NodeStatus {
   };
 }
 
-function unclaimedStatus(state: State, node: Node, priceOf: PriceOf): NodeStatus | [] {
+function unclaimedStatus(state: State, node: Node): NodeStatus | [] {
   const { name, instanceId, labels, createdAt } = node;
   const nodePool = ownPoolOf(state.disruptionView.cluster, node);
   if (!nodePool) return [];
-  const { [LABEL.instanceType]: instanceType, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType } = labels;
-  const purchase = { instanceType, zone, capacityType };
+  const purchase = purchaseOf(labels);
   return {
     nodeName: name,
     instanceId,
     nodePool,
     ...purchase,
-    pricePerHour: priceOf(purchase),
+    pricePerHour: catalogPrice(state, purchase),
     state: 'Unclaimed',
     reason: state.storedBlockers.get(name)?.reason,
     createdAt: formatTime(createdAt),
     ...useOf(state, node),
   };
+}
+
+function catalogPrice({ disruptionView }: State, purchase: Purchase): number | undefined {
+  return priceOf(purchase, { catalog: disruptionView.facts.catalog })?.perHour;
 }
 
 function stateOf(claim: Claim, node: Node | undefined): NodeStatus['state'] {

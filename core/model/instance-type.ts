@@ -1,5 +1,6 @@
 import type { Labels } from '../apis/kubernetes/objects.ts';
 import type { Resources } from '../apis/kubernetes/resources.ts';
+import type { PriceParts } from './price.ts';
 
 export type CapacityType = 'reserved' | 'spot' | 'on-demand';
 
@@ -7,8 +8,9 @@ export type CapacityType = 'reserved' | 'spot' | 'on-demand';
 export interface Offering {
   readonly zone: string;
   readonly capacityType: CapacityType;
-  /** Dollars an hour, after overlays. */
+  /** Dollars an hour: the sum of `priceParts`. */
   readonly price: number;
+  readonly priceParts: PriceParts;
   /** Labels that come with the offering: zone, zone ID, capacity type, reservation and placement group. */
   readonly labels: Labels;
   /** False while EC2 is remembered to be short of it. It still prices the nodes that are running. */
@@ -17,7 +19,7 @@ export interface Offering {
 }
 
 /** EC2 sells it, but its price is not known. Nothing is bought through it unless a NodeOverlay gives it one. */
-export type UnpricedOffering = Omit<Offering, 'price'>;
+export type UnpricedOffering = Omit<Offering, 'price' | 'priceParts'>;
 
 /** An instance type as one EC2NodeClass would launch it. */
 export interface InstanceType {

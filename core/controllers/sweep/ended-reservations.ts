@@ -1,6 +1,7 @@
 /** An instance outlives its capacity reservation as an ordinary on-demand one, and is billed as one. */
 
 import { LABEL } from '../../apis/kubernetes/names.ts';
+import { priceOf } from '../../decide/instance-types/price.ts';
 import type { ClusterView } from '../../decide/provisioning/cluster-view.ts';
 import { chargeOf } from '../../decide/scheduling/limits.ts';
 import type { Claim, ClaimInstance } from '../../model/claim.ts';
@@ -61,11 +62,9 @@ async function onDemandPrice(
   view?: ClusterView,
 ): Promise<number | undefined> {
   const pool = view?.pools.find(({ manifest }) => manifest.metadata.name === nodePool);
-  const offered = pool?.instanceTypes
-    .find(({ name }) => name === instanceType)
-    ?.offerings.find((offering) => offering.capacityType === 'on-demand' && offering.zone === zone);
-  if (offered) return offered.price;
-  const { offerings } = await loadCatalog(context);
-  return offerings.find((offering) => offering.capacityType === 'on-demand' && offering.instanceType === instanceType)
-    ?.price;
+  const purchase = { instanceType, zone, capacityType: 'on-demand' };
+  const price =
+    priceOf(purchase, { instanceTypes: pool?.instanceTypes }) ??
+    priceOf(purchase, { catalog: await loadCatalog(context), anyZone: true });
+  return price?.perHour;
 }

@@ -13,9 +13,9 @@ import {
   evictionsOf,
   launchPrice,
   type PricedCandidate,
-  priceOf,
   savingRefusal,
   sumOf,
+  totalPrice,
 } from './worth.ts';
 
 /** A move is stored in one DynamoDB transaction, in which each node takes this many of the items. */
@@ -73,7 +73,7 @@ function judge(
   plan: Plan,
   { base, settings, poolTotals }: Trial,
 ): ProposedMove | SearchBlocker {
-  const saving = priceOf(group) - sumOf(plan.newNodes, launchPrice);
+  const saving = totalPrice(group) - sumOf(plan.newNodes, launchPrice);
   const early =
     placeRefusal(plan) ??
     gateRefusal(group, plan.newNodes, settings) ??
@@ -82,7 +82,7 @@ function judge(
     sizeRefusal(group.length, plan.newNodes.length);
   if (early) return early;
 
-  const cheaper = cheaperThan(priceOf(group), plan.newNodes, base.pools);
+  const cheaper = cheaperThan(totalPrice(group), plan.newNodes, base.pools);
   const isGuarded = needsSpotTypes(group, cheaper);
   const late =
     cheaper.map((node) => minValuesRefusal(node, base.pools)).find(Boolean) ??

@@ -27,7 +27,7 @@ export function sumOf<T>(items: readonly T[], amountOf: (item: T) => number): nu
   return items.reduce((sum, item) => sum + amountOf(item), 0);
 }
 
-export function priceOf(group: readonly PricedCandidate[]): number {
+export function totalPrice(group: readonly PricedCandidate[]): number {
   return sumOf(group, ({ price }) => price);
 }
 
@@ -46,7 +46,7 @@ export function burdenOf(group: readonly Candidate[]): number {
 
 export function requiredSaving(group: readonly PricedCandidate[], settings: ConsolidationSettings): number {
   const forPods = settings.consolidationMinSaving + settings.consolidationMinSavingPerPod * evictionsOf(group);
-  return Math.max(forPods, settings.consolidationMinSavingFraction * priceOf(group));
+  return Math.max(forPods, settings.consolidationMinSavingFraction * totalPrice(group));
 }
 
 export function savingRefusal(
@@ -55,7 +55,7 @@ export function savingRefusal(
   settings: ConsolidationSettings,
 ): SearchBlocker | undefined {
   if (saving <= ROUNDING) {
-    const costs = `${formatRate(priceOf(group) - saving)}, against its ${formatRate(priceOf(group))}`;
+    const costs = `${formatRate(totalPrice(group) - saving)}, against its ${formatRate(totalPrice(group))}`;
     return { reason: 'NoCheaperNode', message: `Can't replace with a cheaper node: room for its pods costs ${costs}.` };
   }
   const required = requiredSaving(group, settings);
@@ -73,7 +73,7 @@ export function balancedRefusal(
   const balanced = group.filter(({ policy }) => policy === 'Balanced');
   for (const [pool, own] of groupBy(balanced, ({ nodePool }) => nodePool)) {
     const totals = poolTotals.get(pool);
-    const share = (saving * priceOf(own)) / priceOf(group);
+    const share = (saving * totalPrice(own)) / totalPrice(group);
     const score = totals?.price ? (share / totals.price) * (totals.disruptionCost / burdenOf(own)) : 0;
     if (score + ROUNDING >= BALANCED_THRESHOLD) continue;
     const message = `Saving ${formatRate(share)} scores ${score.toFixed(2)} under the Balanced policy, which needs ${BALANCED_THRESHOLD}.`;

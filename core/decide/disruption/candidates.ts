@@ -9,6 +9,7 @@ import type { CapacityType } from '../../model/instance-type.ts';
 import type { Pool } from '../../model/plan.ts';
 import type { Candidate, PoolTotals } from '../consolidation/model.ts';
 import { disruptionCost, sumOf } from '../consolidation/worth.ts';
+import { priceOf, purchaseOf } from '../instance-types/price.ts';
 import type { Blocker } from './blockers.ts';
 import type { ManagedNode } from './disruption-view.ts';
 
@@ -31,7 +32,7 @@ export function candidateOf(managed: PoolNode): Candidate {
   return {
     node,
     nodePool: claim.nodePool,
-    price: priceOf(managed),
+    price: currentPrice(managed),
     capacityType: capacityTypeOf(managed),
     charge: claim.charge,
     pods,
@@ -45,11 +46,8 @@ function capacityTypeOf({ claim }: PoolNode): CapacityType {
 }
 
 /** Today's price, since that is what a replacement is compared with. */
-function priceOf({ claim: { labels }, pool }: PoolNode): number | undefined {
-  const type = pool.instanceTypes.find(({ name }) => name === labels[LABEL.instanceType]);
-  const isBoughtThrough = ({ zone, capacityType }: { zone: string; capacityType: string }): boolean =>
-    zone === labels[LABEL.zone] && capacityType === labels[LABEL.capacityType];
-  return type?.offerings.find(isBoughtThrough)?.price;
+function currentPrice({ claim, pool }: PoolNode): number | undefined {
+  return priceOf(purchaseOf(claim.labels), { instanceTypes: pool.instanceTypes })?.perHour;
 }
 
 export function totalsOf(managedNodes: readonly PoolNode[]): Map<string, PoolTotals> {
@@ -58,7 +56,7 @@ export function totalsOf(managedNodes: readonly PoolNode[]): Map<string, PoolTot
     [...groupBy(balanced, ({ claim }) => claim.nodePool)].map(([name, own]) => [
       name,
       {
-        price: sumOf(own, (managed) => priceOf(managed) ?? 0),
+        price: sumOf(own, (managed) => currentPrice(managed) ?? 0),
         disruptionCost: sumOf(own, ({ pods }) => disruptionCost(pods)),
       },
     ]),

@@ -6,11 +6,10 @@ import { groupBy } from '../../base/collections.ts';
 import { type Catalog, type CatalogOffering, zonesOf } from '../../model/catalog.ts';
 import type { InstanceRecord } from '../../model/instance-record.ts';
 import type { CapacityType, InstanceType, Offering, Shortage, UnpricedOffering } from '../../model/instance-type.ts';
+import type { Price } from '../../model/price.ts';
 import type { PlacementGroup, Reservation, Resolution } from '../../model/resolved-class.ts';
+import { computePrice, withPrice } from './price.ts';
 import { shortageTest } from './shortages.ts';
-
-/** A reservation is already paid for. A tiny share of the list price puts it first, and still orders types. */
-const RESERVED_PRICE_SHARE = 1e-7;
 
 type Offerings = Pick<InstanceType, 'offerings' | 'unpriced'>;
 
@@ -28,22 +27,26 @@ export function offeringsUnder(
   return ({ InstanceType: instanceType, VCpuInfo: { DefaultVCpus: vcpus } }, suitable) => {
     const offerings: Offering[] = [];
     const unpriced: UnpricedOffering[] = [];
-    for (const entry of listed.get(instanceType) ?? []) {
-      const { zone, capacityType, price } = entry;
+    const add = (offering: UnpricedOffering, price: Price | undefined): void => {
+      if (price) offerings.push(withPrice(offering, price));
+      else unpriced.push(offering);
+    };
+    for (const { zone, capacityType, price: list } of listed.get(instanceType) ?? []) {
+      const price = computePrice({ list, capacityType });
       const available = suitable && !isShort({ instanceType, zone, capacityType, vcpus });
-      for (const labels of zones.get(zone)?.[capacityType] ?? []) {
-        if (price === undefined) unpriced.push({ zone, capacityType, labels, available });
-        else offerings.push({ zone, capacityType, price, labels, available });
-      }
+      for (const labels of zones.get(zone)?.[capacityType] ?? []) add({ zone, capacityType, labels, available }, price);
     }
     for (const reservation of reservations.get(instanceType) ?? []) {
       const { id, zone, freeCount, state } = reservation;
       const short = isShort({ instanceType, zone, capacityType: 'reserved', vcpus, reservationId: id });
       const available = suitable && !short && freeCount > 0 && state === 'active';
-      const price = listPrice(listed.get(instanceType) ?? [], catalog) * RESERVED_PRICE_SHARE;
+      const price = computePrice({
+        list: listPrice(listed.get(instanceType) ?? [], catalog),
+        capacityType: 'reserved',
+      });
       for (const inZone of zones.get(zone)?.reserved ?? []) {
         const labels = { ...inZone, ...reservationLabels(reservation) };
-        offerings.push({ zone, capacityType: 'reserved', price, labels, available, reservation: { id, freeCount } });
+        add({ zone, capacityType: 'reserved', labels, available, reservation: { id, freeCount } }, price);
       }
     }
     return unpriced.length > 0 ? { offerings, unpriced } : { offerings };

@@ -6,6 +6,7 @@ import type { NodePool } from '../../apis/manifests/node-pool.ts';
 import { compareText } from '../../base/collections.ts';
 import type { InstanceType, Offering, UnpricedOffering } from '../../model/instance-type.ts';
 import { type Reach, reachOf } from './overlay-reach.ts';
+import { computePrice, withPrice } from './price.ts';
 
 interface PoolTypes {
   readonly manifest: NodePool;
@@ -83,24 +84,19 @@ function overlaid(type: InstanceType, layers: readonly { overlay: NodeOverlay; r
 }
 
 function withPrices(type: InstanceType, pricedBy: ReadonlyMap<UnpricedOffering, NodeOverlay>): InstanceType {
-  const offerings: Offering[] = type.offerings.map((offering) => {
-    const overlay = pricedBy.get(offering);
-    return overlay ? { ...offering, price: adjusted(offering.price, overlay) } : offering;
-  });
+  const repriced = (offering: UnpricedOffering, list?: number): Offering | undefined => {
+    const overlay = pricedBy.get(offering)?.spec;
+    const price = overlay && computePrice({ list, capacityType: offering.capacityType, overlay });
+    return price && withPrice(offering, price);
+  };
+  const offerings = type.offerings.map((offering) => repriced(offering, offering.priceParts.list) ?? offering);
   const unpriced: UnpricedOffering[] = [];
   for (const offering of type.unpriced ?? []) {
-    // An adjustment to an unknown price is still unknown.
-    const price = pricedBy.get(offering)?.spec.price;
-    if (price === undefined) unpriced.push(offering);
-    else offerings.push({ ...offering, price: Number(price) });
+    const priced = repriced(offering);
+    if (priced) offerings.push(priced);
+    else unpriced.push(offering);
   }
   return { ...type, offerings, unpriced };
-}
-
-function adjusted(price: number, { spec }: NodeOverlay): number {
-  if (spec.priceAdjustment === undefined) return Number(spec.price);
-  const amount = Number.parseFloat(spec.priceAdjustment);
-  return Math.max(0, spec.priceAdjustment.endsWith('%') ? price * (1 + amount / 100) : price + amount);
 }
 
 function withResources(type: InstanceType, extra: Readonly<Record<string, number>>): InstanceType {
