@@ -1,4 +1,4 @@
-import { planSoundly } from '../../core/decide/provisioning/sound-plan.ts';
+import { planAndCheck } from '../../core/decide/provisioning/checked-plan.ts';
 import type { PlanInput, Unplaced } from '../../core/model/plan.ts';
 import type { Diagnostic } from '../errors.ts';
 import { type Action, createAction, existingNodeActions, nodeNamer, placedPods } from './actions.ts';
@@ -22,7 +22,7 @@ export function previewPlan(situation: Situation, onProgress?: (done: number) =>
   const existing = describeNodes(given.cluster.nodes, given.pools, situation.catalog);
   const nameIn = nodeNamer(existing);
   const { input, launches, removals, warnings } = scaleStaticPools(situation, given, nameIn, Date.now());
-  const { plan, faults } = planSoundly({ ...input, onProgress });
+  const { plan, faults } = planAndCheck({ ...input, onProgress });
   const placed = placedPods(plan);
   const staticActions = launches.map(({ name, node, reason }) => {
     const pods = placed.get(name) ?? [];

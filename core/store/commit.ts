@@ -5,7 +5,7 @@ import { poolAnnotations } from '../apis/manifests/hashes.ts';
 import type { NodeOverlay } from '../apis/manifests/node-overlay.ts';
 import { jsonBytes } from '../base/digest.ts';
 import { NAME_ALPHABET, type Random, randomText } from '../base/random-text.ts';
-import { reachOf } from '../decide/instance-types/overlay-reach.ts';
+import { reachOf } from '../decide/instance-types/overlays.ts';
 import type { ClusterView } from '../decide/provisioning/cluster-view.ts';
 import { type Claim, firstAttempt, MAX_CLAIMS_PER_COMMIT } from '../model/claim.ts';
 import type { ClaimRequest } from '../model/claim-parts.ts';

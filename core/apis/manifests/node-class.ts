@@ -21,9 +21,8 @@ import {
   subnetSelectorTerms,
 } from './node-class-selectors.ts';
 import { nodeClassStatus } from './node-class-status.ts';
-import { readManifest } from './read.ts';
+import { readManifest, withCache } from './read.ts';
 import type { Reading } from './reading.ts';
-import { rememberingRecent } from './recent.ts';
 import { must, withRules } from './rules.ts';
 
 export type { AmiFamily };
@@ -120,9 +119,7 @@ const nodeClass = manifestOf('EC2NodeClass', nodeClassSpec, nodeClassStatus);
 
 export type NodeClass = z.output<typeof nodeClass>;
 
-export const readNodeClass: (raw: unknown) => Reading<NodeClass> = rememberingRecent((raw) =>
-  readManifest(nodeClass, raw),
-);
+export const readNodeClass: (raw: unknown) => Reading<NodeClass> = withCache((raw) => readManifest(nodeClass, raw));
 
 /** The family that decides user data and default disks: `amiFamily`, or else the alias's. */
 export function familyOf({ spec }: NodeClass): AmiFamily {

@@ -5,9 +5,8 @@ import { conditions, manifestOf } from './envelope.ts';
 import { boundedMap, labelValue, resourceList, textMap } from './fields.ts';
 import { POOL_KEYS, poolLabelKeys } from './label-keys.ts';
 import { distinctTaints, nodeSpecFields } from './node-spec.ts';
-import { readManifest } from './read.ts';
+import { readManifest, withCache } from './read.ts';
 import type { Reading } from './reading.ts';
-import { rememberingRecent } from './recent.ts';
 import { must, onUpdate, withRules } from './rules.ts';
 import { hints } from './tidy.ts';
 
@@ -86,7 +85,7 @@ export function isStatic({ spec }: Pick<NodePool, 'spec'>): boolean {
 /** Each claim holds a copy of the template, and DynamoDB bounds both items and transactions. */
 const MAX_TEMPLATE_KIB = 64;
 
-export const readNodePool: (raw: unknown) => Reading<NodePool> = rememberingRecent((raw) => {
+export const readNodePool: (raw: unknown) => Reading<NodePool> = withCache((raw) => {
   const reading = readManifest(nodePool, raw);
   const sizeKib = reading.ok ? Math.ceil(jsonBytes(reading.value.spec.template) / 1024) : 0;
   if (sizeKib <= MAX_TEMPLATE_KIB) return reading;

@@ -1,6 +1,7 @@
 /** Reads an object against its schema, and words each complaint as a cause and a fix. */
 
 import type * as z from 'zod';
+import { memo } from '../../base/memo.ts';
 import { closestWord, quote } from '../../base/spelling.ts';
 import type { Problem, Reading } from './reading.ts';
 import { tidy } from './tidy.ts';
@@ -79,4 +80,20 @@ function adviseOnSize(input: unknown, bound: string): Advice {
   if (typeof input === 'string') return { cause: `it has ${input.length} characters.`, fix: `use ${bound}.` };
   if (Array.isArray(input)) return { cause: `it has ${input.length} items.`, fix: `list ${bound}.` };
   return { cause: `${quote(input)} is out of range.`, fix: `use a value of ${bound}.` };
+}
+
+/** More than the pools or classes of a large cluster. Past it, all are read afresh. */
+const MAX_REMEMBERED = 500;
+
+/**
+ * Every pass reads the same few manifests from a new snapshot, and a schema is slow. An object with a UID has come
+ * from an API server as JSON, so its text says all that there is to say about it.
+ */
+export function withCache<T>(read: (raw: unknown) => Reading<T>): (raw: unknown) => Reading<T> {
+  const byText = new Map<string, Reading<T>>();
+  return (raw) => {
+    if (!(raw as { metadata?: { uid?: unknown } } | undefined)?.metadata?.uid) return read(raw);
+    if (byText.size > MAX_REMEMBERED) byText.clear();
+    return memo(byText, JSON.stringify(raw), () => read(raw));
+  };
 }

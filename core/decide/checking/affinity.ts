@@ -4,8 +4,8 @@ import type { PodAffinity, PodAffinityTerm } from '../../apis/kubernetes/objects
 import { groupBy } from '../../base/collections.ts';
 import { memo } from '../../base/memo.ts';
 import { podId } from '../../model/cluster/pods.ts';
-import { type Census, type Occupant, type Scope, settledDomain, withOwnLabels } from './census.ts';
 import type { Host } from './hosts.ts';
+import { type Occupant, type PodIndex, type Scope, settledDomain, withOwnLabels } from './pod-index.ts';
 
 type PlacesOf = (occupant: Occupant) => readonly string[];
 
@@ -14,7 +14,7 @@ interface Term extends Scope {
 }
 
 /** Pods with the same required affinity. */
-interface Seekers {
+interface AffinityGroup {
   readonly keys: readonly string[];
   /** kube-scheduler counts only a pod that matches all the terms at once. */
   readonly partners: readonly Occupant[];
@@ -25,9 +25,13 @@ function required(affinity: PodAffinity | undefined): readonly PodAffinityTerm[]
   return affinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
 }
 
-function termsOf(census: Census, { namespace, labels }: Occupant['pod'], affinity: PodAffinity | undefined): Term[] {
+function termsOf(
+  podIndex: PodIndex,
+  { namespace, labels }: Occupant['pod'],
+  affinity: PodAffinity | undefined,
+): Term[] {
   return required(affinity).map(({ topologyKey, labelSelector, namespaces = [], namespaceSelector, ...keys }) => {
-    const selected = namespaceSelector ? census.namespacesMatching(namespaceSelector) : [];
+    const selected = namespaceSelector ? podIndex.namespacesMatching(namespaceSelector) : [];
     const alike = withOwnLabels(labelSelector, labels, keys.matchLabelKeys);
     return {
       key: topologyKey,
@@ -38,15 +42,15 @@ function termsOf(census: Census, { namespace, labels }: Occupant['pod'], affinit
 }
 
 /** It binds both ways: a pod may join neither one that it shuns nor one that shuns it. */
-export function* checkAntiAffinity(census: Census): Generator<string> {
-  const groups = census.byRule(
+export function* checkAntiAffinity(podIndex: PodIndex): Generator<string> {
+  const groups = podIndex.byRule(
     ({ affinity }) => required(affinity?.podAntiAffinity).length > 0,
-    (pod) => termsOf(census, pod, pod.shape.affinity?.podAntiAffinity),
+    (pod) => termsOf(podIndex, pod, pod.shape.affinity?.podAntiAffinity),
   );
   for (const { rule, owners } of groups) {
-    const matches = census.matching(rule);
+    const matches = podIndex.matching(rule);
     const domains = (host: Host): string[] =>
-      [...census.domainsOf(host, rule.key)].filter((domain) => domain !== undefined);
+      [...podIndex.domainsOf(host, rule.key)].filter((domain) => domain !== undefined);
     // Nodes join in no set order, so the only DaemonSet pods that an arrival is sure to meet are those of its own.
     yield* clashes(owners, matches, ({ role, host }) =>
       role === 'daemon' ? [] : domains(host).map((domain) => `${rule.key}=${domain}`),
@@ -62,10 +66,10 @@ function isDaemon({ role }: Occupant): boolean {
 }
 
 function* clashes(owners: readonly Occupant[], matches: readonly Occupant[], placesOf: PlacesOf): Generator<string> {
-  const shunning = byPlace(owners, placesOf);
-  for (const [place, shunned] of byPlace(matches, placesOf)) {
-    const here = shunning.get(place) ?? [];
-    const pair = arrivalBeside(here, shunned) ?? arrivalBeside(shunned, here);
+  const ownersByPlace = byPlace(owners, placesOf);
+  for (const [place, selected] of byPlace(matches, placesOf)) {
+    const here = ownersByPlace.get(place) ?? [];
+    const pair = arrivalBeside(here, selected) ?? arrivalBeside(selected, here);
     if (pair) yield `${pair.map(({ pod }) => podId(pod)).join(' and ')} may share ${place}, against anti-affinity`;
   }
 }
@@ -88,33 +92,33 @@ function arrivalBeside(some: readonly Occupant[], others: readonly Occupant[]): 
 }
 
 /** Binds pods in rounds, each once its partner is bound, so that pods which only wait for each other are found out. */
-export function* checkAffinity(census: Census): Generator<string> {
-  const groups = seekersIn(census);
+export function* checkAffinity(podIndex: PodIndex): Generator<string> {
+  const groups = affinityGroupsIn(podIndex);
   const waiting = new Set(groups.flatMap(({ arrivals }) => arrivals));
   const bindAll = (): void => {
     for (let before = -1; before !== waiting.size; ) {
       before = waiting.size;
-      for (const group of groups) bindBesidePartners(census, group, waiting);
+      for (const group of groups) bindBesidePartners(podIndex, group, waiting);
     }
   };
   bindAll();
   for (const group of groups) {
-    const founder = founderOf(census, group, waiting);
-    if (founder && waiting.delete(founder)) bindAll();
+    const first = firstOfGroup(podIndex, group, waiting);
+    if (first && waiting.delete(first)) bindAll();
   }
   for (const { pod, host } of waiting) yield `${podId(pod)} has no pod to meet its affinity near ${host.name}`;
 }
 
-function seekersIn(census: Census): Seekers[] {
-  const groups = census.byRule(
+function affinityGroupsIn(podIndex: PodIndex): AffinityGroup[] {
+  const groups = podIndex.byRule(
     ({ affinity }) => required(affinity?.podAffinity).length > 0,
-    (pod) => [termsOf(census, pod, pod.shape.affinity?.podAffinity)],
+    (pod) => [termsOf(podIndex, pod, pod.shape.affinity?.podAffinity)],
   );
   return groups.flatMap(({ rule: terms, owners }) => {
     const arrivals = owners.filter(({ role }) => role === 'arrival');
     if (arrivals.length === 0) return [];
     const matches = groupBy(
-      terms.flatMap((term) => census.matching(term)),
+      terms.flatMap((term) => podIndex.matching(term)),
       (occupant) => occupant,
     );
     const partners = [...matches].filter(([, times]) => times.length === terms.length).map(([occupant]) => occupant);
@@ -122,25 +126,31 @@ function seekersIn(census: Census): Seekers[] {
   });
 }
 
-function bindBesidePartners(census: Census, { keys, partners, arrivals }: Seekers, waiting: Set<Occupant>): void {
+function bindBesidePartners(
+  podIndex: PodIndex,
+  { keys, partners, arrivals }: AffinityGroup,
+  waiting: Set<Occupant>,
+): void {
   const unbound = arrivals.filter((arrival) => waiting.has(arrival));
   if (unbound.length === 0) return;
   const hosts = new Set(partners.filter((partner) => !waiting.has(partner)).map(({ host }) => host));
   const tests = keys.map((key) => {
-    const held = new Set([...hosts].map((host) => settledDomain(census.domainsOf(host, key))));
+    const held = new Set([...hosts].map((host) => settledDomain(podIndex.domainsOf(host, key))));
     return (host: Host) =>
-      [...census.domainsOf(host, key)].every((domain) => domain !== undefined && (hosts.has(host) || held.has(domain)));
+      [...podIndex.domainsOf(host, key)].every(
+        (domain) => domain !== undefined && (hosts.has(host) || held.has(domain)),
+      );
   });
   for (const arrival of unbound) if (tests.every((isNear) => isNear(arrival.host))) waiting.delete(arrival);
 }
 
 /** While no partner runs anywhere, a pod that matches its own terms may go first. */
-function founderOf(
-  census: Census,
-  { keys, partners, arrivals }: Seekers,
+function firstOfGroup(
+  podIndex: PodIndex,
+  { keys, partners, arrivals }: AffinityGroup,
   waiting: ReadonlySet<Occupant>,
 ): Occupant | undefined {
-  const hasKey = (host: Host) => (key: string) => !census.domainsOf(host, key).has(undefined);
+  const hasKey = (host: Host) => (key: string) => !podIndex.domainsOf(host, key).has(undefined);
   if (partners.some(({ role, host, terminating }) => role === 'resident' && !terminating && keys.some(hasKey(host))))
     return undefined;
   const matching = new Set(partners);

@@ -6,11 +6,11 @@
 import { podId } from '../../model/cluster/pods.ts';
 import type { Plan, PlanInput } from '../../model/plan.ts';
 import { checkAffinity, checkAntiAffinity } from './affinity.ts';
-import { Census } from './census.ts';
 import { checkFit } from './fit.ts';
 import { existingHosts } from './hosts.ts';
 import { checkLimits, checkReservations } from './limits.ts';
 import { newHosts } from './new-hosts.ts';
+import { PodIndex } from './pod-index.ts';
 import { checkSpread } from './spread.ts';
 import { Storage } from './storage.ts';
 
@@ -20,15 +20,15 @@ export function checkPlan(input: PlanInput, plan: Plan): string[] {
   const created = newHosts(input, plan, faults);
   const hosts = [...existingHosts(input, plan, faults), ...created];
   const storage = new Storage(input.cluster, input.pools);
-  const census = new Census(input.cluster, hosts);
+  const podIndex = new PodIndex(input.cluster, hosts);
   return [
     ...faults,
     ...checkFit(hosts, storage),
     ...checkLimits(input, created),
     ...checkReservations(created),
-    ...checkSpread(census),
-    ...checkAntiAffinity(census),
-    ...checkAffinity(census),
+    ...checkSpread(podIndex),
+    ...checkAntiAffinity(podIndex),
+    ...checkAffinity(podIndex),
   ];
 }
 

@@ -121,12 +121,12 @@ function claimHost(
     takenPorts: portsOf([...bound, ...daemons]),
     daemons: stillToCome(daemons, bound),
   };
-  const { expected, arrivals } = splitRemembered(claim, pods);
+  const { expected, arrivals } = splitPlanned(claim, pods);
   const residents = [...bound, ...expected];
   return { name, taints: claim.taints, machines: [machine], residents, arrivals, unbound: claim.launched ? pods : [] };
 }
 
-function splitRemembered({ planned }: InFlightNode, pods: readonly Pod[]): { expected: Pod[]; arrivals: Pod[] } {
+function splitPlanned({ planned }: InFlightNode, pods: readonly Pod[]): { expected: Pod[]; arrivals: Pod[] } {
   const places = new Map(planned.map((group) => [groupKey(group), group.count]));
   const expected: Pod[] = [];
   const arrivals: Pod[] = [];

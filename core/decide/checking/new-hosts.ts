@@ -31,7 +31,7 @@ export interface NewHost extends Host {
 type Report = (fault: string) => void;
 
 /** The machines that a pool can launch with one set of settled labels. Many planned nodes share each. */
-class Range {
+class MachineCache {
   readonly #machines = new Map<Offering, Map<InstanceType, NewMachine>>();
   readonly #pool: Pool;
   readonly #settled: Labels;
@@ -74,7 +74,7 @@ class Range {
 export function newHosts(input: PlanInput, plan: Plan, faults: string[]): NewHost[] {
   const pools = new Map(input.pools.map((pool) => [pool.manifest.metadata.name, pool]));
   const typesByPool = new Map<Pool, Map<string, InstanceType>>();
-  const ranges = new Map<string, Range>();
+  const caches = new Map<string, MachineCache>();
   return plan.newNodes.flatMap((planned, index) => {
     const name = `new node ${index + 1} of ${planned.nodePool}`;
     const pool = pools.get(planned.nodePool);
@@ -83,14 +83,14 @@ export function newHosts(input: PlanInput, plan: Plan, faults: string[]): NewHos
       return [];
     }
     const settled = { [LABEL.tenancy]: tenancyOf(planned), ...planned.labels };
-    const range = memo(
-      ranges,
+    const cache = memo(
+      caches,
       JSON.stringify([planned.nodePool, settled]),
-      () => new Range(pool, settled, input.cluster.daemonSets),
+      () => new MachineCache(pool, settled, input.cluster.daemonSets),
     );
     const types = memo(typesByPool, pool, () => new Map(pool.instanceTypes.map((type) => [type.name, type])));
     const report: Report = (fault) => faults.push(name + fault);
-    const machines = machinesOf(planned, types, range, report);
+    const machines = machinesOf(planned, types, cache, report);
     const mayRelax = planned.minValuesRelaxed && input.options.minValuesPolicy === 'BestEffort';
     if (!mayRelax) checkMinValues(pool, machines, report);
     const taints = pool.manifest.spec.template.spec.taints ?? [];
@@ -111,7 +111,7 @@ function isChosen({ zone, capacityType, reservation }: Offering, choice: Offerin
 function machinesOf(
   planned: PlannedNode,
   types: ReadonlyMap<string, InstanceType>,
-  range: Range,
+  cache: MachineCache,
   report: Report,
 ): NewMachine[] {
   const { options, requirements } = planned;
@@ -125,7 +125,7 @@ function machinesOf(
       // A partition placement group repeats an offering for each partition, and the claim's requirements choose.
       const chosen = type.offerings
         .filter((offering) => isChosen(offering, choice))
-        .map((offering) => range.machine(type, offering))
+        .map((offering) => cache.machine(type, offering))
         .filter(({ labels }) => !unmetRequirement(requirements, labels));
       checkChoice(instanceType, choice, chosen, report);
       machines.push(...chosen);

@@ -8,17 +8,17 @@ import { groupBy } from '../../base/collections.ts';
 import { memo } from '../../base/memo.ts';
 import type { PodShape } from '../../model/cluster/model.ts';
 import { podId } from '../../model/cluster/pods.ts';
+import type { Host, Machine } from './hosts.ts';
+import { selectionKey, selectsNode, untoleratedTaint } from './node-rules.ts';
 import {
-  type Census,
   type Domains,
   domainOf,
   type Occupant,
+  type PodIndex,
   type Scope,
   settledDomain,
   withOwnLabels,
-} from './census.ts';
-import type { Host, Machine } from './hosts.ts';
-import { selectionKey, selectsNode, untoleratedTaint } from './node-rules.ts';
+} from './pod-index.ts';
 
 /** Which nodes a constraint counts. */
 interface Eligibility {
@@ -39,16 +39,16 @@ interface Rule extends Scope {
 /** The domains of each host, where being left out counts as having none. */
 type Layout = ReadonlyMap<Host, Domains>;
 
-export function* checkSpread(census: Census): Generator<string> {
+export function* checkSpread(podIndex: PodIndex): Generator<string> {
   const layouts = new Map<string, Layout>();
-  for (const { rule, owners } of census.byRule(({ spread }) => spread.length > 0, rulesOf)) {
+  for (const { rule, owners } of podIndex.byRule(({ spread }) => spread.length > 0, rulesOf)) {
     const arrivals = owners.filter(({ role }) => role === 'arrival');
     const shape = arrivals[0]?.pod.shape;
     if (!shape) continue;
     const { eligibility } = rule;
-    const layout = memo(layouts, JSON.stringify(eligibility), () => layOut(census.hosts, eligibility, shape));
-    const lacking = arrivals.find(({ host }) => census.domainsOf(host, eligibility.key).has(undefined));
-    const matches = census.matching(rule).filter(({ terminating }) => !terminating);
+    const layout = memo(layouts, JSON.stringify(eligibility), () => layOut(podIndex.hosts, eligibility, shape));
+    const lacking = arrivals.find(({ host }) => podIndex.domainsOf(host, eligibility.key).has(undefined));
+    const matches = podIndex.matching(rule).filter(({ terminating }) => !terminating);
     if (lacking) yield `${podId(lacking.pod)} spreads over ${eligibility.key}, which ${lacking.host.name} lacks`;
     else yield* checkSkew(rule, layout, arrivals, matches);
   }

@@ -27,7 +27,7 @@ interface Use {
 }
 
 /** A claim that only a volume made beforehand can serve, with those in reach of its pods. */
-type Wants = Map<string, readonly (Volume | StorageClass)[]>;
+type VolumeCandidates = Map<string, readonly (Volume | StorageClass)[]>;
 
 export class Storage {
   readonly #cluster: Cluster;
@@ -50,13 +50,13 @@ export class Storage {
   }
 
   *check(hosts: readonly Host[]): Generator<string> {
-    const wants: Wants = new Map();
+    const candidates: VolumeCandidates = new Map();
     const given = hosts.filter(({ unbound }) => unbound.some(({ volumeClaims }) => volumeClaims.length > 0));
     for (const host of given) {
-      yield* this.#checkReach(host, wants);
+      yield* this.#checkReach(host, candidates);
       yield* this.#checkAttachLimits(host);
     }
-    yield* checkEachBindsOnce(wants);
+    yield* checkEachBindsOnce(candidates);
     if (given.length > 0) yield* this.#checkSharing(hosts);
   }
 
@@ -93,17 +93,17 @@ export class Storage {
     return canProvision(storageClass, claim) ? [...matching, storageClass] : matching;
   }
 
-  *#checkReach({ name, machines, unbound }: Host, wants: Wants): Generator<string> {
+  *#checkReach({ name, machines, unbound }: Host, candidates: VolumeCandidates): Generator<string> {
     const missedBy = ({ nodeTerms }: Volume | StorageClass): Machine | undefined =>
       nodeTerms.length > 0 ? machines.find((machine) => !matchesSomeTerm(nodeTerms, machine)) : undefined;
     for (const pod of unbound) {
       for (const { id, claim, backings } of this.#usesOf(pod, true)) {
         const [first] = backings;
-        const inReach = (wants.get(id) ?? backings).filter((backing) => !missedBy(backing));
+        const inReach = (candidates.get(id) ?? backings).filter((backing) => !missedBy(backing));
         if (!first) yield `${podId(pod)} cannot start, because claim ${id} is not usable`;
         else if (inReach.length === 0)
           yield `${podId(pod)} cannot reach claim ${id} from ${name}${missedBy(first)?.description ?? ''}`;
-        else if (!claim?.volumeName && !inReach.some(isClass)) wants.set(id, inReach);
+        else if (!claim?.volumeName && !inReach.some(isClass)) candidates.set(id, inReach);
       }
     }
   }
@@ -174,15 +174,15 @@ function isClass(backing: Volume | StorageClass): backing is StorageClass {
 }
 
 /** Looks for a volume of its own for each claim, moving earlier claims to others of theirs where that helps. */
-function* checkEachBindsOnce(wants: Wants): Generator<string> {
+function* checkEachBindsOnce(candidates: VolumeCandidates): Generator<string> {
   const owners = new Map<Volume | StorageClass, string>();
   const serve = (id: string, tried: Set<Volume | StorageClass>): boolean => {
-    const volumes = wants.get(id) ?? [];
+    const volumes = candidates.get(id) ?? [];
     const freed = (volume: Volume | StorageClass): boolean =>
       !tried.has(volume) && serve(owners.get(volume) ?? '', tried.add(volume));
     const volume = volumes.find((it) => !owners.has(it)) ?? volumes.find(freed);
     if (volume) owners.set(volume, id);
     return volume !== undefined;
   };
-  for (const id of wants.keys()) if (!serve(id, new Set())) yield `no volume is left for claim ${id}`;
+  for (const id of candidates.keys()) if (!serve(id, new Set())) yield `no volume is left for claim ${id}`;
 }

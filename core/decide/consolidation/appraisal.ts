@@ -7,11 +7,11 @@ import type { InstanceType } from '../../model/instance-type.ts';
 import type { PlanInput } from '../../model/plan.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
 import { totalRequests } from '../scheduling/daemons.ts';
-import { demandsOf, offersFor } from '../scheduling/demands.ts';
 import { offerIndexOf } from '../scheduling/offer-index-cache.ts';
 import type { OfferIndex, OfferSet } from '../scheduling/offer-sets.ts';
 import type { Offer } from '../scheduling/offers.ts';
 import { classify } from '../scheduling/pod-classes.ts';
+import { constraintsOf, offersFor } from '../scheduling/pod-constraints.ts';
 import { toVector, type Vector } from '../scheduling/vectors.ts';
 import type { ConsolidationSettings } from './model.ts';
 import { disruptionCost, type PricedCandidate, requiredSaving } from './worth.ts';
@@ -58,7 +58,7 @@ function firstChoices(input: PlanInput): { offerIndex: OfferIndex; offersByPod: 
   const { cluster, pods } = input;
   const offerIndex = offerIndexOf(input);
   const offersByPod = new Map<Pod, OfferSet>();
-  for (const [podClass, demands] of demandsOf(
+  for (const [podClass, demands] of constraintsOf(
     input,
     classify(pods, offerIndex.resources, indexOf(cluster)),
     [],

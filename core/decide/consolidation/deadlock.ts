@@ -8,14 +8,14 @@ import { evictionVerdict } from '../../model/cluster/eviction.ts';
 import type { DisruptionBudget, Pod } from '../../model/cluster/model.ts';
 import { isEvictedByDrain, podId } from '../../model/cluster/pods.ts';
 import type { Placement, PlanInput } from '../../model/plan.ts';
-import { capByRealHosts } from '../planning/last-resorts.ts';
+import { capByRealHosts } from '../planning/empty-domains.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
-import type { Demand } from '../scheduling/demands.ts';
 import { hasPlaceFor, testForNow } from '../scheduling/host-fit.ts';
 import type { Host } from '../scheduling/hosts.ts';
 import { OfferIndex } from '../scheduling/offer-sets.ts';
-import { loosestDemand, type PlanState, planStateFor, putOnHost } from '../scheduling/plan-state.ts';
+import { loosestConstraints, type PlanState, planStateFor, putOnHost } from '../scheduling/plan-state.ts';
 import { classify, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';
+import type { PodConstraints } from '../scheduling/pod-constraints.ts';
 import { requiredAntiAffinity } from '../scheduling/pod-selectors.ts';
 import type { SearchBlocker } from './model.ts';
 
@@ -79,9 +79,11 @@ class Drain {
     const pods = [...this.#bound.keys(), ...this.#pending];
     const classes = classify(pods, this.#offerIndex.resources, indexOf(this.#input.cluster));
     const state = planStateFor({ ...this.#input, pods }, classes, this.#offerIndex);
-    const demands = new Map(classes.flatMap((it) => it.pods.map((pod) => [pod, loosestDemand(state, it)] as const)));
+    const demands = new Map(
+      classes.flatMap((it) => it.pods.map((pod) => [pod, loosestConstraints(state, it)] as const)),
+    );
     const hosts = new Map(state.hosts.map((host) => [host.name, host]));
-    const bind = (pod: Pod, choose: (demand: Demand) => Host | undefined): boolean => {
+    const bind = (pod: Pod, choose: (demand: PodConstraints) => Host | undefined): boolean => {
       const demand = demands.get(pod);
       const host = demand && choose(demand);
       if (!demand || !host) return false;
@@ -110,7 +112,7 @@ class Drain {
   }
 
   /** Its own destination, else that of a pod like it, else any. */
-  #choose(state: PlanState, pod: Pod, demand: Demand): Host | undefined {
+  #choose(state: PlanState, pod: Pod, demand: PodConstraints): Host | undefined {
     capByRealHosts(state, demand);
     const isAllowedNow = testForNow(pod, demand, state.input.cluster);
     const feasible = state.openHosts.filter((host) => hasPlaceFor(demand, host) && isAllowedNow(host));

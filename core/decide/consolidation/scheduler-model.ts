@@ -6,11 +6,11 @@ import type { Cluster, Pod } from '../../model/cluster/model.ts';
 import { podId } from '../../model/cluster/pods.ts';
 import type { InFlightNode, Placement, PlanInput } from '../../model/plan.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
-import type { Demand } from '../scheduling/demands.ts';
 import { suits, testForNow } from '../scheduling/host-fit.ts';
 import { OfferIndex } from '../scheduling/offer-sets.ts';
 import { type PlanState, planStateFor, putOnHost } from '../scheduling/plan-state.ts';
 import { classify, type PodClass, resourcesOf, shapesOf } from '../scheduling/pod-classes.ts';
+import type { PodConstraints } from '../scheduling/pod-constraints.ts';
 import { keepsDisks } from '../scheduling/shared-disks.ts';
 import { fits, toVector } from '../scheduling/vectors.ts';
 import { type Arrival, arrivalsFrom } from './arrivals.ts';
@@ -78,7 +78,7 @@ class Scheduler {
   readonly #scoredNodes: readonly ScoredNode[];
   readonly #siblings = new Siblings();
   /** Those that suit a demand, and had room when it was last asked. */
-  readonly #roomy = new Map<Demand, readonly ScoredNode[]>();
+  readonly #roomy = new Map<PodConstraints, readonly ScoredNode[]>();
 
   constructor(state: PlanState, classOf: ReadonlyMap<Pod, PodClass>, arrival: Arrival) {
     const { cluster, inFlight, leaving } = state.input;
@@ -116,11 +116,11 @@ class Scheduler {
 
   #bind(pod: Pod): boolean {
     const podClass = this.#classOf.get(pod);
-    const demands = (podClass && this.#state.demands.get(podClass)) ?? [];
+    const demands = (podClass && this.#state.constraintsByClass.get(podClass)) ?? [];
     for (const demand of this.#arrival.choosy ? demands : demands.slice(-1)) {
       const feasible = this.#feasible(pod, demand);
       // kube-scheduler may choose any of these, and a pod away from its shared disk never starts.
-      if (feasible.some(({ host }) => !keepsDisks(demand, host.neighbours))) return false;
+      if (feasible.some(({ host }) => !keepsDisks(demand, host.hostCounts))) return false;
       const scoredNode = this.#best(pod, demand, feasible);
       if (!scoredNode) continue;
       putOnHost(this.#state, scoredNode.host, pod, demand);
@@ -130,7 +130,7 @@ class Scheduler {
     return false;
   }
 
-  #feasible(pod: Pod, demand: Demand): readonly ScoredNode[] {
+  #feasible(pod: Pod, demand: PodConstraints): readonly ScoredNode[] {
     const { podClass, onHost } = demand;
     const hasRoom = ({ host }: ScoredNode) => host.open && fits(podClass.size, host.room);
     const roomy =
@@ -138,10 +138,10 @@ class Scheduler {
       this.#scoredNodes.filter((it) => hasRoom(it) && suits(demand, it.host));
     this.#roomy.set(demand, roomy);
     const isAllowedNow = testForNow(pod, demand, this.#state.input.cluster);
-    return roomy.filter(({ host }) => host.neighbours.admits(onHost) && isAllowedNow(host));
+    return roomy.filter(({ host }) => host.hostCounts.admits(onHost) && isAllowedNow(host));
   }
 
-  #best(pod: Pod, { podClass }: Demand, feasible: readonly ScoredNode[]): ScoredNode | undefined {
+  #best(pod: Pod, { podClass }: PodConstraints, feasible: readonly ScoredNode[]): ScoredNode | undefined {
     const spreadScore = this.#siblings.scorer(pod, feasible);
     let best: ScoredNode | undefined;
     let highest = Number.NEGATIVE_INFINITY;

@@ -1,7 +1,7 @@
 /** Karpenter's guards against trading spot nodes for ever cheaper ones that are ever likelier to be interrupted. */
 
 import type { PlannedNode, Pool } from '../../model/plan.ts';
-import { SPOT_TYPES } from '../scheduling/choice.ts';
+import { SPOT_TYPES } from '../scheduling/flexibility.ts';
 import { minValuesRefusal, withOptions } from './fallbacks.ts';
 import { isSpot } from './machines.ts';
 import type { Candidate, ConsolidationSettings, SearchBlocker } from './model.ts';

@@ -16,9 +16,9 @@ import { disruptionCost } from '../consolidation/worth.ts';
 import { podsOn } from '../disruption/blockers.ts';
 import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
 import { planNodes } from '../planning/plan-nodes.ts';
+import { NO_PLAN } from '../provisioning/checked-plan.ts';
 import { avoidanceLevels, avoiding, isFresh } from '../provisioning/launch-backoff.ts';
 import { retryOf } from '../provisioning/retries.ts';
-import { NO_PLAN } from '../provisioning/sound-plan.ts';
 import { planRehoming } from './rehoming.ts';
 
 export interface Scaling {

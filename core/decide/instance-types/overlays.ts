@@ -1,11 +1,13 @@
 /** NodeOverlays: a user's own prices and extra resources, laid over the instance types of a pool. */
 
+import { LABEL, LABEL_ALIASES } from '../../apis/kubernetes/names.ts';
+import type { Labels } from '../../apis/kubernetes/objects.ts';
 import { parseResources } from '../../apis/kubernetes/resources.ts';
+import { allowsValue, labelValue } from '../../apis/kubernetes/selectors.ts';
 import type { NodeOverlay } from '../../apis/manifests/node-overlay.ts';
 import type { NodePool } from '../../apis/manifests/node-pool.ts';
 import { compareText } from '../../base/collections.ts';
 import type { InstanceType, Offering, UnpricedOffering } from '../../model/instance-type.ts';
-import { type Reach, reachOf } from './overlay-reach.ts';
 import { computePrice, withPrice } from './price.ts';
 
 interface PoolTypes {
@@ -119,4 +121,31 @@ function weightOf({ spec }: NodeOverlay): number {
 
 function setsPrice({ spec }: NodeOverlay): boolean {
   return spec.price !== undefined || spec.priceAdjustment !== undefined;
+}
+
+/** The offerings of a type, priced or not, that meet an overlay's requirements. */
+export type Reach = (type: InstanceType) => readonly UnpricedOffering[];
+
+export function reachOf(overlay: NodeOverlay, pool: NodePool): Reach {
+  const poolLabels: Labels = {
+    ...pool.spec.template.metadata?.labels,
+    [LABEL.nodePool]: pool.metadata.name,
+    [LABEL.nodeClass]: pool.spec.template.spec.nodeClassRef.name,
+  };
+  const requirements = overlay.spec.requirements.map((each) => ({
+    ...each,
+    key: LABEL_ALIASES.get(each.key) ?? each.key,
+  }));
+  // A price list has an overlay for each type, so most are ruled out by the name alone.
+  const onName = requirements.filter(({ key }) => key === LABEL.instanceType);
+  return (type) => {
+    if (!onName.every((requirement) => allowsValue(requirement, type.name))) return [];
+    return [...type.offerings, ...(type.unpriced ?? [])].filter((offering) =>
+      requirements.every((requirement) => {
+        const { key } = requirement;
+        const value = labelValue(offering.labels, key) ?? labelValue(type.labels, key) ?? labelValue(poolLabels, key);
+        return allowsValue(requirement, value);
+      }),
+    );
+  };
 }

@@ -8,7 +8,7 @@ import type { LaunchOrder } from './launch-order.ts';
 import { usableSubnets } from './subnets.ts';
 
 /** One of an order's offerings that can be bought now. */
-export interface Candidate {
+export interface LaunchCandidate {
   readonly type: InstanceType;
   readonly image: Image;
   readonly zone: string;
@@ -24,7 +24,7 @@ const MIN_PAIRS_AFTER_AVOIDING = 3;
 const DENIALS_PER_CAPACITY_TYPE = 3;
 
 /** In the planner's order. */
-export function availableCandidates(order: LaunchOrder): Candidate[] {
+export function availableCandidates(order: LaunchOrder): LaunchCandidate[] {
   const { images, reservations } = order.resolved.resolution;
   const types = new Map(order.instanceTypes.map((type) => [type.name, type]));
   const zones = new Set(usableSubnets(order).map(({ zone }) => zone));
@@ -48,7 +48,10 @@ export function availableCandidates(order: LaunchOrder): Candidate[] {
 }
 
 /** Those to ask EC2 for, all of one capacity type. There are some whenever any are available. */
-export function chooseCandidates(order: LaunchOrder, available: readonly Candidate[]): readonly Candidate[] {
+export function chooseCandidates(
+  order: LaunchOrder,
+  available: readonly LaunchCandidate[],
+): readonly LaunchCandidate[] {
   // Whoever sets `minValues` wants variety more than thrift.
   const worthwhile = hasMinValues(order) ? available : withoutDearSpot(available);
   const capacityType = PREFERENCE.find((wanted) => worthwhile.some((one) => one.capacityType === wanted));
@@ -62,15 +65,15 @@ export function chooseCandidates(order: LaunchOrder, available: readonly Candida
  * A call that is refused as a whole does not say for which of its offerings, so they are then asked for one at a time.
  * This gives the first of those that have least in common with the ones that have been denied.
  */
-export function chooseOne(order: LaunchOrder, available: readonly Candidate[]): readonly Candidate[] {
+export function chooseOne(order: LaunchOrder, available: readonly LaunchCandidate[]): readonly LaunchCandidate[] {
   const denials = order.shortages.filter(({ scope }) => scope !== undefined);
   const count = (isAlike: (denial: Shortage) => boolean): number => denials.filter(isAlike).length;
   const familyOf = (instanceType = '') => instanceType.split('.')[0];
-  const likeness = ({ type, zone }: Candidate): number =>
+  const likeness = ({ type, zone }: LaunchCandidate): number =>
     count((denial) => denial.zone === zone) +
     count((denial) => denial.instanceType === type.name) +
     count((denial) => familyOf(denial.instanceType) === familyOf(type.name));
-  const rounds = ({ capacityType }: Candidate): number =>
+  const rounds = ({ capacityType }: LaunchCandidate): number =>
     Math.floor(count((denial) => denial.capacityType === capacityType) / DENIALS_PER_CAPACITY_TYPE);
   const fewest = Math.min(...available.map(rounds));
   const open = available.filter((candidate) => rounds(candidate) === fewest);
@@ -84,7 +87,7 @@ export function hasMinValues({ requirements }: LaunchOrder): boolean {
 }
 
 /** Says which `minValues` these candidates fall short of, unless the plan was already allowed to. */
-export function unmetMinValues(order: LaunchOrder, candidates: readonly Candidate[]): string | undefined {
+export function unmetMinValues(order: LaunchOrder, candidates: readonly LaunchCandidate[]): string | undefined {
   if (order.minValuesRelaxed || order.settings.minValuesPolicy === 'BestEffort') return undefined;
   for (const { key, minValues = 0 } of order.requirements) {
     const values = new Set(candidates.flatMap(({ type }) => labelValue(type.labels, key) ?? []));
@@ -96,14 +99,14 @@ export function unmetMinValues(order: LaunchOrder, candidates: readonly Candidat
   return undefined;
 }
 
-function withoutDearSpot(candidates: readonly Candidate[]): Candidate[] {
+function withoutDearSpot(candidates: readonly LaunchCandidate[]): LaunchCandidate[] {
   const onDemand = candidates.filter(({ capacityType }) => capacityType === 'on-demand');
   const ceiling = Math.min(...onDemand.map(({ price }) => price));
   return candidates.filter(({ capacityType, price }) => capacityType !== 'spot' || price <= ceiling);
 }
 
 /** Metal and accelerated types are a poor substitute for an ordinary one, but right when the planner put one first. */
-function withoutExotic({ options }: LaunchOrder, candidates: readonly Candidate[]): readonly Candidate[] {
+function withoutExotic({ options }: LaunchOrder, candidates: readonly LaunchCandidate[]): readonly LaunchCandidate[] {
   const kept = candidates.filter(({ type }) => type.name === options[0]?.instanceType || !isExotic(type));
   return kept.some(({ type }) => !isExotic(type)) ? kept : candidates;
 }
@@ -112,14 +115,14 @@ function isExotic({ name, labels }: InstanceType): boolean {
   return name.includes('.metal') || GPU_COUNT in labels || ACCELERATOR_COUNT in labels;
 }
 
-function withoutAvoided(order: LaunchOrder, candidates: readonly Candidate[]): readonly Candidate[] {
+function withoutAvoided(order: LaunchOrder, candidates: readonly LaunchCandidate[]): readonly LaunchCandidate[] {
   const avoided = new Set(order.avoid.map(({ instanceType, zone }) => `${instanceType} ${zone}`));
   const others = candidates.filter(({ type, zone }) => !avoided.has(`${type.name} ${zone}`));
   return others.length >= MIN_PAIRS_AFTER_AVOIDING && !unmetMinValues(order, others) ? others : candidates;
 }
 
 /** A request has one market, names each type and zone once, and can hold only one capacity block. */
-function oneKindOfReservation(candidates: readonly Candidate[]): readonly Candidate[] {
+function oneKindOfReservation(candidates: readonly LaunchCandidate[]): readonly LaunchCandidate[] {
   const first = candidates[0]?.reservation;
   if (first?.type === 'capacity-block') return candidates.slice(0, 1);
   const alike = candidates.filter(

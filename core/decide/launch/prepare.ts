@@ -8,10 +8,10 @@ import type { CapacityType } from '../../model/instance-type.ts';
 import { UserDataError } from '../user-data/model.ts';
 import {
   availableCandidates,
-  type Candidate,
   chooseCandidates,
   chooseOne,
   hasMinValues,
+  type LaunchCandidate,
   unmetMinValues,
 } from './candidates.ts';
 import type { LaunchOrder } from './launch-order.ts';
@@ -85,12 +85,12 @@ function describeLack({ options }: LaunchOrder): string {
   return `no offering is available for ${options[0]?.instanceType ?? 'any instance type'}${others}`;
 }
 
-function assemble(order: LaunchOrder, best: Candidate, candidates: readonly Candidate[]): Preparation {
+function assemble(order: LaunchOrder, best: LaunchCandidate, candidates: readonly LaunchCandidate[]): Preparation {
   const { nodeClass, resolution } = order.resolved;
   const groups = groupByTemplate(order, placeInSubnets(order, candidates));
   const request: FleetRequest = {
     clientToken: order.clientToken,
-    ...offerIndexOf(best, order.priceOverlayApplied ?? false),
+    ...marketOf(best, order.priceOverlayApplied ?? false),
     templates: groups.map(({ template, overrides }) => ({ name: template.name, overrides })),
     tags: { ...classTags(nodeClass, order.settings), [TAG.nodePool]: order.nodePool, [TAG.nodeClaim]: order.claimName },
     context: order.minValuesRelaxed ? undefined : nodeClass.spec.context,
@@ -100,11 +100,11 @@ function assemble(order: LaunchOrder, best: Candidate, candidates: readonly Cand
 }
 
 interface Placed {
-  readonly candidate: Candidate;
+  readonly candidate: LaunchCandidate;
   readonly override: FleetOverride;
 }
 
-function placeInSubnets(order: LaunchOrder, candidates: readonly Candidate[]): Placed[] {
+function placeInSubnets(order: LaunchOrder, candidates: readonly LaunchCandidate[]): Placed[] {
   const fewestPods = Math.min(...candidates.map(({ type }) => type.capacity.pods ?? 0));
   const subnetOf = subnetFinder(order, new Set(candidates.map(({ zone }) => zone)), fewestPods);
   return candidates.flatMap((candidate) => {
@@ -134,7 +134,7 @@ function groupByTemplate(
 }
 
 /** Builds each distinct template once, however many candidates share it. */
-function templateMaker(order: LaunchOrder): (candidate: Candidate) => LaunchTemplate {
+function templateMaker(order: LaunchOrder): (candidate: LaunchCandidate) => LaunchTemplate {
   const { resolved, settings, nodePool, labels } = order;
   const taints = [...order.taints, ...order.startupTaints];
   const tenancy = allows(order, LABEL.tenancy, 'default') ? 'default' : 'dedicated';
@@ -163,8 +163,8 @@ function allows({ labels, requirements }: LaunchOrder, key: string, value: strin
   return meetsAll && (labelValue(labels, key) ?? value) === value;
 }
 
-export function offerIndexOf(
-  { capacityType, reservation }: Pick<Candidate, 'capacityType' | 'reservation'>,
+export function marketOf(
+  { capacityType, reservation }: Pick<LaunchCandidate, 'capacityType' | 'reservation'>,
   ownPrices: boolean,
 ): Pick<FleetRequest, 'market' | 'strategy'> {
   if (reservation?.type === 'capacity-block') return { market: 'capacity-block' };

@@ -1,7 +1,7 @@
 import { compareText, firstOfEach, groupBy } from '../../base/collections.ts';
 import { digest } from '../../base/digest.ts';
 import type { ClusterAccess, Subnet } from '../../model/resolved-class.ts';
-import type { Candidate } from './candidates.ts';
+import type { LaunchCandidate } from './candidates.ts';
 import type { LaunchOrder } from './launch-order.ts';
 
 /** A node takes its pods' addresses as it fills, so even the largest is not held to more than this up front. */
@@ -22,7 +22,7 @@ export function subnetFinder(
   order: LaunchOrder,
   zones: ReadonlySet<string>,
   pods: number,
-): (candidate: Candidate) => string | undefined {
+): (candidate: LaunchCandidate) => string | undefined {
   const usual = chooseSubnets(order, zones, pods);
   const byType = groupBy(order.shortages, ({ instanceType }) => instanceType);
   return ({ type, zone, capacityType }) => {
@@ -50,7 +50,7 @@ export function chooseSubnets(
   const roomy = subnets.filter(({ freeAddresses }) => freeAddresses >= Math.max(1, wanted));
   const ranked =
     roomy.length > 0
-      ? roomy.toSorted((a, b) => lot(order.claimName, a) - lot(order.claimName, b))
+      ? roomy.toSorted((a, b) => rendezvousScore(order.claimName, a) - rendezvousScore(order.claimName, b))
       : subnets.toSorted((a, b) => b.freeAddresses - a.freeAddresses || compareText(a.id, b.id));
   return new Map(firstOfEach(ranked, ({ zone }) => zone).map(({ zone, id }) => [zone, id]));
 }
@@ -59,7 +59,7 @@ export function chooseSubnets(
  * Weighted rendezvous hashing: the lowest lot wins, which a subnet does in proportion to its free addresses.
  * Launches run side by side and cannot count each other, so "the emptiest" would send a whole burst to one subnet.
  */
-function lot(claimName: string, { id, freeAddresses }: Subnet): number {
+function rendezvousScore(claimName: string, { id, freeAddresses }: Subnet): number {
   const uniform = (Number.parseInt(digest([claimName, id]).slice(0, 8), 16) + 1) / 2 ** 32;
   return -Math.log(uniform) / freeAddresses;
 }

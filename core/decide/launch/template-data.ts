@@ -9,8 +9,8 @@ import type { CapacityType } from '../../model/instance-type.ts';
 import type { Image, Reservation, ResolvedClass } from '../../model/resolved-class.ts';
 import { blockDeviceMappings } from '../instance-types/disks.ts';
 import { renderUserData } from '../user-data/render.ts';
-import { networkInterfaces } from './interfaces.ts';
 import type { LaunchOrder } from './launch-order.ts';
+import { isIpv6 } from './subnets.ts';
 import { classTags, toTagList } from './tags.ts';
 
 export const TEMPLATE_PREFIX = 'tenon.sh/';
@@ -106,4 +106,49 @@ function reservationFields(reservation: Reservation | undefined): object {
     },
     InstanceMarketOptions: MarketType && { MarketType },
   };
+}
+
+interface Slot {
+  readonly networkCardIndex?: number;
+  readonly deviceIndex: number;
+  readonly interfaceType?: string;
+}
+
+/** A launch template's `NetworkInterfaces`. The fleet's override supplies their subnet. */
+export function networkInterfaces({ nodeClass, resolution, access }: ResolvedClass, efaCount: number): object[] {
+  const {
+    networkInterfaces: configured = [],
+    associatePublicIPAddress,
+    ipPrefixCount,
+    connectionTracking,
+  } = nodeClass.spec;
+  const ipv6 = isIpv6(access);
+  const slots: readonly Slot[] = configured.length > 0 ? configured : defaultSlots(efaCount);
+  return slots.map(({ networkCardIndex, deviceIndex, interfaceType }) => ({
+    NetworkCardIndex: networkCardIndex,
+    DeviceIndex: deviceIndex,
+    InterfaceType: interfaceType,
+    Groups: resolution.securityGroups.map(({ id }) => id),
+    // An EFA-only interface carries no IP traffic, and EC2 refuses to give it addresses.
+    ...(interfaceType !== 'efa-only' && {
+      [ipv6 ? 'Ipv6PrefixCount' : 'Ipv4PrefixCount']: ipPrefixCount,
+      Ipv6AddressCount: ipv6 ? 1 : undefined,
+      ConnectionTrackingSpecification: connectionTracking && {
+        TcpEstablishedTimeout: connectionTracking.tcpEstablishedTimeout,
+        UdpStreamTimeout: connectionTracking.udpStreamTimeout,
+        UdpTimeout: connectionTracking.udpTimeout,
+      },
+    }),
+    ...(!networkCardIndex &&
+      deviceIndex === 0 && { AssociatePublicIpAddress: associatePublicIPAddress, PrimaryIpv6: ipv6 || undefined }),
+  }));
+}
+
+function defaultSlots(efaCount: number): Slot[] {
+  if (efaCount === 0) return [{ deviceIndex: 0 }];
+  return Array.from({ length: efaCount }, (_, card) => ({
+    networkCardIndex: card,
+    deviceIndex: card === 0 ? 0 : 1,
+    interfaceType: 'efa',
+  }));
 }

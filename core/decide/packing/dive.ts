@@ -1,7 +1,7 @@
 /** From fractional bins to whole ones: buy those that the relaxation uses most, and solve again for what is left. */
 
 import { addTo, fits } from '../scheduling/vectors.ts';
-import { Pricing } from './pricing.ts';
+import { ColumnGenerator } from './column-generation.ts';
 import { addItems, copiesWithin, costOf, type Meter, type Pattern, type Problem } from './problem.ts';
 import { GUESS, Relaxation, type Use } from './relaxation.ts';
 
@@ -26,9 +26,9 @@ interface Dive {
 }
 
 /** The cheapest kind of bin that admits an item. */
-interface Home {
+interface CheapestBin {
   readonly item: number;
-  readonly kind: number;
+  readonly binType: number;
   readonly price: number;
 }
 
@@ -36,18 +36,18 @@ export class Diver {
   readonly #problem: Problem;
   readonly #meter: Meter;
   readonly #firstValues: Float64Array;
-  readonly #pricing: Pricing;
-  readonly #cheapestHomes: readonly Home[];
+  readonly #generator: ColumnGenerator;
+  readonly #cheapestBins: readonly CheapestBin[];
   /** What a look at every item in every kind counts for. */
-  readonly #surveySteps: number;
+  readonly #scanSteps: number;
 
   constructor(problem: Problem, meter: Meter) {
     this.#problem = problem;
     this.#meter = meter;
     this.#firstValues = firstValues(problem);
-    this.#pricing = new Pricing(problem, this.#firstValues, meter);
-    this.#cheapestHomes = cheapestHomes(problem);
-    this.#surveySteps = problem.kinds.reduce((sum, { admits }) => sum + admits.length, 0);
+    this.#generator = new ColumnGenerator(problem, this.#firstValues, meter);
+    this.#cheapestBins = cheapestBins(problem);
+    this.#scanSteps = problem.binTypes.reduce((sum, { admits }) => sum + admits.length, 0);
   }
 
   /**
@@ -57,9 +57,9 @@ export class Diver {
   dive(wanted: Int32Array, budget: number, earlier?: Dive, choice = 0): Dive {
     const demand = wanted.slice();
     const deadline = this.#meter.steps + budget;
-    if (earlier) this.#pricing.values.set(earlier.values);
+    if (earlier) this.#generator.values.set(earlier.values);
     let relaxation = this.#relax(demand, [], ROOT_SHARE * budget, ROOT_STAGES);
-    const values = this.#pricing.values.slice();
+    const values = this.#generator.values.slice();
     const bought: Pattern[] = [];
     let best: Pattern[] | undefined;
     for (let skip = choice; ; skip = 0) {
@@ -88,7 +88,7 @@ export class Diver {
       const relaxation = new Relaxation(demand, this.#singles(demand, margin), this.#meter);
       relaxation.improve(known);
       const now = this.#meter.steps;
-      this.#pricing.feed(relaxation, demand, now + (deadline - now) / Math.max(1, stagesLeft));
+      this.#generator.feed(relaxation, demand, now + (deadline - now) / Math.max(1, stagesLeft));
       known = relaxation.patterns;
       if (relaxation.solution.length === 0) margin *= MARGIN_GROWTH;
       else if (stagesLeft <= 1) return relaxation;
@@ -98,25 +98,30 @@ export class Diver {
   /** For each item in demand, the cheapest bin for one of it, or a guess at its value if that is less. */
   #singles(demand: Int32Array, margin: number): Pattern[] {
     const singles: Pattern[] = [];
-    for (const { item, kind, price } of this.#cheapestHomes) {
+    for (const { item, binType, price } of this.#cheapestBins) {
       if (!demand[item]) continue;
-      const guess = margin * Math.max(this.#pricing.values[item] ?? 0, GUESS_FLOOR * (this.#firstValues[item] ?? 0));
-      singles.push({ kind: guess < price ? GUESS : kind, price: Math.min(guess, price), items: [item], counts: [1] });
+      const guess = margin * Math.max(this.#generator.values[item] ?? 0, GUESS_FLOOR * (this.#firstValues[item] ?? 0));
+      singles.push({
+        binType: guess < price ? GUESS : binType,
+        price: Math.min(guess, price),
+        items: [item],
+        counts: [1],
+      });
     }
-    this.#meter.steps += this.#surveySteps;
+    this.#meter.steps += this.#scanSteps;
     return singles;
   }
 
   /** The cheapest bin that takes all that is left. */
   #oneBinFor(demand: Int32Array): Pattern | undefined {
-    const { items, kinds } = this.#problem;
+    const { items, binTypes } = this.#problem;
     if (items.some(({ perBin }, item) => (demand[item] ?? 0) > perBin)) return undefined;
     const load = new Float64Array(items[0]?.size.length ?? 0);
     for (const [item, { size }] of items.entries()) addTo(load, size, demand[item]);
     const total = demand.reduce((sum, count) => sum + count, 0);
-    for (const [kind, { room }] of kinds.entries()) {
+    for (const [binType, { room }] of binTypes.entries()) {
       if (!fits(load, room)) continue;
-      const pattern = this.#pricing.knapsack.fill(kind, this.#pricing.values, demand);
+      const pattern = this.#generator.knapsack.fill(binType, this.#generator.values, demand);
       if (pattern.counts.reduce((sum, count) => sum + count, 0) === total) return pattern;
     }
     return undefined;
@@ -136,9 +141,9 @@ function buy(uses: readonly Use[], demand: Int32Array, share: number): Pattern[]
 }
 
 /** What each item would cost in the bin that suits it best, if that bin were full of its like. */
-function firstValues({ items, kinds }: Problem): Float64Array {
-  const values = new Float64Array(items.length).fill(kinds.at(-1)?.price ?? 0);
-  for (const { price, room, admits } of kinds) {
+function firstValues({ items, binTypes }: Problem): Float64Array {
+  const values = new Float64Array(items.length).fill(binTypes.at(-1)?.price ?? 0);
+  for (const { price, room, admits } of binTypes) {
     for (const item of admits) {
       const share = items[item]?.size.reduce((most, amount, d) => Math.max(most, amount / (room[d] || 1)), 0) || 1;
       values[item] = Math.min(values[item] ?? price, price * share);
@@ -147,12 +152,12 @@ function firstValues({ items, kinds }: Problem): Float64Array {
   return values;
 }
 
-function cheapestHomes({ kinds }: Problem): Home[] {
-  const homes = new Map<number, Home>();
-  kinds.forEach(({ price, admits }, kind) => {
-    for (const item of admits) if (!homes.has(item)) homes.set(item, { item, kind, price });
+function cheapestBins({ binTypes }: Problem): CheapestBin[] {
+  const cheapest = new Map<number, CheapestBin>();
+  binTypes.forEach(({ price, admits }, binType) => {
+    for (const item of admits) if (!cheapest.has(item)) cheapest.set(item, { item, binType, price });
   });
-  return [...homes.values()];
+  return [...cheapest.values()];
 }
 
 /** The pattern without what is no longer in demand. */
@@ -165,7 +170,7 @@ function clipped(pattern: Pattern, demand: Int32Array): Pattern {
     items.push(item);
     counts.push(count);
   });
-  return { kind: pattern.kind, price: pattern.price, items, counts };
+  return { binType: pattern.binType, price: pattern.price, items, counts };
 }
 
 function holdsAny({ items }: Pattern): boolean {

@@ -72,11 +72,11 @@ function cheapestBins(
   partCount: number,
   meter: Meter,
 ): (Pattern | undefined)[] {
-  const { items, kinds } = problem;
+  const { items, binTypes } = problem;
   // A set of the items in demand, as one bit for each digit.
   const maskOf = (some: readonly number[]) =>
     digits.reduce((mask, { item }, bit) => mask | (Number(some.includes(item)) << bit), 0);
-  const admitted = kinds.map(({ admits }) => maskOf(admits));
+  const admitted = binTypes.map(({ admits }) => maskOf(admits));
   const load = new Float64Array(items[0]?.size.length ?? 0);
   const bins: (Pattern | undefined)[] = [undefined];
   for (let part = 1; part < partCount; part++) {
@@ -85,23 +85,25 @@ function cheapestBins(
     load.fill(0);
     for (const digit of present) addTo(load, items[digit.item]?.size ?? load, countIn(part, digit));
     const mask = maskOf(contents.items);
-    const kind = kinds.findIndex(({ room }, index) => ((admitted[index] ?? 0) & mask) === mask && fits(load, room));
-    const price = kinds[kind]?.price;
-    bins.push(price !== undefined && keepsCaps(problem, contents) ? { kind, price, ...contents } : undefined);
+    const binType = binTypes.findIndex(
+      ({ room }, index) => ((admitted[index] ?? 0) & mask) === mask && fits(load, room),
+    );
+    const price = binTypes[binType]?.price;
+    bins.push(price !== undefined && keepsCaps(problem, contents) ? { binType, price, ...contents } : undefined);
   }
-  meter.steps += partCount * (kinds.length + 100);
+  meter.steps += partCount * (binTypes.length + 100);
   return bins;
 }
 
 function keepsCaps(problem: Problem, { items, counts }: Pick<Pattern, 'items' | 'counts'>): boolean {
   const countOf = (item: number) => counts[items.indexOf(item)] ?? 0;
   return items.every((item) => {
-    const { perBin = 0, quotas = [] } = problem.items[item] ?? {};
+    const { perBin = 0, sharedCaps = [] } = problem.items[item] ?? {};
     return (
       countOf(item) <= perBin &&
-      quotas.every((quota) => {
-        const used = quota.reduce((sum, member) => sum + member.weight * countOf(member.item), 0);
-        return quota.every((member) => member.item !== item || used <= member.limit);
+      sharedCaps.every((sharedCap) => {
+        const used = sharedCap.reduce((sum, member) => sum + member.weight * countOf(member.item), 0);
+        return sharedCap.every((member) => member.item !== item || used <= member.limit);
       })
     );
   });

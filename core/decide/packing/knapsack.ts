@@ -1,6 +1,6 @@
 /** Fills one bin with as much value as it can find quickly: greedily, and then by exchanges. */
 
-import type { Kind, Meter, Pattern, Problem, Quota } from './problem.ts';
+import type { BinType, Meter, Pattern, Problem, SharedCap } from './problem.ts';
 
 const MAX_EXCHANGES = 6;
 /** Each greedy step takes this share of the copies that fit, so that later steps can correct the balance. */
@@ -40,13 +40,13 @@ export class Knapsack {
   #usefulCount = 0;
 
   constructor(problem: Problem, meter: Meter) {
-    const { items, kinds } = problem;
+    const { items, binTypes } = problem;
     this.#problem = problem;
     this.#meter = meter;
     this.#width = items[0]?.size.length ?? 0;
     this.#sizes = Float64Array.from(items.flatMap(({ size }) => [...size]));
     // The count of pods, third among the resources, seldom runs out.
-    this.#scarcities = kinds.map(() => new Float64Array(this.#width).fill(1).fill(MIN_SCARCITY, 2, 3));
+    this.#scarcities = binTypes.map(() => new Float64Array(this.#width).fill(1).fill(MIN_SCARCITY, 2, 3));
     this.#free = new Float64Array(this.#width);
     this.#rates = new Float64Array(this.#width);
     this.#taken = new Int32Array(items.length);
@@ -57,26 +57,26 @@ export class Knapsack {
 
   /** A bin of this kind with at most `demand` of each item, built on as much of `start` as it can take. */
   fill(
-    kindIndex: number,
+    typeIndex: number,
     values: Float64Array,
     demand: Int32Array,
     start?: Pick<Pattern, 'items' | 'counts'>,
   ): Pattern {
-    const kind = this.#problem.kinds[kindIndex];
-    const scarcity = this.#scarcities[kindIndex];
-    if (!kind || !scarcity) throw new Error(`there is no kind of bin ${kindIndex}`);
-    this.#empty(kind, demand);
+    const binType = this.#problem.binTypes[typeIndex];
+    const scarcity = this.#scarcities[typeIndex];
+    if (!binType || !scarcity) throw new Error(`there is no kind of bin ${typeIndex}`);
+    this.#empty(binType, demand);
     start?.items.forEach((item, i) => {
       this.#take(item, Math.min(start.counts[i] ?? 0, this.#copiesThatFit(item)));
     });
     this.#fillGreedily(values, scarcity);
-    if (!start) this.#learn(scarcity, kind.room);
+    if (!start) this.#learn(scarcity, binType.room);
     for (let round = 0; round < MAX_EXCHANGES && this.#exchange(values); round++) this.#fillGreedily(values, scarcity);
-    this.#meter.steps += STEPS_PER_FILL + STEPS_PER_ADMITTED_ITEM * kind.admits.length;
-    return this.#contents(kindIndex, kind.price);
+    this.#meter.steps += STEPS_PER_FILL + STEPS_PER_ADMITTED_ITEM * binType.admits.length;
+    return this.#contents(typeIndex, binType.price);
   }
 
-  #empty({ room, admits }: Kind, demand: Int32Array): void {
+  #empty({ room, admits }: BinType, demand: Int32Array): void {
     this.#free.set(room);
     this.#taken.fill(0);
     this.#spare.fill(0);
@@ -88,7 +88,7 @@ export class Knapsack {
     }
   }
 
-  #contents(kind: number, price: number): Pattern {
+  #contents(binType: number, price: number): Pattern {
     const items: number[] = [];
     const counts: number[] = [];
     for (let i = 0; i < this.#usefulCount; i++) {
@@ -98,7 +98,7 @@ export class Knapsack {
       items.push(item);
       counts.push(count);
     }
-    return { kind, price, items, counts };
+    return { binType, price, items, counts };
   }
 
   /** Takes the item with the most value for the share of the remaining room that it uses, until none fits. */
@@ -129,7 +129,7 @@ export class Knapsack {
         if (d < width) continue;
         const score = (values[item] ?? 0) / cost;
         if (score > bestScore) {
-          if (this.#allowedByQuotas(item) < 1) continue;
+          if (this.#allowedBySharedCaps(item) < 1) continue;
           best = item;
           bestScore = score;
         }
@@ -181,32 +181,32 @@ export class Knapsack {
       if (amount > free) return 0;
       if (amount * copies > free) copies = Math.floor(free / amount);
     }
-    return Math.min(copies, this.#allowedByQuotas(item));
+    return Math.min(copies, this.#allowedBySharedCaps(item));
   }
 
-  #allowedByQuotas(item: number): number {
+  #allowedBySharedCaps(item: number): number {
     let copies = this.#spare[item] ?? 0;
-    const quotas = this.#problem.items[item]?.quotas;
-    if (!quotas?.length) return copies;
-    for (const quota of quotas) {
-      const allowed = this.#allowedBy(quota, item);
+    const sharedCaps = this.#problem.items[item]?.sharedCaps;
+    if (!sharedCaps?.length) return copies;
+    for (const sharedCap of sharedCaps) {
+      const allowed = this.#allowedBy(sharedCap, item);
       if (allowed === 0) return 0;
       copies = Math.min(copies, allowed);
     }
     return copies;
   }
 
-  #allowedBy(quota: Quota, item: number): number {
+  #allowedBy(sharedCap: SharedCap, item: number): number {
     let used = 0;
     let own = 0;
     let limit = Number.POSITIVE_INFINITY;
-    for (const member of quota) {
+    for (const member of sharedCap) {
       const taken = this.#taken[member.item] ?? 0;
       used += taken * member.weight;
       if (member.item === item) own = member.weight;
       if (member.item === item || taken > 0) limit = Math.min(limit, member.limit);
     }
-    this.#meter.steps += quota.length;
+    this.#meter.steps += sharedCap.length;
     if (used + own > limit) return 0;
     return own > 0 ? Math.floor((limit - used) / own) : Number.POSITIVE_INFINITY;
   }

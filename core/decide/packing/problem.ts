@@ -11,14 +11,14 @@ export interface Item {
   /** The most that one bin may hold. */
   readonly perBin: number;
   /** Caps that it shares with other items. */
-  readonly quotas: readonly Quota[];
+  readonly sharedCaps: readonly SharedCap[];
 }
 
 /** While a member is in a bin, the weights of all the members there add up to at most its limit. */
-export type Quota = readonly { readonly item: number; readonly weight: number; readonly limit: number }[];
+export type SharedCap = readonly { readonly item: number; readonly weight: number; readonly limit: number }[];
 
 /** A kind of bin, of which any number may be bought. */
-export interface Kind {
+export interface BinType {
   readonly price: number;
   readonly room: Vector;
   /** The items that may go in it. Each fits it alone. */
@@ -28,12 +28,12 @@ export interface Kind {
 export interface Problem {
   readonly items: readonly Item[];
   /** Cheapest first. */
-  readonly kinds: readonly Kind[];
+  readonly binTypes: readonly BinType[];
 }
 
 /** One bin: `counts[i]` of `items[i]`. */
 export interface Pattern {
-  readonly kind: number;
+  readonly binType: number;
   readonly price: number;
   readonly items: readonly number[];
   readonly counts: readonly number[];

@@ -66,7 +66,7 @@ export class Relaxation {
   get solution(): Use[] {
     return this.#basis
       .map((pattern, row) => ({ pattern, amount: this.#amounts[row] ?? 0 }))
-      .filter(({ pattern, amount }) => pattern.kind >= 0 && amount > MIN_AMOUNT)
+      .filter(({ pattern, amount }) => pattern.binType >= 0 && amount > MIN_AMOUNT)
       .sort((a, b) => b.amount - a.amount);
   }
 
@@ -94,7 +94,7 @@ export class Relaxation {
   /** An item with a negative value is one that it would be cheaper to have too much of. */
   #surplus(): Pattern | undefined {
     const item = this.#itemOfRow.find((it) => (this.values[it] ?? 0) < -NOTHING);
-    return item === undefined ? undefined : { kind: SURPLUS, price: 0, items: [item], counts: [-1] };
+    return item === undefined ? undefined : { binType: SURPLUS, price: 0, items: [item], counts: [-1] };
   }
 
   /** The pattern that is worth most for its price, if any is worth more than it costs. */

@@ -1,14 +1,14 @@
 /** Deals the pods of the new nodes out again, by price. Each pod stays in its domains, so the plan stays valid. */
 
-import { scarcityOf } from '../scheduling/choice.ts';
+import { scarcityOf } from '../scheduling/flexibility.ts';
 import { type NewNode, newNodeOf, priceOf } from '../scheduling/new-nodes.ts';
 import type { OfferSet } from '../scheduling/offer-sets.ts';
 import type { Offer } from '../scheduling/offers.ts';
 import type { PlanState } from '../scheduling/plan-state.ts';
 import { sizeNode } from '../scheduling/sizing.ts';
 import { addTo, fits } from '../scheduling/vectors.ts';
-import { problemOf, type Shop } from './kinds.ts';
-import { type Lot, lotsOf, type Unit } from './lots.ts';
+import { type BinSource, problemOf } from './bin-types.ts';
+import { type PodItem, podItemsOf, type Unit } from './pod-items.ts';
 import { SURELY_CHEAPER } from './problem.ts';
 import { shardsOf } from './shards.ts';
 import { solve } from './solve.ts';
@@ -92,12 +92,12 @@ function loadsFor({ offerIndex, remainingLimits }: PlanState, newNodes: readonly
   const allowed = remainingLimits.limited
     ? offerIndex.setOf(search.offers.offers.filter((it) => remainingLimits.allows(it)))
     : search.offers;
-  const shop = { offerIndex, offers: allowed, priceOf: search.priceOf };
-  const shards = shardsOf(lotsOf(newNodes), offerIndex);
-  const stepsPerLot = (search.effort * budgetFor(podsOn(newNodes))) / shards.flat().length;
-  return shards.flatMap((lots, index) => {
+  const source = { offerIndex, offers: allowed, priceOf: search.priceOf };
+  const shards = shardsOf(podItemsOf(newNodes), offerIndex);
+  const stepsPerItem = (search.effort * budgetFor(podsOn(newNodes))) / shards.flat().length;
+  return shards.flatMap((podItems, index) => {
     search.onProgress?.(index / shards.length);
-    return pack(lots, shop, stepsPerLot * lots.length);
+    return pack(podItems, source, stepsPerItem * podItems.length);
   });
 }
 
@@ -107,11 +107,11 @@ function budgetFor(pods: number): number {
 }
 
 /** A unit that no kind of bin admits is given a node of its own. */
-function pack(lots: readonly Lot[], shop: Shop, budget: number): Unit[][] {
-  const problem = problemOf(lots, shop);
-  const admitted = new Set(problem.kinds.flatMap(({ admits }) => admits));
-  const demand = Int32Array.from(lots, ({ units }, item) => (admitted.has(item) ? units.length : 0));
-  const queues = lots.map(({ units }) => [...units]);
+function pack(podItems: readonly PodItem[], source: BinSource, budget: number): Unit[][] {
+  const problem = problemOf(podItems, source);
+  const admitted = new Set(problem.binTypes.flatMap(({ admits }) => admits));
+  const demand = Int32Array.from(podItems, ({ units }, item) => (admitted.has(item) ? units.length : 0));
+  const queues = podItems.map(({ units }) => [...units]);
   const loads = solve(problem, demand, budget).map(({ items, counts }) =>
     items.flatMap((item, i) => queues[item]?.splice(-(counts[i] ?? 1)) ?? []),
   );
@@ -123,7 +123,7 @@ function addNewNodes(state: PlanState, units: readonly Unit[], newNodes: NewNode
   const { offerIndex, remainingLimits, input, permitted } = state;
   const assignments = units.flat();
   const load = new Float64Array(offerIndex.resources.length);
-  for (const { demand } of assignments) addTo(load, demand.podClass.size);
+  for (const { constraints } of assignments) addTo(load, constraints.podClass.size);
   const request = {
     offers: assignments.reduce((all, assignment) => all.and(assignment.offers), permitted),
     load,

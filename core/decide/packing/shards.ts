@@ -2,46 +2,46 @@
 
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { OfferIndex, OfferSet } from '../scheduling/offer-sets.ts';
-import { bulkOf } from '../scheduling/vectors.ts';
-import { type Lot, merged, type Unit } from './lots.ts';
+import { scalarSizeOf } from '../scheduling/vectors.ts';
+import { merged, type PodItem, type Unit } from './pod-items.ts';
 
-const MAX_LOTS = 130;
+const MAX_ITEMS = 130;
 /** Lower, because each zone that some lot is tied to repeats every kind of bin. */
-const MAX_LOTS_ACROSS_ZONES = 50;
+const MAX_ITEMS_ACROSS_ZONES = 50;
 /** This many of the bulkiest lots are dealt out among all the parts, so that each has a good mix to pack with. */
-const SHARED_LOTS = 50;
+const SHARED_ITEMS = 50;
 
-export function shardsOf(lots: readonly Lot[], offerIndex: OfferIndex): Lot[][] {
-  return independentParts(merged(lots))
-    .flatMap((part) => (part.length > MAX_LOTS_ACROSS_ZONES ? byZone(part, offerIndex) : [part]))
-    .flatMap((part) => (part.length > MAX_LOTS ? dealt(part) : [part]));
+export function shardsOf(podItems: readonly PodItem[], offerIndex: OfferIndex): PodItem[][] {
+  return independentParts(merged(podItems))
+    .flatMap((part) => (part.length > MAX_ITEMS_ACROSS_ZONES ? byZone(part, offerIndex) : [part]))
+    .flatMap((part) => (part.length > MAX_ITEMS ? dealt(part) : [part]));
 }
 
 /** Lots that have no offer in common, even by way of other lots, can never share a node. */
-function independentParts(lots: readonly Lot[]): Lot[][] {
+function independentParts(podItems: readonly PodItem[]): PodItem[][] {
   let parts: OfferSet[][] = [];
-  for (const offers of new Set(lots.map((lot) => lot.offers))) {
+  for (const offers of new Set(podItems.map((podItem) => podItem.offers))) {
     const touching = parts.filter((part) => part.some((other) => other.overlaps(offers)));
     parts = [...parts.filter((part) => !touching.includes(part)), [...touching.flat(), offers]];
   }
-  return parts.map((part) => lots.filter(({ offers }) => part.includes(offers)));
+  return parts.map((part) => podItems.filter(({ offers }) => part.includes(offers)));
 }
 
 /** A lot that can go in several zones is dealt out among them. */
-function byZone(lots: readonly Lot[], offerIndex: OfferIndex): Lot[][] {
+function byZone(podItems: readonly PodItem[], offerIndex: OfferIndex): PodItem[][] {
   const all = [...offerIndex.split(LABEL.zone, ({ offering }) => offering.zone).setByDomain.values()];
-  const zones = all.filter((zone) => lots.some(({ offers }) => offers.without(zone).empty));
-  if (zones.length < 2) return [[...lots]];
-  const parts = new Map(zones.map((zone): [OfferSet | undefined, Lot[]] => [zone, []]));
+  const zones = all.filter((zone) => podItems.some(({ offers }) => offers.without(zone).empty));
+  if (zones.length < 2) return [[...podItems]];
+  const parts = new Map(zones.map((zone): [OfferSet | undefined, PodItem[]] => [zone, []]));
   parts.set(undefined, []);
-  lots.forEach((lot, turn) => {
-    const reachable = zones.filter((zone) => lot.offers.overlaps(zone));
-    if (reachable.length === 0) parts.get(undefined)?.push(lot);
+  podItems.forEach((podItem, turn) => {
+    const reachable = zones.filter((zone) => podItem.offers.overlaps(zone));
+    if (reachable.length === 0) parts.get(undefined)?.push(podItem);
     reachable.forEach((zone, index) => {
-      const units = shareOf(lot.units, index + turn, reachable.length);
+      const units = shareOf(podItem.units, index + turn, reachable.length);
       // Where the zone is as cheap as any, the lot may as well be tied to it, and be merged with those that are.
-      const offers = isAsGood(lot.offers.and(zone), lot.offers) ? lot.offers.and(zone) : lot.offers;
-      if (units.length > 0) parts.get(zone)?.push({ ...lot, units, offers });
+      const offers = isAsGood(podItem.offers.and(zone), podItem.offers) ? podItem.offers.and(zone) : podItem.offers;
+      if (units.length > 0) parts.get(zone)?.push({ ...podItem, units, offers });
     });
   });
   return [...parts.values()].filter((part) => part.length > 0).map(merged);
@@ -53,14 +53,16 @@ function isAsGood({ frontier: some }: OfferSet, { frontier: all }: OfferSet): bo
 }
 
 /** Parts of at most MAX_LOTS: each has a share of the bulkiest lots, and some of the others whole. */
-function dealt(lots: readonly Lot[]): Lot[][] {
-  const ranked = lots.toSorted((a, b) => bulkOf(b.size) * b.units.length - bulkOf(a.size) * a.units.length);
-  const count = Math.ceil((lots.length - SHARED_LOTS) / (MAX_LOTS - SHARED_LOTS));
-  const own = ranked.slice(SHARED_LOTS);
+function dealt(podItems: readonly PodItem[]): PodItem[][] {
+  const ranked = podItems.toSorted(
+    (a, b) => scalarSizeOf(b.size) * b.units.length - scalarSizeOf(a.size) * a.units.length,
+  );
+  const count = Math.ceil((podItems.length - SHARED_ITEMS) / (MAX_ITEMS - SHARED_ITEMS));
+  const own = ranked.slice(SHARED_ITEMS);
   return Array.from({ length: count }, (_, part) => {
     const shared = ranked
-      .slice(0, SHARED_LOTS)
-      .map((lot, turn) => ({ ...lot, units: shareOf(lot.units, part + turn, count) }));
+      .slice(0, SHARED_ITEMS)
+      .map((podItem, turn) => ({ ...podItem, units: shareOf(podItem.units, part + turn, count) }));
     return merged([
       ...shared.filter(({ units }) => units.length > 0),
       ...own.filter((_, index) => index % count === part),

@@ -10,89 +10,90 @@ import { formatMoney } from '../../base/money.ts';
 import type { DaemonSet } from '../../model/cluster/model.ts';
 import { podId } from '../../model/cluster/pods.ts';
 import { MICRODOLLARS_PER_HOUR, type Pool } from '../../model/plan.ts';
-import { Variety } from '../scheduling/choice.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
+import { type DomainRule, offersPassing, testOf } from '../scheduling/domain-counters.ts';
+import { MinValuesTracker } from '../scheduling/flexibility.ts';
+import { amountOf } from '../scheduling/limits.ts';
+import type { OfferSet } from '../scheduling/offer-sets.ts';
+import { loosestConstraints, type PlanState } from '../scheduling/plan-state.ts';
+import { faultOf, type PodClass } from '../scheduling/pod-classes.ts';
 import {
-  type Demand,
-  daemonSetsRepelling,
+  daemonSetsAvoiding,
   offersHolding,
   offersMeeting,
   offersMeetingAny,
   offersRunning,
-} from '../scheduling/demands.ts';
-import { type DomainRule, offersPassing, testOf } from '../scheduling/domains.ts';
-import { amountOf } from '../scheduling/limits.ts';
-import type { OfferSet } from '../scheduling/offer-sets.ts';
-import { loosestDemand, type PlanState } from '../scheduling/plan-state.ts';
-import { faultOf, type PodClass } from '../scheduling/pod-classes.ts';
+  type PodConstraints,
+} from '../scheduling/pod-constraints.ts';
 import { blockingTaint, formatRequirement, NODE_NAME } from '../scheduling/requirements.ts';
 import { EBS_VOLUMES, fits } from '../scheduling/vectors.ts';
 import { type PodVolume, volumesOf } from '../scheduling/volumes.ts';
 import { explainEmptyPool, listOf } from './explain-pool.ts';
 
 /** Takes the offers that are still in question, and gives back those that pass or, if none does, the reason. */
-type Sieve = (offers: OfferSet, demand: Demand, state: PlanState) => OfferSet | string;
+type Filter = (offers: OfferSet, constraints: PodConstraints, state: PlanState) => OfferSet | string;
 
 /** A claim may have a local volume on each of hundreds of nodes to choose from. */
 const MAX_CAUSES = 5;
 
-const SIEVES: readonly Sieve[] = [byLabels, byVolumes, bySize, byDaemonSets, byHostAffinity, byDomains, byLimits];
+const FILTERS: readonly Filter[] = [byLabels, byVolumes, bySize, byDaemonSets, byHostAffinity, byDomains, byLimits];
 
 export function explain(state: PlanState, podClass: PodClass): string {
-  const demand = loosestDemand(state, podClass);
-  if (!demand) return `No node can help, because ${faultOf(podClass)}.`;
-  const storage = explainStorage(demand, state);
+  const constraints = loosestConstraints(state, podClass);
+  if (!constraints) return `No node can help, because ${faultOf(podClass)}.`;
+  const storage = explainStorage(constraints, state);
   if (storage) return `No new node can help, because ${storage}.`;
   const { pools, unusablePools } = state.input;
   const causes = [
-    ...pools.map((pool) => ({ name: pool.manifest.metadata.name, cause: causeIn(pool, demand, state) })),
+    ...pools.map((pool) => ({ name: pool.manifest.metadata.name, cause: causeIn(pool, constraints, state) })),
     ...unusablePools,
   ].sort((a, b) => compareText(a.name, b.name));
   if (causes.length === 0) return 'No node takes it and there is no NodePool; create one.';
   return causes.map(({ name, cause }) => `NodePool ${name}: ${cause.replace(/\.$/, '')}.`).join(' ');
 }
 
-function explainStorage(demand: Demand, state: PlanState): string | undefined {
-  const disk = demand.disks.find(({ tally }) => tally.total > 0);
+function explainStorage(constraints: PodConstraints, state: PlanState): string | undefined {
+  const disk = constraints.disks.find(({ counter }) => counter.total > 0);
   if (disk?.onePod) {
     return `its PersistentVolumeClaim ${disk.claim} is ReadWriteOncePod, and another pod has it; give each pod a claim of its own`;
   }
   if (disk) {
-    const holder = state.hosts.find(({ neighbours }) => neighbours.count(disk.tally) > 0);
+    const holder = state.hosts.find(({ hostCounts }) => hostCounts.count(disk.counter) > 0);
     return `its PersistentVolumeClaim ${disk.claim} attaches to one node at a time, and ${holder?.name ?? 'the node planned for it'}, where another pod uses it, cannot take this pod; make room there, or give each pod a claim of its own`;
   }
-  return waitingVolumes(demand, state).some((volume) => demand.binder.backingsLeft(volume).length === 0)
+  return waitingVolumes(constraints, state).some((volume) => constraints.binder.backingsLeft(volume).length === 0)
     ? 'other claims take every PersistentVolume that its claim could bind; create more'
     : undefined;
 }
 
 /** The class's own are those of its first pod, which may have found a place. */
-function waitingVolumes({ podClass }: Demand, { waiting, input }: PlanState): readonly PodVolume[] {
+function waitingVolumes({ podClass }: PodConstraints, { waiting, input }: PlanState): readonly PodVolume[] {
   const [pod] = waiting.get(podClass) ?? [];
   return pod ? volumesOf(pod, indexOf(input.cluster)) : podClass.volumes;
 }
 
-function causeIn(pool: Pool, demand: Demand, state: PlanState): string {
+function causeIn(pool: Pool, constraints: PodConstraints, state: PlanState): string {
   const { metadata, spec } = pool.manifest;
   if (isStatic({ spec })) return 'it is static, so pods add no nodes to it; raise spec.replicas';
-  const taint = blockingTaint(demand.podClass.shape, spec.template.spec.taints ?? []);
+  const taint = blockingTaint(constraints.podClass.shape, spec.template.spec.taints ?? []);
   if (taint) return `the pod does not tolerate the taint ${formatTaint(taint)}; add a toleration for it`;
   let offers = offersMeeting(state.offerIndex, [{ key: LABEL.nodePool, operator: 'In', values: [metadata.name] }]);
   if (offers.empty) return explainEmptyPool(pool, state.input.cluster);
-  for (const sieve of SIEVES) {
-    const result = sieve(offers, demand, state);
+  for (const filter of FILTERS) {
+    const result = filter(offers, constraints, state);
     if (typeof result === 'string') return result;
     offers = result;
   }
   const [cheapest] = offers.offers;
-  const short = cheapest && new Variety(cheapest, offers.offers).reached.find(({ count, asked }) => count < asked);
+  const short =
+    cheapest && new MinValuesTracker(cheapest, offers.offers).reached.find(({ count, asked }) => count < asked);
   if (short) {
     return `it asks for ${short.asked} values of ${short.key} (minValues), and the types left for the pod have ${short.count}; lower minValues, widen the requirements or set MIN_VALUES_POLICY to BestEffort`;
   }
   return "a new node would break the pod's topology constraints or its pool's minValues, given the other pods in the plan; loosen them";
 }
 
-function byLabels(offers: OfferSet, { terms }: Demand, state: PlanState): OfferSet | string {
+function byLabels(offers: OfferSet, { terms }: PodConstraints, state: PlanState): OfferSet | string {
   const passing = offers.and(offersMeetingAny(state.offerIndex, terms));
   if (!passing.empty) return passing;
   if (terms.length === 0)
@@ -101,10 +102,10 @@ function byLabels(offers: OfferSet, { terms }: Demand, state: PlanState): OfferS
   return `the pod requires ${[...causes].join(', or else ')}; change the pod's node selector or affinity, or allow that in the pool`;
 }
 
-function byVolumes(offers: OfferSet, demand: Demand, state: PlanState): OfferSet | string {
+function byVolumes(offers: OfferSet, constraints: PodConstraints, state: PlanState): OfferSet | string {
   let passing = offers;
-  for (const volume of waitingVolumes(demand, state)) {
-    const terms = demand.binder.backingsLeft(volume).flatMap((backing) => backing.terms);
+  for (const volume of waitingVolumes(constraints, state)) {
+    const terms = constraints.binder.backingsLeft(volume).flatMap((backing) => backing.terms);
     const next = passing.and(offersMeetingAny(state.offerIndex, terms));
     if (next.empty) {
       const causes = [...new Set(terms.slice(0, MAX_CAUSES).map((term) => firstUnmet(passing, term, state)))];
@@ -132,7 +133,11 @@ function firstUnmet(offers: OfferSet, term: readonly Requirement[], { offerIndex
   return term.map(formatRequirement).join(' and ');
 }
 
-function bySize(offers: OfferSet, { podClass: { size } }: Demand, { offerIndex }: PlanState): OfferSet | string {
+function bySize(
+  offers: OfferSet,
+  { podClass: { size } }: PodConstraints,
+  { offerIndex }: PlanState,
+): OfferSet | string {
   const passing = offers.offers.filter(({ room }) => fits(size, room));
   if (passing.length > 0) return offerIndex.setOf(passing);
   const asked = offerIndex.resources.map((name, d) => ({ name, amount: size[d] ?? 0, most: offers.ceiling[d] ?? 0 }));
@@ -156,40 +161,44 @@ function bySize(offers: OfferSet, { podClass: { size } }: Demand, { offerIndex }
 
 function byDaemonSets(
   offers: OfferSet,
-  { rules, podClass }: Demand,
+  { rules, podClass }: PodConstraints,
   { offerIndex, input }: PlanState,
 ): OfferSet | string {
-  const clashes: { words: string; daemonSets: DaemonSet[] }[] = [
-    ...rules.shunned.map(({ selector, words }) => ({
-      words,
+  const clashes: { description: string; daemonSets: DaemonSet[] }[] = [
+    ...rules.avoidedDaemons.map(({ selector, description }) => ({
+      description,
       daemonSets: input.cluster.daemonSets.filter(selector.selects),
     })),
-    { words: 'labels', daemonSets: daemonSetsRepelling(podClass, input.cluster) },
+    { description: 'labels', daemonSets: daemonSetsAvoiding(podClass, input.cluster) },
   ];
   let passing = offers;
-  for (const { words, daemonSets } of clashes) {
+  for (const { description, daemonSets } of clashes) {
     passing = passing.without(offersRunning(offerIndex, daemonSets));
     if (!passing.empty) continue;
     const names = listOf(daemonSets.map(podId));
-    return `the DaemonSet ${names} runs on every new node and conflicts with the pod's ${words}; change one of them, or keep the DaemonSet off this pool`;
+    return `the DaemonSet ${names} runs on every new node and conflicts with the pod's ${description}; change one of them, or keep the DaemonSet off this pool`;
   }
   return passing;
 }
 
-function byHostAffinity(offers: OfferSet, { rules }: Demand, { offerIndex, input }: PlanState): OfferSet | string {
-  for (const [rule, selector] of rules.sought) {
+function byHostAffinity(
+  offers: OfferSet,
+  { rules }: PodConstraints,
+  { offerIndex, input }: PlanState,
+): OfferSet | string {
+  for (const [rule, selector] of rules.affinitySelectors) {
     if ('kind' in rule || rule.mayStart() || !offersHolding(offerIndex, input.cluster, selector).empty) continue;
-    return rule.tally.total === 0
-      ? `the pod's ${rule.words} selects no pod that is running or planned; start such a pod, or correct the selector`
-      : `the pod's ${rule.words} needs a node that holds a selected pod, and none of those can take it; make room there, or make the affinity preferred`;
+    return rule.counter.total === 0
+      ? `the pod's ${rule.description} selects no pod that is running or planned; start such a pod, or correct the selector`
+      : `the pod's ${rule.description} needs a node that holds a selected pod, and none of those can take it; make room there, or make the affinity preferred`;
   }
   return offers;
 }
 
-function byDomains(offers: OfferSet, { rules }: Demand): OfferSet | string {
+function byDomains(offers: OfferSet, { rules }: PodConstraints): OfferSet | string {
   let passing = offers;
   for (const rule of rules.domainRules) {
-    const next = offersPassing(passing, rule.tally, testOf(rule));
+    const next = offersPassing(passing, rule.counter, testOf(rule));
     if (next.empty) return explainRule(rule, passing);
     passing = next;
   }
@@ -197,26 +206,26 @@ function byDomains(offers: OfferSet, { rules }: Demand): OfferSet | string {
 }
 
 function explainRule(rule: DomainRule, { offers }: OfferSet): string {
-  const { topologyKey, split, counts } = rule.tally;
+  const { topologyKey, split, counts } = rule.counter;
   const reachable = offers.flatMap(({ rank }) => split.domainByRank[rank] ?? []);
   if (reachable.length === 0) {
-    return `the pod's ${rule.words} needs the label ${topologyKey}, which the pool does not set; add it to the pool`;
+    return `the pod's ${rule.description} needs the label ${topologyKey}, which the pool does not set; add it to the pool`;
   }
   const where = `${listOf(reachable)}, where the pool could launch it`;
   switch (rule.kind) {
     case 'spread': {
       const now = listOf([...counts].map(([domain, count]) => `${domain} has ${count}`));
       const few = counts.size < rule.minDomains ? `, fewer domains than minDomains ${rule.minDomains}` : '';
-      return `the pod's ${rule.words} rules out ${where} (${now}${few}); allow more domains, raise maxSkew or use ScheduleAnyway`;
+      return `the pod's ${rule.description} rules out ${where} (${now}${few}); allow more domains, raise maxSkew or use ScheduleAnyway`;
     }
     case 'affinity':
-      return `the pod's ${rule.words} finds no selected pod in ${where}; start one there, or make the affinity preferred`;
+      return `the pod's ${rule.description} finds no selected pod in ${where}; start one there, or make the affinity preferred`;
     default:
-      return `${rule.kind === 'repelled' ? '' : "the pod's "}${rule.words} rules out ${where}; allow more domains, or make the anti-affinity preferred`;
+      return `${rule.kind === 'existing-anti-affinity' ? '' : "the pod's "}${rule.description} rules out ${where}; allow more domains, or make the anti-affinity preferred`;
   }
 }
 
-function byLimits(offers: OfferSet, _: Demand, { offerIndex, remainingLimits }: PlanState): OfferSet | string {
+function byLimits(offers: OfferSet, _: PodConstraints, { offerIndex, remainingLimits }: PlanState): OfferSet | string {
   const passing = offers.offers.filter((offer) => remainingLimits.allows(offer));
   if (passing.length > 0) return offerIndex.setOf(passing);
   for (const offer of offers.offers) {

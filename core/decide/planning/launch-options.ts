@@ -7,8 +7,8 @@ import { compareText, groupBy } from '../../base/collections.ts';
 import { podId } from '../../model/cluster/pods.ts';
 import type { CapacityType, InstanceType } from '../../model/instance-type.ts';
 import type { LaunchOption, OfferingChoice, PlannedNode } from '../../model/plan.ts';
-import { MAX_OPTIONS, SPOT_TYPES, templateOffers, Variety } from '../scheduling/choice.ts';
 import { totalRequests } from '../scheduling/daemons.ts';
+import { MAX_OPTIONS, MinValuesTracker, SPOT_TYPES, templateOffers } from '../scheduling/flexibility.ts';
 import { type ChargedOffers, chargeOf } from '../scheduling/limits.ts';
 import type { NewNode } from '../scheduling/new-nodes.ts';
 import { type PlanState, resize } from '../scheduling/plan-state.ts';
@@ -42,7 +42,7 @@ export function finishNode(state: PlanState, newNode: NewNode): PlannedNode {
     requirements: claimRequirementsOf(charged),
     requests: addResources(totalRequests(pods), daemons.requests),
     charge: chargeOf(new Set(charged.map(({ type }) => type)), Math.max(...charged.map(({ price }) => price))),
-    minValuesRelaxed: !new Variety(charged[0], charged).enough,
+    minValuesRelaxed: !new MinValuesTracker(charged[0], charged).satisfied,
     daemonSets: daemons.sets.map(podId),
   };
 }
@@ -97,7 +97,7 @@ function claimRequirementsOf(charged: ChargedOffers): Requirement[] {
     },
   );
   const kept = first.template.requirements.filter(({ key }) => !narrowed.some((other) => other.key === key));
-  const { reached } = new Variety(first, charged);
+  const { reached } = new MinValuesTracker(first, charged);
   return [...kept, ...narrowed].map(({ minValues: _, ...requirement }) => {
     const minValues = Math.max(0, ...reached.filter(({ key }) => key === requirement.key).map(({ count }) => count));
     const listed = requirement.operator === 'In' ? (requirement.values?.length ?? 0) : minValues;

@@ -3,13 +3,13 @@
 import { groupBy } from '../../base/collections.ts';
 import type { PlanInput } from '../../model/plan.ts';
 import { repack } from '../packing/repack.ts';
-import { type Manner, placeUntilStuck } from '../scheduling/first-fit.ts';
+import { type FitOptions, placeUntilStuck } from '../scheduling/first-fit.ts';
 import type { OfferIndex } from '../scheduling/offer-sets.ts';
 import { type PlanState, planStateFor } from '../scheduling/plan-state.ts';
 import type { PodClass } from '../scheduling/pod-classes.ts';
-import { bulkOf } from '../scheduling/vectors.ts';
-import { placeInRealDomains } from './last-resorts.ts';
-import { placeRemembered } from './remembered.ts';
+import { scalarSizeOf } from '../scheduling/vectors.ts';
+import { placeInRealDomains } from './empty-domains.ts';
+import { placeOnPlannedNodes } from './in-flight-pods.ts';
 import { isBetter, type Strategy, strategiesAfter } from './strategies.ts';
 
 /** When a limit binds, cheaper nodes may leave room for more pods. That is tried this often, at this effort. */
@@ -20,11 +20,11 @@ const EARLY_EFFORT = 0.25;
 export function placeAll(input: PlanInput, classes: readonly PodClass[], offerIndex: OfferIndex): PlanState {
   const attempt = (strategy: Strategy) => {
     const state = planStateFor(input, classes, offerIndex);
-    placeRemembered(state);
+    placeOnPlannedNodes(state);
     placeByPriority(state, strategy);
     return state;
   };
-  let best = attempt({ first: new Set(), manners: new Map() });
+  let best = attempt({ first: new Set(), fitOptionsByClass: new Map() });
   for (const strategy of strategiesAfter(best)) {
     const other = attempt(strategy);
     if (isBetter(other, best)) best = other;
@@ -34,58 +34,69 @@ export function placeAll(input: PlanInput, classes: readonly PodClass[], offerIn
 }
 
 /** Each priority is placed as usual, then again after repacking if a limit stopped it, and then on crowded nodes. */
-function placeByPriority(state: PlanState, { first, manners }: Strategy): void {
-  const sought = soughtByHostAffinity(state);
-  const levels = groupBy(inOrder(state, first, sought), ({ shape }) => shape.priority);
-  const usual = (podClass: PodClass): Manner => ({ apart: sought.has(podClass), ...manners.get(podClass) });
-  const crowded = (podClass: PodClass): Manner => ({ ...usual(podClass), crowd: true });
+function placeByPriority(state: PlanState, { first, fitOptionsByClass }: Strategy): void {
+  const targets = hostAffinityTargets(state);
+  const levels = groupBy(inOrder(state, first, targets), ({ shape }) => shape.priority);
+  const usual = (podClass: PodClass): FitOptions => ({
+    ownNodeFirst: targets.has(podClass),
+    ...fitOptionsByClass.get(podClass),
+  });
+  const asLastResort = (podClass: PodClass): FitOptions => ({ ...usual(podClass), lastResort: true });
   const stuck: PodClass[] = [];
   let repacksLeft = MAX_EARLY_REPACKS;
   for (const level of levels.values()) {
     // Only a pod that seeks others is likely to gain from the pods of a lower priority.
-    let left = placeUntilStuck(state, [...stuck.filter((podClass) => seeks(state, podClass)), ...level], usual);
+    let left = placeUntilStuck(
+      state,
+      [...stuck.filter((podClass) => hasPodAffinity(state, podClass)), ...level],
+      usual,
+    );
     while (left.length > 0 && state.remainingLimits.hasRefused && repacksLeft > 0) {
       repacksLeft--;
       if (!repack(state, EARLY_EFFORT * state.input.options.effort)) break;
       left = placeUntilStuck(state, [...stuck, ...left], usual);
     }
-    stuck.push(...placeUntilStuck(state, left, crowded).filter((podClass) => level.includes(podClass)));
+    stuck.push(...placeUntilStuck(state, left, asLastResort).filter((podClass) => level.includes(podClass)));
   }
-  placeInRealDomains(state, levels.size > 1 ? placeUntilStuck(state, stuck, crowded) : stuck, crowded);
+  placeInRealDomains(state, levels.size > 1 ? placeUntilStuck(state, stuck, asLastResort) : stuck, asLastResort);
 }
 
 /** Whether it has pod affinity of any kind. `seeksCompany` is affinity by hostname. */
-function seeks({ demands }: PlanState, podClass: PodClass): boolean {
-  return (demands.get(podClass)?.[0]?.rules.sought.size ?? 0) > 0;
+function hasPodAffinity({ constraintsByClass }: PlanState, podClass: PodClass): boolean {
+  return (constraintsByClass.get(podClass)?.[0]?.rules.affinitySelectors.size ?? 0) > 0;
 }
 
-function hasHostAffinity({ demands }: PlanState, podClass: PodClass): boolean {
-  return (demands.get(podClass)?.[0]?.rules.hostAffinities.length ?? 0) > 0;
+function hasHostAffinity({ constraintsByClass }: PlanState, podClass: PodClass): boolean {
+  return (constraintsByClass.get(podClass)?.[0]?.rules.hostAffinities.length ?? 0) > 0;
 }
 
 /** The classes that others want to share a node with, and that want no such thing themselves. */
-function soughtByHostAffinity(state: PlanState): Set<PodClass> {
-  const strictest = [...state.demands.values()].flatMap((demands) => demands.slice(0, 1));
-  const wanted = new Set(strictest.flatMap(({ rules }) => rules.hostAffinities).map(({ tally }) => tally));
-  const sought = strictest.filter(({ onHost }) => onHost.marks.some(({ tally }) => wanted.has(tally)));
-  return new Set(sought.map(({ podClass }) => podClass).filter((podClass) => !hasHostAffinity(state, podClass)));
+function hostAffinityTargets(state: PlanState): Set<PodClass> {
+  const strictest = [...state.constraintsByClass.values()].flatMap((constraintSteps) => constraintSteps.slice(0, 1));
+  const wanted = new Set(strictest.flatMap(({ rules }) => rules.hostAffinities).map(({ counter }) => counter));
+  const targets = strictest.filter(({ onHost }) => onHost.increments.some(({ counter }) => wanted.has(counter)));
+  return new Set(targets.map(({ podClass }) => podClass).filter((podClass) => !hasHostAffinity(state, podClass)));
 }
 
 /**
  * Within a priority, pods that must share nodes go first, while there is room beside them. Pods that seek others in a
  * wider domain go last. Otherwise large pods go before small.
  */
-function inOrder(state: PlanState, first: ReadonlySet<PodClass>, sought: ReadonlySet<PodClass>): PodClass[] {
+function inOrder(state: PlanState, first: ReadonlySet<PodClass>, targets: ReadonlySet<PodClass>): PodClass[] {
   const turns = [
-    (podClass: PodClass) => first.has(podClass) && !seeks(state, podClass),
-    (podClass: PodClass) => sought.has(podClass),
+    (podClass: PodClass) => first.has(podClass) && !hasPodAffinity(state, podClass),
+    (podClass: PodClass) => targets.has(podClass),
     (podClass: PodClass) => first.has(podClass),
     (podClass: PodClass) => hasHostAffinity(state, podClass),
-    (podClass: PodClass) => !seeks(state, podClass),
+    (podClass: PodClass) => !hasPodAffinity(state, podClass),
     () => true,
   ];
-  return [...state.demands.keys()]
-    .map((podClass) => ({ podClass, turn: turns.findIndex((test) => test(podClass)), bulk: bulkOf(podClass.size) }))
-    .sort((a, b) => b.podClass.shape.priority - a.podClass.shape.priority || a.turn - b.turn || b.bulk - a.bulk)
+  return [...state.constraintsByClass.keys()]
+    .map((podClass) => ({
+      podClass,
+      turn: turns.findIndex((test) => test(podClass)),
+      size: scalarSizeOf(podClass.size),
+    }))
+    .sort((a, b) => b.podClass.shape.priority - a.podClass.shape.priority || a.turn - b.turn || b.size - a.size)
     .map(({ podClass }) => podClass);
 }

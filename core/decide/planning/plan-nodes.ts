@@ -6,8 +6,8 @@ import { indexOf } from '../scheduling/cluster-index.ts';
 import { offerIndexOf } from '../scheduling/offer-index-cache.ts';
 import type { PlanState } from '../scheduling/plan-state.ts';
 import { classify, faultOf, optsOut, type PodClass } from '../scheduling/pod-classes.ts';
+import { placeOnRealHosts } from './empty-domains.ts';
 import { explain } from './explain.ts';
-import { placeOnRealHosts } from './last-resorts.ts';
 import { finishNode } from './launch-options.ts';
 import { placeAll } from './place-all.ts';
 

@@ -1,27 +1,30 @@
 /** Pods placed early can shut out later ones. These are the other orders to try, given who was shut out. */
 
-import { type Demand, offersFor } from '../scheduling/demands.ts';
-import type { Manner } from '../scheduling/first-fit.ts';
+import type { FitOptions } from '../scheduling/first-fit.ts';
 import { suits } from '../scheduling/host-fit.ts';
 import type { OfferSet } from '../scheduling/offer-sets.ts';
-import { loosestDemand, type PlanState } from '../scheduling/plan-state.ts';
+import { loosestConstraints, type PlanState } from '../scheduling/plan-state.ts';
 import type { PodClass } from '../scheduling/pod-classes.ts';
+import { offersFor, type PodConstraints } from '../scheduling/pod-constraints.ts';
 import { fits } from '../scheduling/vectors.ts';
 
 export interface Strategy {
   /** These go before the others of their priority. */
   readonly first: ReadonlySet<PodClass>;
-  readonly manners: ReadonlyMap<PodClass, Manner>;
+  readonly fitOptionsByClass: ReadonlyMap<PodClass, FitOptions>;
 }
 
 export function strategiesAfter(state: PlanState): Strategy[] {
   const stuck = [...state.waiting]
-    .flatMap(([podClass, pods]) => (pods.length > 0 ? (loosestDemand(state, podClass) ?? []) : []))
-    .filter((demand) => hasHope(state, demand));
-  if (stuck.length === 0 || state.demands.size === 1) return [];
+    .flatMap(([podClass, pods]) => (pods.length > 0 ? (loosestConstraints(state, podClass) ?? []) : []))
+    .filter((constraints) => mightFit(state, constraints));
+  if (stuck.length === 0 || state.constraintsByClass.size === 1) return [];
   const first = new Set(stuck.map(({ podClass }) => podClass));
-  const manners = new Map(stuck.flatMap((demand) => mannersForSought(state, demand)));
-  return [{ first, manners: new Map() }, ...(manners.size > 0 ? [{ first, manners }] : [])];
+  const fitOptionsByClass = new Map(stuck.flatMap((constraints) => steerAffinityTargets(state, constraints)));
+  return [
+    { first, fitOptionsByClass: new Map() },
+    ...(fitOptionsByClass.size > 0 ? [{ first, fitOptionsByClass }] : []),
+  ];
 }
 
 /** Whether the first board leaves out fewer pods, at the highest priority where the two differ. */
@@ -36,30 +39,32 @@ export function isBetter(state: PlanState, other: PlanState): boolean {
 }
 
 /** Whether some node could have held the pod, had other pods not come first. */
-function hasHope(state: PlanState, demand: Demand): boolean {
+function mightFit(state: PlanState, constraints: PodConstraints): boolean {
   const taken = new Set(state.placements.map(({ target }) => target));
   return (
-    !offersHoldingPod(state, demand).empty ||
-    state.hosts.some((host) => (taken.has(host.name) || fits(demand.podClass.size, host.room)) && suits(demand, host))
+    !offersHoldingPod(state, constraints).empty ||
+    state.hosts.some(
+      (host) => (taken.has(host.name) || fits(constraints.podClass.size, host.room)) && suits(constraints, host),
+    )
   );
 }
 
-function offersHoldingPod({ offerIndex, input }: PlanState, demand: Demand): OfferSet {
-  const offers = offersFor(demand, offerIndex, input.cluster).flatMap((group) => group.offers);
-  return offerIndex.setOf(offers.filter(({ room }) => fits(demand.podClass.size, room)));
+function offersHoldingPod({ offerIndex, input }: PlanState, constraints: PodConstraints): OfferSet {
+  const offers = offersFor(constraints, offerIndex, input.cluster).flatMap((group) => group.offers);
+  return offerIndex.setOf(offers.filter(({ room }) => fits(constraints.podClass.size, room)));
 }
 
 /** The pods that a stuck pod's affinity selects are steered to where it could follow them. */
-function mannersForSought(state: PlanState, demand: Demand): [PodClass, Manner][] {
-  const reachable = offersHoldingPod(state, demand);
-  let favoured = demand.rules.hostAffinities.length > 0 ? reachable : state.offerIndex.all;
-  for (const { tally } of demand.rules.domainRules.filter(({ kind }) => kind === 'affinity')) {
-    for (const domain of tally.split.setByDomain.values())
-      if (!domain.overlaps(reachable)) favoured = favoured.without(domain);
+function steerAffinityTargets(state: PlanState, constraints: PodConstraints): [PodClass, FitOptions][] {
+  const reachable = offersHoldingPod(state, constraints);
+  let preferredOffers = constraints.rules.hostAffinities.length > 0 ? reachable : state.offerIndex.all;
+  for (const { counter } of constraints.rules.domainRules.filter(({ kind }) => kind === 'affinity')) {
+    for (const domain of counter.split.setByDomain.values())
+      if (!domain.overlaps(reachable)) preferredOffers = preferredOffers.without(domain);
   }
-  const selectors = [...demand.rules.sought.values()];
-  const sought = [...state.demands.keys()].filter(
-    (it) => it !== demand.podClass && selectors.some(({ selects }) => selects(it)),
+  const selectors = [...constraints.rules.affinitySelectors.values()];
+  const sought = [...state.constraintsByClass.keys()].filter(
+    (it) => it !== constraints.podClass && selectors.some(({ selects }) => selects(it)),
   );
-  return sought.map((podClass) => [podClass, { favoured }]);
+  return sought.map((podClass) => [podClass, { preferredOffers }]);
 }

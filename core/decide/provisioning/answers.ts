@@ -2,15 +2,15 @@
 
 import type { Plan, PlanInput, Unplaced } from '../../model/plan.ts';
 import { checkPlan } from '../checking/check-plan.ts';
+import { type CheckedPlan, planAndCheck } from './checked-plan.ts';
 import type { Refusal } from './scheduler-rejections.ts';
-import { planSoundly, type SoundPlan } from './sound-plan.ts';
 
-export interface Answer extends SoundPlan {
+export interface Answer extends CheckedPlan {
   readonly input: PlanInput;
 }
 
 export function answer(input: PlanInput): Answer {
-  return { input, ...planSoundly(input, checkLaunches) };
+  return { input, ...planAndCheck(input, checkLaunches) };
 }
 
 /** A plan that launches nothing commits to nothing, and most passes while nodes boot are of that kind. */

@@ -13,10 +13,10 @@ import type { FailedLaunch } from '../../model/failed-launch.ts';
 import type { LearnedSize } from '../../model/instance-type.ts';
 import { type RememberedSize, sizesUnder } from '../../model/memory.ts';
 import { NODE_COUNT } from '../../model/plan.ts';
+import type { Resolution, ResolvedClass } from '../../model/resolved-class.ts';
 import { withOverhead } from './launch-backoff.ts';
 import { overheadsOf, reviewFailures } from './launch-history.ts';
 import { buildPools, type PoolSet } from './pools.ts';
-import { withSlotsTaken } from './reserved-capacity.ts';
 
 export interface ClusterView extends PoolSet {
   /** By claim name. */
@@ -92,4 +92,18 @@ function withNodes(counters: ReadonlyMap<string, Resources>, nodes: readonly Nod
     if (pool) usage.set(pool, addResources(usage.get(pool) ?? {}, { ...capacity, [NODE_COUNT]: 1 }));
   }
   return usage;
+}
+
+/** The class's resolution, less the reservation slots that claims have taken since EC2 counted them. */
+export function withSlotsTaken({ resolution, resolvedAt }: ResolvedClass, claims: readonly Claim[]): Resolution {
+  if (resolution.reservations.length === 0) return resolution;
+  const taken = claims.map(({ instance, launch, deletion }) => {
+    if (instance) return instance.launchedAt >= resolvedAt ? instance.reservationId : undefined;
+    return deletion ? undefined : launch?.reservationId;
+  });
+  const reservations = resolution.reservations.map((reservation) => ({
+    ...reservation,
+    freeCount: Math.max(0, reservation.freeCount - taken.filter((id) => id === reservation.id).length),
+  }));
+  return { ...resolution, reservations };
 }

@@ -7,12 +7,12 @@ import type { Facts } from '../../model/facts.ts';
 import type { FailedLaunch } from '../../model/failed-launch.ts';
 import type { Plan, PlanInput, PlannedNode } from '../../model/plan.ts';
 import { type Answer, answer, answerRefusal, withReasons } from './answers.ts';
+import { NO_PLAN } from './checked-plan.ts';
 import { type ClusterView, viewCluster } from './cluster-view.ts';
 import { planInputFor, podsToPlace } from './demand.ts';
 import { newFailures } from './launch-outcomes.ts';
 import { heedFailures } from './retries.ts';
 import { type Rejections, reviewRejections } from './scheduler-rejections.ts';
-import { NO_PLAN } from './sound-plan.ts';
 import { steeringFor } from './steering.ts';
 
 export interface Provisioning {

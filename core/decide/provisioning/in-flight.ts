@@ -10,8 +10,8 @@ import { type Claim, isLeaving } from '../../model/claim.ts';
 import type { Node } from '../../model/cluster/model.ts';
 import type { Facts } from '../../model/facts.ts';
 import type { InFlightNode } from '../../model/plan.ts';
-import { certainLabels } from './certain-labels.ts';
 import type { ClusterView } from './cluster-view.ts';
+import { guaranteedLabels } from './guaranteed-labels.ts';
 
 /** kube-scheduler backs off from a pod for up to 10 s, and the snapshot then has to show the binding. */
 const BINDING_MS = 30 * SECOND_MS;
@@ -39,7 +39,7 @@ export function inFlightNodes(
   const foreseen = ({ nodePool, spec: { requirements } }: Claim): Labels =>
     memo(known, JSON.stringify([nodePool, requirements]), () => {
       const pool = pools.find(({ manifest }) => manifest.metadata.name === nodePool);
-      return certainLabels(requirements, pool?.instanceTypes ?? []);
+      return guaranteedLabels(requirements, pool?.instanceTypes ?? []);
     });
   return claims.flatMap((claim) => {
     const node = nodeOf.get(claim.name);

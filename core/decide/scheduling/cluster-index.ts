@@ -9,20 +9,20 @@ import { defaultAmong, unclaimedAmong } from '../../model/cluster/volume-matchin
 import {
   affinitySelector,
   labelKeysOf,
+  type PodLike,
   type PodSelector,
   requiredAntiAffinity,
-  type Subject,
 } from './pod-selectors.ts';
 
 /** A required anti-affinity term of running pods, which keeps the pods that it selects away from them. */
-interface Repulsion {
+interface ExistingAntiAffinity {
   readonly selector: PodSelector;
   readonly topologyKey: string;
   readonly owners: Pod[];
 }
 
 /** Finds the subjects that a selector picks. */
-export class SubjectIndex<T extends Subject> {
+export class PodLikeIndex<T extends PodLike> {
   readonly #subjects: readonly T[];
   readonly #byLabel = new Map<string, Map<string | undefined, T[]>>();
   readonly #bySelector = new Map<string, readonly T[]>();
@@ -43,10 +43,10 @@ export class SubjectIndex<T extends Subject> {
 
 export interface ClusterIndex {
   /** Unfinished pods that are bound to a node. */
-  readonly bound: SubjectIndex<Pod>;
+  readonly bound: PodLikeIndex<Pod>;
   /** With the pods for which kube-scheduler is making room there. */
   readonly podsByNode: ReadonlyMap<string | undefined, readonly Pod[]>;
-  readonly repulsions: readonly Repulsion[];
+  readonly existingAntiAffinity: readonly ExistingAntiAffinity[];
   /** The pod labels that the repulsions and the DaemonSets' anti-affinity read. */
   readonly labelKeys: ReadonlySet<string>;
   readonly volumeClaims: ReadonlyMap<string, VolumeClaim>;
@@ -69,16 +69,16 @@ export function indexOf(cluster: Cluster): ClusterIndex {
   return memo(indexes, cluster, () => {
     const present = cluster.pods.filter((pod) => !pod.finished && (pod.nodeName || pod.nominatedNodeName));
     const bound = present.filter((pod) => pod.nodeName);
-    const repelling = bound.filter((pod) => pod.deletedAt === undefined && requiredAntiAffinity(pod).length > 0);
-    const shapes = new Set([...repelling, ...cluster.daemonSets].map(({ shape }) => shape));
+    const withAntiAffinity = bound.filter((pod) => pod.deletedAt === undefined && requiredAntiAffinity(pod).length > 0);
+    const shapes = new Set([...withAntiAffinity, ...cluster.daemonSets].map(({ shape }) => shape));
     const unclaimed = groupBy(
       unclaimedAmong(cluster.volumes, cluster.volumeClaims),
       ({ available }) => available?.reservedFor,
     );
     return {
-      bound: new SubjectIndex(bound),
+      bound: new PodLikeIndex(bound),
       podsByNode: groupBy(present, (pod) => pod.nodeName ?? pod.nominatedNodeName),
-      repulsions: repulsionsOf(repelling, cluster),
+      existingAntiAffinity: existingAntiAffinityOf(withAntiAffinity, cluster),
       labelKeys: new Set([...shapes].flatMap((shape) => requiredAntiAffinity({ shape }).flatMap(labelKeysOf))),
       volumeClaims: new Map(cluster.volumeClaims.map((claim) => [podId(claim), claim])),
       volumes: new Map(cluster.volumes.map((volume) => [volume.name, volume])),
@@ -105,15 +105,17 @@ export function usersByClaim(pods: readonly Pod[]): Map<string, Pod[]> {
   return users;
 }
 
-function repulsionsOf(pods: readonly Pod[], { namespaces }: Cluster): Repulsion[] {
-  const repulsions = new Map<string, Repulsion>();
+function existingAntiAffinityOf(pods: readonly Pod[], { namespaces }: Cluster): ExistingAntiAffinity[] {
+  const existingAntiAffinity = new Map<string, ExistingAntiAffinity>();
   for (const pod of pods) {
     for (const term of requiredAntiAffinity(pod)) {
       const { topologyKey } = term;
       const selector = affinitySelector(term, pod, namespaces);
       const id = topologyKey + selector.id;
-      memo(repulsions, id, (): Repulsion => ({ selector, topologyKey, owners: [] })).owners.push(pod);
+      memo(existingAntiAffinity, id, (): ExistingAntiAffinity => ({ selector, topologyKey, owners: [] })).owners.push(
+        pod,
+      );
     }
   }
-  return [...repulsions.values()];
+  return [...existingAntiAffinity.values()];
 }

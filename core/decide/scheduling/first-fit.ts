@@ -2,18 +2,18 @@
 
 import { memo } from '../../base/memo.ts';
 import type { Pod } from '../../model/cluster/model.ts';
-import { isSpotFlexible } from './choice.ts';
 import { indexOf } from './cluster-index.ts';
-import { type Demand, offersFor, offersHolding } from './demands.ts';
-import { type RoomForAll, roomForAll } from './disk-room.ts';
-import { type DomainRule, offersPassing, testOf } from './domains.ts';
+import { type DomainRule, offersPassing, testOf } from './domain-counters.ts';
+import { isSpotFlexible } from './flexibility.ts';
+import { HostCounts } from './host-counters.ts';
 import { hasPlaceFor, meetsHostAffinity, testForNow } from './host-fit.ts';
 import type { Host } from './hosts.ts';
-import { Neighbours } from './neighbours.ts';
 import type { NewNode } from './new-nodes.ts';
 import { type OfferSet, peersOf } from './offer-sets.ts';
-import { loosestDemand, type PlanState, putOnHost, putOnNewNode } from './plan-state.ts';
+import { loosestConstraints, type PlanState, putOnHost, putOnNewNode } from './plan-state.ts';
 import type { PodClass } from './pod-classes.ts';
+import { offersFor, offersHolding, type PodConstraints } from './pod-constraints.ts';
+import { findRoomForSharers, type RoomForSharers } from './shared-disk-room.ts';
 import { keepsDisks, withAttachments } from './shared-disks.ts';
 import { sizeNode } from './sizing.ts';
 import type { HostAffinity } from './topology-rules.ts';
@@ -21,37 +21,37 @@ import { addTo, fitsBeside } from './vectors.ts';
 import { volumesOf } from './volumes.ts';
 
 /** The ways in which the usual search can be changed for one class. */
-export interface Manner {
+export interface FitOptions {
   /** A new node may grow until few spot types hold it, and past the attach limit that it is expected to have. */
-  readonly crowd?: boolean;
+  readonly lastResort?: boolean;
   /** Each pod tries a new node of its own before a shared one, which leaves room beside it for the pods that seek it. */
-  readonly apart?: boolean;
+  readonly ownNodeFirst?: boolean;
   /** No node is added. */
   readonly joinOnly?: boolean;
   /** If given, the pods try these offers before any node that exists. */
-  readonly favoured?: OfferSet;
+  readonly preferredOffers?: OfferSet;
   /** If given, only a node that also has room for the pods that share the class's disks will do. */
-  readonly forAll?: RoomForAll;
+  readonly roomForSharers?: RoomForSharers;
 }
 
 /** The offers of one group that a pod may use. */
-interface Reach {
+interface UsableOffers {
   /** By its labels, taints and volumes. */
   readonly suitable: OfferSet;
   /** Those of them in a domain that its topology rules allow it now. */
   readonly open: OfferSet;
 }
 
-const NOBODY = new Neighbours();
+const NO_COUNTS = new HostCounts();
 
 /** Goes over the classes until a round places nothing, since one pod may make way for another. Returns those left. */
 export function placeUntilStuck(
   state: PlanState,
   classes: readonly PodClass[],
-  mannerOf: (podClass: PodClass) => Manner,
+  fitOptionsOf: (podClass: PodClass) => FitOptions,
 ): PodClass[] {
   for (let left = classes; ; ) {
-    const placed = left.reduce((sum, podClass) => sum + placeClass(state, podClass, mannerOf(podClass)), 0);
+    const placed = left.reduce((sum, podClass) => sum + placeClass(state, podClass, fitOptionsOf(podClass)), 0);
     const stuck = left.filter((podClass) => state.waiting.get(podClass)?.length);
     if (placed === 0) return stuck;
     left = stuck;
@@ -59,35 +59,47 @@ export function placeUntilStuck(
 }
 
 /** Places what it can of the class's waiting pods, and says how many that was. */
-export function placeClass(state: PlanState, podClass: PodClass, manner: Manner): number {
+export function placeClass(state: PlanState, podClass: PodClass, fitOptions: FitOptions): number {
   const sharers = state.waiting.get(podClass)?.length ? state.sharers.get(podClass) : undefined;
-  return sharers ? placeSharers(state, podClass, sharers, manner) : placePods(state, podClass, manner);
+  return sharers ? placeSharers(state, podClass, sharers, fitOptions) : placePods(state, podClass, fitOptions);
 }
 
 /** The pods of a shared disk follow its first pod at once, before others can take the room beside it. */
-function placeSharers(state: PlanState, podClass: PodClass, sharers: readonly PodClass[], manner: Manner): number {
-  const hasNode = (it: PodClass) => loosestDemand(state, it)?.disks.some(({ tally }) => tally.total > 0);
+function placeSharers(
+  state: PlanState,
+  podClass: PodClass,
+  sharers: readonly PodClass[],
+  fitOptions: FitOptions,
+): number {
+  const hasNode = (it: PodClass) => loosestConstraints(state, it)?.disks.some(({ counter }) => counter.total > 0);
   let placed = 0;
   if (!hasNode(podClass)) {
-    const alone = { ...manner, apart: true };
+    const alone = { ...fitOptions, ownNodeFirst: true };
     // If no node holds them all, a new one can grow to hold the most.
     placed =
-      placePods(state, podClass, { ...alone, forAll: roomForAll(state, sharers) }, 1) ||
-      placePods(state, podClass, { ...alone, favoured: state.offerIndex.all }, 1);
+      placePods(state, podClass, { ...alone, roomForSharers: findRoomForSharers(state, sharers) }, 1) ||
+      placePods(state, podClass, { ...alone, preferredOffers: state.offerIndex.all }, 1);
   }
   for (let before = -1; placed > before; ) {
     before = placed;
     for (const sharer of sharers.filter(hasNode)) {
-      placed += placePods(state, sharer, manner) + placePods(state, sharer, { ...manner, crowd: true });
+      placed += placePods(state, sharer, fitOptions) + placePods(state, sharer, { ...fitOptions, lastResort: true });
     }
   }
   return placed;
 }
 
-function placePods(state: PlanState, podClass: PodClass, manner: Manner, most = Number.POSITIVE_INFINITY): number {
+function placePods(
+  state: PlanState,
+  podClass: PodClass,
+  fitOptions: FitOptions,
+  most = Number.POSITIVE_INFINITY,
+): number {
   const pods = state.waiting.get(podClass) ?? [];
   if (pods.length === 0) return 0;
-  const searches = (state.demands.get(podClass) ?? []).map((demand) => new Search(state, demand, manner));
+  const searches = (state.constraintsByClass.get(podClass) ?? []).map(
+    (constraints) => new Search(state, constraints, fitOptions),
+  );
   const left: Pod[] = [];
   for (const [position, pod] of pods.entries()) {
     // Where one pod has failed, the next can do better only through volumes that a node already has.
@@ -102,8 +114,8 @@ function placePods(state: PlanState, podClass: PodClass, manner: Manner, most = 
 /** The search for one demand. It remembers the nodes that have refused, since they only ever fill up. */
 class Search {
   readonly #state: PlanState;
-  readonly #demand: Demand;
-  readonly #manner: Manner;
+  readonly #constraints: PodConstraints;
+  readonly #fitOptions: FitOptions;
   /** For each set of open offers, the first draft that has not refused. */
   readonly #nextNewNode = new Map<OfferSet, number>();
   readonly #spotFlexible = new Map<OfferSet, boolean>();
@@ -112,36 +124,36 @@ class Search {
   #nextHost = 0;
   #offerGroups: readonly OfferSet[] | undefined;
 
-  constructor(state: PlanState, demand: Demand, manner: Manner) {
+  constructor(state: PlanState, constraints: PodConstraints, fitOptions: FitOptions) {
     this.#state = state;
-    this.#demand = demand;
-    this.#manner = manner;
+    this.#constraints = constraints;
+    this.#fitOptions = fitOptions;
   }
 
   place(pod: Pod): boolean {
-    const { favoured, forAll } = this.#manner;
-    const permitted = forAll ? this.#state.permitted.and(forAll.offers) : this.#state.permitted;
-    if (favoured && this.#onNewNode(pod, permitted.and(favoured))) return true;
+    const { preferredOffers, roomForSharers } = this.#fitOptions;
+    const permitted = roomForSharers ? this.#state.permitted.and(roomForSharers.offers) : this.#state.permitted;
+    if (preferredOffers && this.#onNewNode(pod, permitted.and(preferredOffers))) return true;
     return this.#onHost(pod) || this.#onNewNode(pod, permitted);
   }
 
   #onHost(pod: Pod): boolean {
-    const demand = this.#demand;
+    const constraints = this.#constraints;
     this.#hosts ??= [...this.#state.openHosts.sort(tightestFirst)];
     const hosts = this.#hosts;
     if (this.#nextHost === hosts.length) return false;
-    const isAllowedNow = testForNow(pod, demand, this.#state.input.cluster);
+    const isAllowedNow = testForNow(pod, constraints, this.#state.input.cluster);
     for (let position = this.#nextHost; position < hosts.length; position++) {
       const host = hosts[position];
-      if (!host || !hasPlaceFor(demand, host)) {
+      if (!host || !hasPlaceFor(constraints, host)) {
         hosts[position] = undefined;
         if (position === this.#nextHost) this.#nextHost++;
       } else if (
-        keepsDisks(demand, host.neighbours) &&
+        keepsDisks(constraints, host.hostCounts) &&
         isAllowedNow(host) &&
-        this.#manner.forAll?.isOn(host) !== false
+        this.#fitOptions.roomForSharers?.isOn(host) !== false
       ) {
-        putOnHost(this.#state, host, pod, demand);
+        putOnHost(this.#state, host, pod, constraints);
         return true;
       }
     }
@@ -150,8 +162,8 @@ class Search {
 
   #onNewNode(pod: Pod, within: OfferSet): boolean {
     const state = this.#state;
-    this.#offerGroups ??= offersFor(this.#demand, state.offerIndex, state.input.cluster);
-    const { binder, podClass } = this.#demand;
+    this.#offerGroups ??= offersFor(this.#constraints, state.offerIndex, state.input.cluster);
+    const { binder, podClass } = this.#constraints;
     if (!podClass.volumes.some(({ choices }) => choices)) {
       return this.#offerGroups.some((group) => this.#onOneOf(pod, group.and(within)));
     }
@@ -167,20 +179,20 @@ class Search {
   }
 
   #onOneOf(pod: Pod, offers: OfferSet): boolean {
-    const { apart, joinOnly } = this.#manner;
-    const reach = this.#reachWithin(offers);
-    if (reach.open.empty) return false;
-    if (!apart && this.#join(pod, reach)) return true;
-    if (!joinOnly && this.#assignment(pod, undefined, reach)) return true;
-    return apart === true && this.#join(pod, reach);
+    const { ownNodeFirst, joinOnly } = this.#fitOptions;
+    const usable = this.#usableWithin(offers);
+    if (usable.open.empty) return false;
+    if (!ownNodeFirst && this.#join(pod, usable)) return true;
+    if (!joinOnly && this.#assign(pod, undefined, usable)) return true;
+    return ownNodeFirst === true && this.#join(pod, usable);
   }
 
   /** Where no domain meets an affinity, a DaemonSet pod on the new node itself still may. */
-  #reachWithin(offers: OfferSet): Reach {
+  #usableWithin(offers: OfferSet): UsableOffers {
     let suitable = offers;
     let open = offers;
-    for (const rule of this.#demand.rules.domainRules) {
-      const passing = offersPassing(open, rule.tally, testOf(rule));
+    for (const rule of this.#constraints.rules.domainRules) {
+      const passing = offersPassing(open, rule.counter, testOf(rule));
       const byDaemon = passing.empty ? this.#withDaemon(rule) : undefined;
       if (byDaemon) suitable = suitable.and(byDaemon);
       open = byDaemon ? open.and(byDaemon) : passing;
@@ -189,15 +201,15 @@ class Search {
   }
 
   /** Puts the pod on the first draft that takes it. */
-  #join(pod: Pod, reach: Reach): boolean {
-    const { open } = reach;
+  #join(pod: Pod, usable: UsableOffers): boolean {
+    const { open } = usable;
     const { newNodes } = this.#state;
     const start = this.#nextNewNode.get(open) ?? 0;
     // Pods that seek others take turns among the nodes, which keeps the groups that must stay together small.
-    const takesTurns = this.#demand.rules.hostAffinities.length > 0;
+    const takesTurns = this.#constraints.rules.hostAffinities.length > 0;
     const end = takesTurns ? start + newNodes.length : newNodes.length;
     for (let position = start; position < end; position++) {
-      if (this.#assignment(pod, newNodes[position % newNodes.length], reach)) {
+      if (this.#assign(pod, newNodes[position % newNodes.length], usable)) {
         this.#nextNewNode.set(open, takesTurns ? position + 1 : position);
         return true;
       }
@@ -207,68 +219,68 @@ class Search {
   }
 
   /** Puts the pod on the draft or, without one, on a node of its own. */
-  #assignment(pod: Pod, newNode: NewNode | undefined, { suitable, open }: Reach): boolean {
+  #assign(pod: Pod, newNode: NewNode | undefined, { suitable, open }: UsableOffers): boolean {
     const { offerIndex, remainingLimits, input } = this.#state;
-    const demand = this.#demandOnNewNode();
-    const { size } = demand.podClass;
+    const constraints = this.#constraintsOnNewNode();
+    const { size } = constraints.podClass;
     if (newNode && !fitsBeside(size, newNode.load, newNode.sizing.offers.ceiling)) return false;
-    const own = this.#offersBeside(newNode?.neighbours ?? NOBODY, suitable);
+    const own = this.#offersBeside(newNode?.hostCounts ?? NO_COUNTS, suitable);
     if (own.empty) return false;
     const offers = own.and(open).and(newNode?.sizing.offers ?? open);
     if (offers.empty) return false;
     const request = {
       offers,
       load: newNode ? addTo(newNode.load.slice(), size) : size,
-      splits: demand.splits,
-      spotFlexible: !this.#manner.crowd && newNode?.spotFlexible === true && this.#isSpotFlexible(own),
+      splits: constraints.splits,
+      spotFlexible: !this.#fitOptions.lastResort && newNode?.spotFlexible === true && this.#isSpotFlexible(own),
       bestEffort: input.options.minValuesPolicy === 'BestEffort',
       reservedOnly: suitable.overlaps(offerIndex.reserved),
       current: newNode?.sizing,
     };
     const sizing = sizeNode(request, offerIndex, remainingLimits);
     if (!sizing) return false;
-    const pinned = demand.splits.reduce((all, split) => all.and(peersOf(split, sizing.charged[0])), own);
-    const spotFlexible = !this.#manner.crowd && this.#isSpotFlexible(pinned);
+    const pinned = constraints.splits.reduce((all, split) => all.and(peersOf(split, sizing.charged[0])), own);
+    const spotFlexible = !this.#fitOptions.lastResort && this.#isSpotFlexible(pinned);
     const { minValuesRelaxed } = sizing;
-    putOnNewNode(this.#state, newNode, sizing, { pod, demand, offers: pinned, spotFlexible, minValuesRelaxed });
+    putOnNewNode(this.#state, newNode, sizing, { pod, constraints, offers: pinned, spotFlexible, minValuesRelaxed });
     return true;
   }
 
   /** The first pod of a shared disk takes the attachment for them all. They stay together, however they are repacked. */
-  #demandOnNewNode(): Demand {
-    const { disks, podClass } = this.#demand;
-    if (disks.length === 0) return this.#demand;
+  #constraintsOnNewNode(): PodConstraints {
+    const { disks, podClass } = this.#constraints;
+    if (disks.length === 0) return this.#constraints;
     const size = withAttachments(podClass.size, disks, this.#state.offerIndex.resources);
-    return { ...this.#demand, podClass: { ...podClass, size } };
+    return { ...this.#constraints, podClass: { ...podClass, size } };
   }
 
   /** The suitable offers on which the pod may be with these neighbours. */
-  #offersBeside(neighbours: Neighbours, suitable: OfferSet): OfferSet {
+  #offersBeside(hostCounts: HostCounts, suitable: OfferSet): OfferSet {
     const { none } = this.#state.offerIndex;
-    const { onCrowdedNode, onNewNode, rules } = this.#demand;
-    if (!neighbours.admits(this.#manner.crowd ? onCrowdedNode : onNewNode)) return none;
-    if (!keepsDisks(this.#demand, neighbours)) return none;
+    const { onLastResortNode, onNewNode, rules } = this.#constraints;
+    if (!hostCounts.admits(this.#fitOptions.lastResort ? onLastResortNode : onNewNode)) return none;
+    if (!keepsDisks(this.#constraints, hostCounts)) return none;
     let offers = suitable;
     for (const rule of rules.hostAffinities) {
-      if (!meetsHostAffinity(rule, neighbours)) offers = offers.and(this.#withDaemon(rule) ?? none);
+      if (!meetsHostAffinity(rule, hostCounts)) offers = offers.and(this.#withDaemon(rule) ?? none);
     }
     return offers;
   }
 
   #isSpotFlexible(offers: OfferSet): boolean {
     return memo(this.#spotFlexible, offers, () =>
-      isSpotFlexible(this.#state.offerIndex, offers, this.#demand.podClass.size),
+      isSpotFlexible(this.#state.offerIndex, offers, this.#constraints.podClass.size),
     );
   }
 
   /** The offers on which a DaemonSet pod meets an affinity rule. */
   #withDaemon(rule: HostAffinity | DomainRule): OfferSet | undefined {
-    const selector = this.#demand.rules.sought.get(rule);
+    const selector = this.#constraints.rules.affinitySelectors.get(rule);
     return selector && offersHolding(this.#state.offerIndex, this.#state.input.cluster, selector);
   }
 }
 
 /** Nodes that are running come before those in flight. */
 function tightestFirst(a: Host, b: Host): number {
-  return Number(!b.inFlight) - Number(!a.inFlight) || a.bulk - b.bulk;
+  return Number(!b.inFlight) - Number(!a.inFlight) || a.scalarRoom - b.scalarRoom;
 }

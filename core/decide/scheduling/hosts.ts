@@ -11,9 +11,9 @@ import { podId } from '../../model/cluster/pods.ts';
 import type { InFlightNode, PlanInput } from '../../model/plan.ts';
 import { indexOf } from './cluster-index.ts';
 import { runsOn, totalRequests } from './daemons.ts';
-import { Neighbours } from './neighbours.ts';
+import { HostCounts } from './host-counters.ts';
 import { type LabelReader, readerOf } from './requirements.ts';
-import { bulkOf, toVector, type Vector } from './vectors.ts';
+import { scalarSizeOf, toVector, type Vector } from './vectors.ts';
 
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
@@ -36,8 +36,8 @@ export interface Host extends Omit<HostBaseline, 'free'> {
   readonly open: boolean;
   readonly room: Vector;
   /** Of its room. */
-  bulk: number;
-  readonly neighbours: Neighbours;
+  scalarRoom: number;
+  readonly hostCounts: HostCounts;
 }
 
 /** Consolidation plans many times over one cluster, and most nodes are the same each time. */
@@ -47,13 +47,25 @@ export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] 
   const { cluster, inFlight, leaving, lingering, closed } = input;
   const moving = groupBy(input.pods, (pod) => pod.nodeName ?? pod.nominatedNodeName);
   // An address is reused, so two nodes may have one hostname label. To kube-scheduler they are then one domain.
-  const byHostname = new Map<string, Neighbours>();
+  const byHostname = new Map<string, HostCounts>();
   const host = (name: string, { read, taints, pods, awaited, free }: HostBaseline, claim?: InFlightNode): Host => {
     const nodeName = claim ? claim.nodeName : name;
     const open = claim ? claim.launched && !isAmong(closed, claim) : !closed?.has(name) && !lingering?.has(name);
     const room = toVector(free, resources);
-    const neighbours = memo(byHostname, read(LABEL.hostname) ?? name, () => new Neighbours());
-    return { name, nodeName, inFlight: claim, open, read, taints, pods, awaited, room, bulk: bulkOf(room), neighbours };
+    const hostCounts = memo(byHostname, read(LABEL.hostname) ?? name, () => new HostCounts());
+    return {
+      name,
+      nodeName,
+      inFlight: claim,
+      open,
+      read,
+      taints,
+      pods,
+      awaited,
+      room,
+      scalarRoom: scalarSizeOf(room),
+      hostCounts,
+    };
   };
 
   const known = memo(baselines, cluster, () => new Map<Node, HostBaseline>());

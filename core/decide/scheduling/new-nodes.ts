@@ -1,16 +1,16 @@
 /** A new node while it is being planned. */
 
 import type { Pod } from '../../model/cluster/model.ts';
-import type { Demand } from './demands.ts';
+import { HostCounts } from './host-counters.ts';
 import type { ChargedOffers } from './limits.ts';
-import { Neighbours } from './neighbours.ts';
 import type { OfferSet } from './offer-sets.ts';
+import type { PodConstraints } from './pod-constraints.ts';
 import { addTo, type Vector } from './vectors.ts';
 
 /** A pod's place. On any node launched from these offers, it is in the same domains as it is now. */
 export interface Assignment {
   readonly pod: Pod;
-  readonly demand: Demand;
+  readonly constraints: PodConstraints;
   readonly offers: OfferSet;
   /** On its own, it would have enough spot types to choose from. */
   readonly spotFlexible: boolean;
@@ -33,12 +33,12 @@ export interface NewNode {
   /** The sizes of its pods, added up. */
   readonly load: Vector;
   readonly assignments: Assignment[];
-  readonly neighbours: Neighbours;
+  readonly hostCounts: HostCounts;
 }
 
 export function newNodeOf(sizing: Sizing, assignments: readonly Assignment[]): NewNode {
   const load = new Float64Array(sizing.charged[0].room.length);
-  const newNode: NewNode = { sizing, spotFlexible: true, load, assignments: [], neighbours: new Neighbours() };
+  const newNode: NewNode = { sizing, spotFlexible: true, load, assignments: [], hostCounts: new HostCounts() };
   for (const assignment of assignments) addAssignment(newNode, assignment);
   return newNode;
 }
@@ -46,8 +46,8 @@ export function newNodeOf(sizing: Sizing, assignments: readonly Assignment[]): N
 export function addAssignment(newNode: NewNode, assignment: Assignment): void {
   newNode.assignments.push(assignment);
   newNode.spotFlexible &&= assignment.spotFlexible;
-  newNode.neighbours.add(assignment.demand.onNewNode);
-  addTo(newNode.load, assignment.demand.podClass.size);
+  newNode.hostCounts.add(assignment.constraints.onNewNode);
+  addTo(newNode.load, assignment.constraints.podClass.size);
 }
 
 export function priceOf(newNodes: readonly NewNode[]): number {

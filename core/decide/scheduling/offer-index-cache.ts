@@ -10,7 +10,7 @@ import { indexOf } from './cluster-index.ts';
 import { OfferIndex } from './offer-sets.ts';
 import { buildOffers, type Source } from './offers.ts';
 import { resourcesOf, shapesOf } from './pod-classes.ts';
-import { labelDemandOf, templatesOf } from './templates.ts';
+import { labelNeedsOf, templatesOf } from './templates.ts';
 import { EBS_VOLUMES } from './vectors.ts';
 import { volumesOf } from './volumes.ts';
 
@@ -26,11 +26,11 @@ let typeListCount = 0;
 /** What the pools offer these pods. A static pool offers nothing. */
 export function offerIndexOf({ cluster, pods, pools }: Pick<PlanInput, 'cluster' | 'pods' | 'pools'>): OfferIndex {
   const shapes = shapesOf(pods);
-  const labelDemand = labelDemandOf(shapes, cluster.nodes);
+  const labelNeeds = labelNeedsOf(shapes, cluster.nodes);
   const sources = pools
     .filter(({ manifest }) => !isStatic(manifest))
     .flatMap(({ manifest, instanceTypes }) =>
-      templatesOf(manifest, labelDemand).map((template) => ({ template, instanceTypes })),
+      templatesOf(manifest, labelNeeds).map((template) => ({ template, instanceTypes })),
     );
   const usesEbs = (pod: Pod) =>
     pod.volumeClaims.length > 0 && volumesOf(pod, indexOf(cluster)).some(({ driver }) => driver === EBS_DRIVER);

@@ -10,7 +10,7 @@ import { fits, type Vector } from './vectors.ts';
 const HASH_PRIME = 16_777_619;
 
 /** The offers, divided by the topology domain that each would be in. `undefined` stands for none. */
-export interface Split {
+export interface DomainSplit {
   readonly setByDomain: ReadonlyMap<string | undefined, OfferSet>;
   readonly domainByRank: readonly (string | undefined)[];
 }
@@ -112,7 +112,7 @@ export class OfferIndex {
   #setCount = 0;
   readonly #byHash = new Map<number, OfferSet[]>();
   readonly #byName = new Map<string, OfferSet>();
-  readonly #splits = new Map<string, Split>();
+  readonly #splits = new Map<string, DomainSplit>();
 
   constructor(offers: readonly Offer[], resources: readonly string[]) {
     this.offers = offers;
@@ -144,7 +144,7 @@ export class OfferIndex {
   }
 
   /** The name is held to the same rule as in `where`. */
-  split(name: string, domainOf: (offer: Offer) => string | undefined): Split {
+  split(name: string, domainOf: (offer: Offer) => string | undefined): DomainSplit {
     return memo(this.#splits, name, () => {
       const domainByRank = this.offers.map(domainOf);
       const members = groupBy(this.offers, ({ rank }) => domainByRank[rank]);
@@ -213,8 +213,8 @@ function ceilingOf(offers: readonly Offer[], width: number): Vector {
 }
 
 /** The offers in the same domain as this one. */
-export function peersOf(split: Split, offer: Offer): OfferSet {
+export function peersOf(split: DomainSplit, offer: Offer): OfferSet {
   const peers = split.setByDomain.get(split.domainByRank[offer.rank]);
-  if (!peers) throw new Error(`the offer of ${offer.type.name} belongs to another market`);
+  if (!peers) throw new Error(`the offer of ${offer.type.name} belongs to another index`);
   return peers;
 }

@@ -3,15 +3,15 @@
 import type { Pod } from '../../model/cluster/model.ts';
 import type { Placement, PlanInput } from '../../model/plan.ts';
 import { indexOf } from './cluster-index.ts';
-import { type Demand, demandsOf } from './demands.ts';
-import { bar, countIn, type DomainTally } from './domains.ts';
+import { countIn, type DomainCounter, forbid } from './domain-counters.ts';
 import { type Host, hostsOf } from './hosts.ts';
 import { RemainingLimits } from './limits.ts';
 import { type Assignment, addAssignment, type NewNode, newNodeOf, type Sizing } from './new-nodes.ts';
 import type { OfferIndex, OfferSet } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
+import { constraintsOf, type PodConstraints } from './pod-constraints.ts';
 import { linkedGroups } from './shared-disks.ts';
-import { addTo, bulkOf, EBS_VOLUMES } from './vectors.ts';
+import { addTo, EBS_VOLUMES, scalarSizeOf } from './vectors.ts';
 import { volumesOf } from './volumes.ts';
 
 export interface PlanState {
@@ -21,7 +21,7 @@ export interface PlanState {
   /** Those that may take any pod. They are kept nearly in order, which makes sorting them quick. */
   readonly openHosts: Host[];
   /** For each class, from the strictest to the loosest. */
-  readonly demands: ReadonlyMap<PodClass, readonly Demand[]>;
+  readonly constraintsByClass: ReadonlyMap<PodClass, readonly PodConstraints[]>;
   /** For a class with a shared disk, the classes that disks tie to the same node, itself among them. */
   readonly sharers: ReadonlyMap<PodClass, readonly PodClass[]>;
   readonly remainingLimits: RemainingLimits;
@@ -47,7 +47,7 @@ export function planStateFor(input: PlanInput, classes: readonly PodClass[], off
     offerIndex,
     hosts,
     openHosts: hosts.filter(({ open }) => open),
-    demands: demandsOf(input, classes, hosts, offerIndex),
+    constraintsByClass: constraintsOf(input, classes, hosts, offerIndex),
     sharers: new Map(sharing.flatMap((group) => group.map((podClass) => [podClass, group]))),
     remainingLimits: new RemainingLimits(input),
     placements: [],
@@ -58,15 +58,15 @@ export function planStateFor(input: PlanInput, classes: readonly PodClass[], off
 }
 
 /** What the class asks once it has given up every preference. A class that cannot be planned for has none. */
-export function loosestDemand({ demands }: PlanState, podClass: PodClass): Demand | undefined {
-  return demands.get(podClass)?.at(-1);
+export function loosestConstraints({ constraintsByClass }: PlanState, podClass: PodClass): PodConstraints | undefined {
+  return constraintsByClass.get(podClass)?.at(-1);
 }
 
-export function putOnHost(state: PlanState, host: Host, pod: Pod, demand: Demand): void {
-  host.bulk = bulkOf(addTo(host.room, demand.podClass.size, -1));
-  host.neighbours.add(demand.onHost);
-  if (pod.volumeClaims.length > 0) demand.binder.attach(host, volumesOf(pod, indexOf(state.input.cluster)));
-  record(demand, (tally) => tally.domainOf(host));
+export function putOnHost(state: PlanState, host: Host, pod: Pod, constraints: PodConstraints): void {
+  host.scalarRoom = scalarSizeOf(addTo(host.room, constraints.podClass.size, -1));
+  host.hostCounts.add(constraints.onHost);
+  if (pod.volumeClaims.length > 0) constraints.binder.attach(host, volumesOf(pod, indexOf(state.input.cluster)));
+  record(constraints, (counter) => counter.domainOf(host));
   state.placements.push({ pod, target: host.name, inFlight: host.inFlight !== undefined });
 }
 
@@ -84,7 +84,7 @@ export function putOnNewNode(
     state.remainingLimits.take(sizing.charged);
     state.newNodes.push(newNodeOf(sizing, [assignment]));
   }
-  record(assignment.demand, ({ split }) => split.domainByRank[sizing.charged[0].rank]);
+  record(assignment.constraints, ({ split }) => split.domainByRank[sizing.charged[0].rank]);
 }
 
 export function resize({ remainingLimits }: PlanState, newNode: NewNode, sizing: Sizing): void {
@@ -94,10 +94,13 @@ export function resize({ remainingLimits }: PlanState, newNode: NewNode, sizing:
 }
 
 /** Counts a pod that has been placed, in the tallies that go beyond its node. */
-function record({ countedIn, rules, onHost }: Demand, domainIn: (tally: DomainTally) => string | undefined): void {
-  for (const { tally, weight } of onHost.marks) tally.total += weight;
-  for (const tally of countedIn) countIn(tally, domainIn(tally));
+function record(
+  { countedIn, rules, onHost }: PodConstraints,
+  domainIn: (counter: DomainCounter) => string | undefined,
+): void {
+  for (const { counter, weight } of onHost.increments) counter.total += weight;
+  for (const counter of countedIn) countIn(counter, domainIn(counter));
   for (const rule of rules.domainRules) {
-    if (rule.kind === 'anti-affinity' && !rule.soft) bar(rule.tally, domainIn(rule.tally));
+    if (rule.kind === 'anti-affinity' && !rule.soft) forbid(rule.counter, domainIn(rule.counter));
   }
 }

@@ -7,12 +7,12 @@ import { compareText, groupBy } from '../../base/collections.ts';
 import type { Pod, PodShape } from '../../model/cluster/model.ts';
 import { EBS_DRIVER } from '../../model/cluster/volume-matching.ts';
 import { type ClusterIndex, usersByClaim } from './cluster-index.ts';
-import { labelKeysOf, type Subject } from './pod-selectors.ts';
+import { labelKeysOf, type PodLike } from './pod-selectors.ts';
 import { requiredTerms } from './requirements.ts';
 import { BASIC_RESOURCES, EBS_VOLUMES, toVector, type Vector } from './vectors.ts';
 import { type PodVolume, volumesOf } from './volumes.ts';
 
-export interface PodClass extends Subject {
+export interface PodClass extends PodLike {
   /** Oldest first. */
   readonly pods: readonly Pod[];
   readonly size: Vector;

@@ -10,21 +10,21 @@ import { labelValue, matchesSelector } from '../../apis/kubernetes/selectors.ts'
 import type { HostPort, Namespace, Pod } from '../../model/cluster/model.ts';
 
 /** A pod, a class of pods, or the pod that a DaemonSet would make. */
-export type Subject = Pick<Pod, 'namespace' | 'labels' | 'shape' | 'deletedAt'>;
+export type PodLike = Pick<Pod, 'namespace' | 'labels' | 'shape' | 'deletedAt'>;
 
 export interface PodSelector {
   /** Equal for selectors that pick the same pods. */
   readonly id: string;
   /** A label that every selected pod has, so that they can be looked up and not searched for. */
   readonly label?: readonly [key: string, value: string];
-  readonly selects: (subject: Subject) => boolean;
+  readonly selects: (subject: PodLike) => boolean;
 }
 
 const NAMESPACE_NAME = 'kubernetes.io/metadata.name';
 const ANY_ADDRESS: readonly string[] = ['', '0.0.0.0', '::'];
 
 /** A terminating pod is not selected: it will be gone before a node could start. */
-export function affinitySelector(term: PodAffinityTerm, owner: Subject, known: readonly Namespace[]): PodSelector {
+export function affinitySelector(term: PodAffinityTerm, owner: PodLike, known: readonly Namespace[]): PodSelector {
   const selector = narrowed(term.labelSelector, [
     ...ownValues(owner, term.matchLabelKeys, 'In'),
     ...ownValues(owner, term.mismatchLabelKeys, 'NotIn'),
@@ -52,7 +52,7 @@ export function allOf(selectors: readonly PodSelector[]): PodSelector {
 }
 
 /** Unlike affinity, a spread counts nothing for an empty selector. */
-export function spreadSelector(spread: TopologySpreadConstraint, owner: Subject): PodSelector {
+export function spreadSelector(spread: TopologySpreadConstraint, owner: PodLike): PodSelector {
   const selector = narrowed(spread.labelSelector, ownValues(owner, spread.matchLabelKeys, 'In'));
   const label = Object.entries(selector?.matchLabels ?? {})[0];
   const empty = !label && !selector?.matchExpressions?.length;
@@ -74,7 +74,7 @@ export function portSelector({ ip, port, protocol }: HostPort): PodSelector {
   };
 }
 
-export function requiredAntiAffinity({ shape }: Pick<Subject, 'shape'>): readonly PodAffinityTerm[] {
+export function requiredAntiAffinity({ shape }: Pick<PodLike, 'shape'>): readonly PodAffinityTerm[] {
   return shape.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
 }
 
@@ -85,7 +85,7 @@ export function labelKeysOf(term: PodAffinityTerm): string[] {
   return [...Object.keys(matchLabels), ...matchExpressions.map(({ key }) => key), ...own];
 }
 
-function ownValues(owner: Subject, keys: readonly string[] | undefined, operator: 'In' | 'NotIn'): Requirement[] {
+function ownValues(owner: PodLike, keys: readonly string[] | undefined, operator: 'In' | 'NotIn'): Requirement[] {
   return (keys ?? []).flatMap((key) => {
     const value = labelValue(owner.labels, key);
     return value === undefined ? [] : [{ key, operator, values: [value] }];

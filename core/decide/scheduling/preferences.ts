@@ -8,30 +8,40 @@ import type { PodShape } from '../../model/cluster/model.ts';
 import type { PlanOptions } from '../../model/plan.ts';
 
 /** The preferences that a pod still insists on. */
-export interface Wishes {
+export interface Preferences {
   readonly affinity: readonly PodAffinityTerm[];
   readonly antiAffinity: readonly PodAffinityTerm[];
   /** Heaviest first. Only the first is in force. */
   readonly nodeTerms: readonly (readonly Requirement[])[];
   readonly spread: readonly TopologySpreadConstraint[];
   /** It keeps off `PreferNoSchedule` taints that it does not tolerate. */
-  readonly choosy: boolean;
+  readonly avoidsSoftTaints: boolean;
 }
 
-const NO_WISHES: Wishes = { affinity: [], antiAffinity: [], nodeTerms: [], spread: [], choosy: true };
+const NO_PREFERENCES: Preferences = {
+  affinity: [],
+  antiAffinity: [],
+  nodeTerms: [],
+  spread: [],
+  avoidsSoftTaints: true,
+};
 const ORDER_OF_RELAXING = ['affinity', 'antiAffinity', 'nodeTerms', 'spread'] as const;
 
 /** From all of a pod's preferences down to none, giving up one at a time in Karpenter's order. */
-export function relaxationsOf(shape: PodShape, policy: PlanOptions['preferencePolicy'], softTaints: boolean): Wishes[] {
-  let wishes = policy === 'Respect' ? wishesOf(shape) : NO_WISHES;
-  const steps = [wishes];
+export function relaxationsOf(
+  shape: PodShape,
+  policy: PlanOptions['preferencePolicy'],
+  softTaints: boolean,
+): Preferences[] {
+  let preferences = policy === 'Respect' ? preferencesOf(shape) : NO_PREFERENCES;
+  const steps = [preferences];
   for (const kind of ORDER_OF_RELAXING) {
-    while (wishes[kind].length > 0) {
-      wishes = { ...wishes, [kind]: wishes[kind].slice(1) };
-      steps.push(wishes);
+    while (preferences[kind].length > 0) {
+      preferences = { ...preferences, [kind]: preferences[kind].slice(1) };
+      steps.push(preferences);
     }
   }
-  return softTaints ? [...steps, { ...wishes, choosy: false }] : steps;
+  return softTaints ? [...steps, { ...preferences, avoidsSoftTaints: false }] : steps;
 }
 
 export function preferredNodeTerms({ affinity }: PodShape): (readonly Requirement[])[] {
@@ -40,7 +50,7 @@ export function preferredNodeTerms({ affinity }: PodShape): (readonly Requiremen
   );
 }
 
-function wishesOf(shape: PodShape): Wishes {
+function preferencesOf(shape: PodShape): Preferences {
   const preferred = (side?: PodAffinity) =>
     heaviestFirst(side?.preferredDuringSchedulingIgnoredDuringExecution).map(({ podAffinityTerm }) => podAffinityTerm);
   return {
@@ -48,7 +58,7 @@ function wishesOf(shape: PodShape): Wishes {
     antiAffinity: preferred(shape.affinity?.podAntiAffinity),
     nodeTerms: preferredNodeTerms(shape),
     spread: shape.spread.filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'ScheduleAnyway'),
-    choosy: true,
+    avoidsSoftTaints: true,
   };
 }
 

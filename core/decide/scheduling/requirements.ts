@@ -58,9 +58,9 @@ export function requiredTerms(shape: PodShape): Terms {
 }
 
 /** The first taint that keeps the pod off a node. `PreferNoSchedule` does so only for a pod that is still `choosy`. */
-export function blockingTaint(shape: PodShape, taints: readonly Taint[], choosy = false): Taint | undefined {
+export function blockingTaint(shape: PodShape, taints: readonly Taint[], avoidsSoftTaints = false): Taint | undefined {
   return taints.find(
-    (taint) => (choosy || taint.effect !== 'PreferNoSchedule') && !tolerates(shape.tolerations, taint),
+    (taint) => (avoidsSoftTaints || taint.effect !== 'PreferNoSchedule') && !tolerates(shape.tolerations, taint),
   );
 }
 

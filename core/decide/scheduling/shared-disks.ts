@@ -8,16 +8,16 @@ import type { Cluster } from '../../model/cluster/model.ts';
 import { isActive } from '../../model/cluster/pods.ts';
 import { EBS_DRIVER } from '../../model/cluster/volume-matching.ts';
 import { indexOf } from './cluster-index.ts';
-import type { HostTally, Neighbours } from './neighbours.ts';
+import type { CounterRegistry } from './counter-registry.ts';
+import type { HostCounter, HostCounts } from './host-counters.ts';
 import type { PodClass } from './pod-classes.ts';
-import type { Tallies } from './tallies.ts';
 import { addTo, EBS_VOLUMES, toVector, type Vector } from './vectors.ts';
 import type { PodVolume } from './volumes.ts';
 
 export interface DiskRule {
   readonly claim: string;
   /** The pods that use the disk and have a place. */
-  readonly tally: HostTally;
+  readonly counter: HostCounter;
   readonly onePod: boolean;
   readonly isEbs: boolean;
 }
@@ -26,37 +26,37 @@ export interface DiskRule {
 export function diskRulesOf(
   classes: readonly PodClass[],
   cluster: Cluster,
-  tallies: Tallies,
+  registry: CounterRegistry,
 ): Map<PodClass, DiskRule[]> {
   const byClaim = new Map<string, DiskRule>();
   const ruleOf = ({ claim, exclusive, driver }: PodVolume): DiskRule => {
-    const tally = tallies.named(`disk ${claim}`);
+    const counter = registry.named(`disk ${claim}`);
     const users = (indexOf(cluster).claimUsers.get(claim) ?? []).filter(isActive);
     // A pod that has not started may be on the wrong node already.
-    const running = tallies.hostsOf(users.filter(({ starting }) => !starting));
-    for (const host of running.length > 0 ? running : tallies.hostsOf(users)) {
-      host.neighbours.mark(tally, 1);
-      tally.total++;
+    const running = registry.hostsOf(users.filter(({ starting }) => !starting));
+    for (const host of running.length > 0 ? running : registry.hostsOf(users)) {
+      host.hostCounts.increment(counter, 1);
+      counter.total++;
     }
-    return { claim, tally, onePod: exclusive === 'pod', isEbs: driver === EBS_DRIVER };
+    return { claim, counter, onePod: exclusive === 'pod', isEbs: driver === EBS_DRIVER };
   };
   const rules = new Map<PodClass, DiskRule[]>();
   for (const podClass of classes.filter(({ sharedDisks }) => sharedDisks.length > 0)) {
     const own = podClass.sharedDisks.map((disk) => memo(byClaim, disk.claim, () => ruleOf(disk)));
-    tallies.membershipsOf(podClass).marks.push(...own.map(({ tally }) => ({ tally, weight: 1 })));
+    registry.countersOf(podClass).increments.push(...own.map(({ counter }) => ({ counter, weight: 1 })));
     rules.set(podClass, own);
   }
   return rules;
 }
 
 /** Whether a pod with these neighbours would get each of its disks. */
-export function keepsDisks({ disks }: { readonly disks: readonly DiskRule[] }, neighbours: Neighbours): boolean {
-  return disks.every(({ tally, onePod }) => tally.total === 0 || (!onePod && neighbours.count(tally) > 0));
+export function keepsDisks({ disks }: { readonly disks: readonly DiskRule[] }, hostCounts: HostCounts): boolean {
+  return disks.every(({ counter, onePod }) => counter.total === 0 || (!onePod && hostCounts.count(counter) > 0));
 }
 
 /** The size, with an attachment for each of the EBS disks that no pod has brought to a node yet. */
 export function withAttachments(size: Vector, disks: readonly DiskRule[], resources: readonly string[]): Vector {
-  const count = new Set(disks.filter(({ isEbs, tally }) => isEbs && tally.total === 0)).size;
+  const count = new Set(disks.filter(({ isEbs, counter }) => isEbs && counter.total === 0)).size;
   return addTo(toVector({ [EBS_VOLUMES]: count }, resources), size);
 }
 

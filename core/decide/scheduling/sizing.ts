@@ -1,9 +1,9 @@
 /** Finds the cheapest offer that holds a load and leaves the launch enough to choose from. */
 
-import { hasSpotChoice, MAX_OPTIONS, templateOffers, Variety } from './choice.ts';
+import { hasSpotChoice, MAX_OPTIONS, MinValuesTracker, templateOffers } from './flexibility.ts';
 import type { RemainingLimits } from './limits.ts';
 import type { Sizing } from './new-nodes.ts';
-import { type OfferIndex, type OfferSet, peersOf, type Split } from './offer-sets.ts';
+import { type DomainSplit, type OfferIndex, type OfferSet, peersOf } from './offer-sets.ts';
 import type { Offer } from './offers.ts';
 import { fits, type Vector } from './vectors.ts';
 
@@ -11,7 +11,7 @@ interface SizingRequest {
   readonly offers: OfferSet;
   readonly load: Vector;
   /** The node is settled in one domain of each. */
-  readonly splits: readonly Split[];
+  readonly splits: readonly DomainSplit[];
   /** If it is a spot node, it must have enough types to choose from. */
   readonly spotFlexible: boolean;
   /** `minValues` may be lowered to what can be reached. */
@@ -41,9 +41,9 @@ export function sizeNode(
     if (current?.charged.every((offer) => offers.has(offer) && fits(load, offer.room))) return { ...current, offers };
 
     const siblings = offers.and(templateOffers(offerIndex, first));
-    const { variety, others } = gatherValues(first, siblings, usable);
-    if (variety.enough || (current ? keepsValues(variety, current) : request.bestEffort)) {
-      return { offers, charged: [first, ...others], minValuesRelaxed: !variety.enough };
+    const { tracker, others } = gatherValues(first, siblings, usable);
+    if (tracker.satisfied || (current ? keepsValues(tracker, current) : request.bestEffort)) {
+      return { offers, charged: [first, ...others], minValuesRelaxed: !tracker.satisfied };
     }
     rest = rest.without(siblings);
   }
@@ -54,14 +54,14 @@ function gatherValues(
   first: Offer,
   siblings: OfferSet,
   usable: (offer: Offer) => boolean,
-): { variety: Variety; others: Offer[] } {
-  const variety = new Variety(first);
+): { tracker: MinValuesTracker; others: Offer[] } {
+  const tracker = new MinValuesTracker(first);
   const others: Offer[] = [];
   firstOf(siblings, first.rank + 1, (offer) => {
-    if (!offer.offering.reservation && usable(offer) && variety.add(offer)) others.push(offer);
-    return variety.enough || others.length + 1 >= MAX_OPTIONS;
+    if (!offer.offering.reservation && usable(offer) && tracker.add(offer)) others.push(offer);
+    return tracker.satisfied || others.length + 1 >= MAX_OPTIONS;
   });
-  return { variety, others };
+  return { tracker, others };
 }
 
 function firstOf(set: OfferSet, fromRank: number, test: (offer: Offer) => boolean): Offer | undefined {
@@ -73,7 +73,7 @@ function firstOf(set: OfferSet, fromRank: number, test: (offer: Offer) => boolea
   return undefined;
 }
 
-function keepsValues({ reached }: Variety, { minValuesRelaxed, charged }: Sizing): boolean {
-  const before = new Variety(charged[0], charged).reached;
+function keepsValues({ reached }: MinValuesTracker, { minValuesRelaxed, charged }: Sizing): boolean {
+  const before = new MinValuesTracker(charged[0], charged).reached;
   return minValuesRelaxed && reached.every(({ count }, index) => count >= (before[index]?.count ?? 0));
 }

@@ -27,13 +27,13 @@ export interface Template {
 }
 
 /** What the pods say about node labels. */
-interface LabelDemand {
+interface LabelNeeds {
   readonly terms: Terms;
   readonly topologyKeys: ReadonlySet<string>;
 }
 
 /** A key that pods spread over is also wanted with each value that a node has now. */
-export function labelDemandOf(shapes: readonly PodShape[], nodes: readonly Node[]): LabelDemand {
+export function labelNeedsOf(shapes: readonly PodShape[], nodes: readonly Node[]): LabelNeeds {
   const topologyKeys = new Set(shapes.flatMap(topologyTermsOf).map(({ topologyKey }) => topologyKey));
   const present = [...topologyKeys]
     .filter((key) => isOpen(key) && key !== LABEL.hostname)
@@ -45,7 +45,7 @@ export function labelDemandOf(shapes: readonly PodShape[], nodes: readonly Node[
   return { terms: [...asked, ...present], topologyKeys };
 }
 
-export function templatesOf({ metadata, spec }: NodePool, demand: LabelDemand): Template[] {
+export function templatesOf({ metadata, spec }: NodePool, needs: LabelNeeds): Template[] {
   const { requirements, taints = [], nodeClassRef } = spec.template.spec;
   const fixed = {
     ...spec.template.metadata?.labels,
@@ -54,7 +54,7 @@ export function templatesOf({ metadata, spec }: NodePool, demand: LabelDemand): 
   };
   const open = [TENANCIES, ...requirements].filter(({ key }) => isOpen(key) && !Object.hasOwn(fixed, key));
   const minValues = requirements.flatMap(({ key, minValues: count }) => (count ? [{ key, count }] : []));
-  return choicesOf(open, demand).map((chosen) => {
+  return choicesOf(open, needs).map((chosen) => {
     const labels = { ...fixed, ...chosen };
     return {
       id: JSON.stringify(labels),
@@ -74,14 +74,14 @@ function isOpen(key: string): boolean {
 }
 
 /** The labels to give a node for no term at all, and for each term that names an open key. */
-function choicesOf(open: readonly Requirement[], demand: LabelDemand): Labels[] {
+function choicesOf(open: readonly Requirement[], needs: LabelNeeds): Labels[] {
   const byKey = groupBy(open, ({ key }) => key);
   const choices = new Map<string, Labels>();
-  for (const term of [[], ...demand.terms.filter((some) => some.some(({ key }) => byKey.has(key)))]) {
+  for (const term of [[], ...needs.terms.filter((some) => some.some(({ key }) => byKey.has(key)))]) {
     let partial: Labels[] = [{}];
     for (const [key, own] of byKey) {
       const both = [...own, ...term.filter((requirement) => requirement.key === key)];
-      const used = valuesFor(both, own, demand.topologyKeys.has(key));
+      const used = valuesFor(both, own, needs.topologyKeys.has(key));
       if (used.length === 0) continue;
       partial = partial.flatMap((labels) =>
         used.map((value) => (value === undefined ? labels : { ...labels, [key]: value })),

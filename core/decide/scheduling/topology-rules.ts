@@ -4,8 +4,9 @@ import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { PodAffinityTerm, TopologySpreadConstraint } from '../../apis/kubernetes/objects.ts';
 import type { Cluster } from '../../model/cluster/model.ts';
 import { indexOf } from './cluster-index.ts';
-import { bar, type DomainRule } from './domains.ts';
-import type { Cap, HostTally } from './neighbours.ts';
+import type { CounterRegistry, NodeFilter } from './counter-registry.ts';
+import { type DomainRule, forbid } from './domain-counters.ts';
+import type { Cap, HostCounter } from './host-counters.ts';
 import type { PodClass } from './pod-classes.ts';
 import {
   affinitySelector,
@@ -15,22 +16,21 @@ import {
   requiredAntiAffinity,
   spreadSelector,
 } from './pod-selectors.ts';
-import type { Wishes } from './preferences.ts';
+import type { Preferences } from './preferences.ts';
 import { ANY_NODE, blockingTaint, meetsAny, requiredTerms } from './requirements.ts';
-import type { NodeFilter, Tallies } from './tallies.ts';
 
 /** Affinity by hostname: the node must hold a pod of the tally. */
 export interface HostAffinity {
-  readonly tally: HostTally;
+  readonly counter: HostCounter;
   /** The first of a group that seeks its own kind may go anywhere. */
   readonly mayStart: () => boolean;
-  readonly words: string;
+  readonly description: string;
 }
 
 /** A new node will run DaemonSet pods, which a constraint may select like any other. */
 interface DaemonRule {
   readonly selector: PodSelector;
-  readonly words: string;
+  readonly description: string;
 }
 
 export interface HostSpread {
@@ -52,19 +52,19 @@ export interface Rules {
   /** Keys that the node must have a label for. */
   readonly topologyKeys: string[];
   /** A new node must run no DaemonSet pod that these select. */
-  readonly shunned: DaemonRule[];
+  readonly avoidedDaemons: DaemonRule[];
   /** The pods that each affinity rule selects. A DaemonSet pod among them would satisfy it. */
-  readonly sought: Map<HostAffinity | DomainRule, PodSelector>;
+  readonly affinitySelectors: Map<HostAffinity | DomainRule, PodSelector>;
 }
 
 interface Scope {
   readonly owner: PodClass;
   readonly cluster: Cluster;
-  readonly tallies: Tallies;
+  readonly registry: CounterRegistry;
   readonly rules: Rules;
 }
 
-export function rulesOf(owner: PodClass, wishes: Wishes, cluster: Cluster, tallies: Tallies): Rules {
+export function rulesOf(owner: PodClass, preferences: Preferences, cluster: Cluster, registry: CounterRegistry): Rules {
   const rules: Rules = {
     hostSpreads: [],
     caps: [],
@@ -72,94 +72,106 @@ export function rulesOf(owner: PodClass, wishes: Wishes, cluster: Cluster, talli
     hostAffinities: [],
     domainRules: [],
     topologyKeys: [],
-    shunned: [],
-    sought: new Map(),
+    avoidedDaemons: [],
+    affinitySelectors: new Map(),
   };
-  const scope = { owner, cluster, tallies, rules };
+  const scope = { owner, cluster, registry, rules };
   const { affinity, spread, hostPorts } = owner.shape;
   const hardSpread = spread.filter(({ whenUnsatisfiable }) => whenUnsatisfiable !== 'ScheduleAnyway');
   for (const port of hostPorts) keepApart(scope, portSelector(port), `host port ${port.port}/${port.protocol}`, false);
   for (const term of requiredAntiAffinity(owner)) addAntiAffinity(scope, term, false);
-  for (const term of wishes.antiAffinity) addAntiAffinity(scope, term, true);
+  for (const term of preferences.antiAffinity) addAntiAffinity(scope, term, true);
   addAffinity(scope, affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? []);
-  for (const term of wishes.affinity) addAffinity(scope, [term]);
+  for (const term of preferences.affinity) addAffinity(scope, [term]);
   for (const constraint of hardSpread) addSpread(scope, constraint, hardSpread);
-  for (const constraint of wishes.spread) addSpread(scope, constraint, [constraint]);
+  for (const constraint of preferences.spread) addSpread(scope, constraint, [constraint]);
   return rules;
 }
 
 /** The required anti-affinity of running pods binds the pods to be placed. */
-export function applyRepulsions(cluster: Cluster, tallies: Tallies): void {
-  for (const { selector, topologyKey, owners } of indexOf(cluster).repulsions) {
-    if (tallies.classesSelectedBy(selector).length === 0) continue;
-    for (const host of tallies.hostsOf(owners)) {
-      if (topologyKey === LABEL.hostname) host.neighbours.cap(tallies.onHosts(selector), 0);
-      else bar(tallies.inDomains(selector, topologyKey), host.read(topologyKey));
+export function applyExistingAntiAffinity(cluster: Cluster, registry: CounterRegistry): void {
+  for (const { selector, topologyKey, owners } of indexOf(cluster).existingAntiAffinity) {
+    if (registry.classesSelectedBy(selector).length === 0) continue;
+    for (const host of registry.hostsOf(owners)) {
+      if (topologyKey === LABEL.hostname) host.hostCounts.cap(registry.onHosts(selector), 0);
+      else forbid(registry.inDomains(selector, topologyKey), host.read(topologyKey));
     }
   }
 }
 
-function keepApart({ owner, tallies, rules }: Scope, selector: PodSelector, words: string, soft: boolean): void {
-  rules.caps.push({ tally: tallies.onHosts(selector), limit: selector.selects(owner) ? 1 : 0, lasting: !soft });
-  rules.shunned.push({ selector, words });
+function keepApart({ owner, registry, rules }: Scope, selector: PodSelector, description: string, soft: boolean): void {
+  rules.caps.push({ counter: registry.onHosts(selector), limit: selector.selects(owner) ? 1 : 0, lasting: !soft });
+  rules.avoidedDaemons.push({ selector, description });
 }
 
 function addAntiAffinity(scope: Scope, term: PodAffinityTerm, soft: boolean): void {
-  const { owner, cluster, tallies, rules } = scope;
+  const { owner, cluster, registry, rules } = scope;
   const selector = affinitySelector(term, owner, cluster.namespaces);
-  const words = `pod anti-affinity on ${term.topologyKey}`;
+  const description = `pod anti-affinity on ${term.topologyKey}`;
   if (term.topologyKey === LABEL.hostname) {
-    keepApart(scope, selector, words, soft);
+    keepApart(scope, selector, description, soft);
   } else {
     rules.domainRules.push({
       kind: 'anti-affinity',
-      tally: tallies.inDomains(selector, term.topologyKey),
+      counter: registry.inDomains(selector, term.topologyKey),
       soft,
-      words,
+      description,
     });
-    rules.shunned.push({ selector, words });
+    rules.avoidedDaemons.push({ selector, description });
   }
 }
 
-function addAffinity({ owner, cluster, tallies, rules }: Scope, terms: readonly PodAffinityTerm[]): void {
+function addAffinity({ owner, cluster, registry, rules }: Scope, terms: readonly PodAffinityTerm[]): void {
   if (terms.length === 0) return;
   const selector = allOf(terms.map((term) => affinitySelector(term, owner, cluster.namespaces)));
   const selectsItself = selector.selects(owner);
   const isEmpty: (() => boolean)[] = [];
   const mayStart = () => selectsItself && isEmpty.every((test) => test());
   for (const { topologyKey } of terms) {
-    const words = `pod affinity on ${topologyKey}`;
+    const description = `pod affinity on ${topologyKey}`;
     if (topologyKey === LABEL.hostname) {
-      const rule = { tally: tallies.onHosts(selector), mayStart, words };
-      isEmpty.push(() => rule.tally.total === 0);
+      const rule = { counter: registry.onHosts(selector), mayStart, description };
+      isEmpty.push(() => rule.counter.total === 0);
       rules.hostAffinities.push(rule);
-      rules.sought.set(rule, selector);
+      rules.affinitySelectors.set(rule, selector);
     } else {
-      const rule = { kind: 'affinity', tally: tallies.inDomains(selector, topologyKey), mayStart, words } as const;
-      isEmpty.push(() => rule.tally.counts.size === 0);
+      const rule = {
+        kind: 'affinity',
+        counter: registry.inDomains(selector, topologyKey),
+        mayStart,
+        description,
+      } as const;
+      isEmpty.push(() => rule.counter.counts.size === 0);
       rules.domainRules.push(rule);
-      rules.sought.set(rule, selector);
+      rules.affinitySelectors.set(rule, selector);
       rules.topologyKeys.push(topologyKey);
     }
   }
 }
 
 function addSpread(scope: Scope, spread: TopologySpreadConstraint, all: readonly TopologySpreadConstraint[]): void {
-  const { owner, cluster, tallies, rules } = scope;
+  const { owner, cluster, registry, rules } = scope;
   const { topologyKey, maxSkew, minDomains = 1 } = spread;
   const selector = spreadSelector(spread, owner);
-  const words = `topology spread on ${topologyKey} (maxSkew ${maxSkew})`;
+  const description = `topology spread on ${topologyKey} (maxSkew ${maxSkew})`;
   if (topologyKey === LABEL.hostname) {
     // Another node may join at any time, so the lowest count is taken to be 0.
     const daemons = cluster.daemonSets.filter(selector.selects).length;
-    const cap = { tally: tallies.onHosts(selector), limit: maxSkew, lasting: false };
+    const cap = { counter: registry.onHosts(selector), limit: maxSkew, lasting: false };
     rules.caps.push(cap);
     rules.hostSpreads.push({ cap, maxSkew, minDomains, filter: filterOf(owner, spread, all) });
     if (daemons > 0) rules.newNodeCaps.push({ ...cap, limit: maxSkew - daemons });
     return;
   }
-  const tally = tallies.inDomains(selector, topologyKey, filterOf(owner, spread, all));
-  rules.domainRules.push({ kind: 'spread', tally, maxSkew, minDomains, selectsItself: selector.selects(owner), words });
+  const counter = registry.inDomains(selector, topologyKey, filterOf(owner, spread, all));
+  rules.domainRules.push({
+    kind: 'spread',
+    counter,
+    maxSkew,
+    minDomains,
+    selectsItself: selector.selects(owner),
+    description,
+  });
   rules.topologyKeys.push(topologyKey);
 }
 

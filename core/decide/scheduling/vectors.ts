@@ -36,6 +36,6 @@ export function addTo(total: Vector, size: Vector, times = 1): Vector {
 }
 
 /** CPU and memory as one figure, by which pods and free space are ordered. */
-export function bulkOf(size: Vector): number {
+export function scalarSizeOf(size: Vector): number {
   return (size[0] ?? 0) + (size[1] ?? 0) / BYTES_PER_MILLICORE;
 }

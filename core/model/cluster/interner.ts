@@ -1,8 +1,7 @@
 import { memo } from '../../base/memo.ts';
 import type { PodShape } from './model.ts';
 import type { PodSpec } from './pod-spec.ts';
-import type { Circumstances } from './requests.ts';
-import { shapeOf } from './shape.ts';
+import { type RequestContext, shapeOf } from './shape.ts';
 
 /** A relay that runs for weeks meets ever new values. A full table starts afresh, which only costs some sharing. */
 const MAX_ENTRIES = 50_000;
@@ -22,9 +21,9 @@ export class Interner {
     return remember(this.#values, JSON.stringify(value), () => value) as T;
   }
 
-  shape(spec: PodSpec, circumstances: Circumstances): PodShape {
-    return remember(this.#shapesBySpec, JSON.stringify([spec, circumstances]), () => {
-      const shape = shapeOf(spec, circumstances);
+  shape(spec: PodSpec, context: RequestContext): PodShape {
+    return remember(this.#shapesBySpec, JSON.stringify([spec, context]), () => {
+      const shape = shapeOf(spec, context);
       return remember(this.#shapesById, shape.id, () => shape);
     });
   }

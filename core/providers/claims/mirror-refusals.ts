@@ -9,7 +9,7 @@ import { poolAnnotations } from '../../apis/manifests/hashes.ts';
 import { type NodePool, readNodePool } from '../../apis/manifests/node-pool.ts';
 import { describeError, ServiceError } from '../../base/errors.ts';
 import { MINUTE_MS } from '../../base/time.ts';
-import { labelDemandOf, templatesOf } from '../../decide/scheduling/templates.ts';
+import { labelNeedsOf, templatesOf } from '../../decide/scheduling/templates.ts';
 import type { Claim } from '../../model/claim.ts';
 import { isOwnPool } from '../../model/cluster/pool-provider.ts';
 import type { Context } from '../../ports/context.ts';
@@ -63,7 +63,7 @@ function sampleClaim(pool: NodePool): ClaimDraft {
   const { name: nodePool } = pool.metadata;
   const { nodeClassRef, taints = [], startupTaints = [], ...lifetime } = pool.spec.template.spec;
   const { expireAfter, terminationGracePeriod } = lifetime;
-  const [template] = templatesOf(pool, labelDemandOf([], []));
+  const [template] = templatesOf(pool, labelNeedsOf([], []));
   const { labels = { [LABEL.nodePool]: nodePool }, requirements = lifetime.requirements } = template ?? {};
   return {
     name: `${nodePool}-trial`,

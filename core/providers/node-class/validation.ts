@@ -8,7 +8,7 @@ import { digest } from '../../base/digest.ts';
 import { describeError, ServiceError } from '../../base/errors.ts';
 import { memo } from '../../base/memo.ts';
 import { describeFleetError, reasonOf } from '../../decide/launch/fleet-errors.ts';
-import { offerIndexOf } from '../../decide/launch/prepare.ts';
+import { marketOf } from '../../decide/launch/prepare.ts';
 import { buildTemplate } from '../../decide/launch/template-data.ts';
 import type { FleetRequest, LaunchTemplate } from '../../model/ec2.ts';
 import type { Fault, ResolvedClass } from '../../model/resolved-class.ts';
@@ -49,7 +49,7 @@ export function buildTrial(
   const override = { instanceType, zone: subnet.zone, subnetId: subnet.id, imageId: image.id, priority: 0 };
   const request: FleetRequest = {
     clientToken: `${TRIAL_NAME}-${digest([template.name, override])}`,
-    ...offerIndexOf(launch, false),
+    ...marketOf(launch, false),
     templates: [{ name: template.name, overrides: [override] }],
     tags: { ...template.tags, [TAG.nodeClaim]: TRIAL_NAME },
     context: resolved.nodeClass.spec.context,

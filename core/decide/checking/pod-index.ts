@@ -25,7 +25,7 @@ export interface Scope {
 /** The values that a topology key may have on a host. Undefined stands for none. */
 export type Domains = ReadonlySet<string | undefined>;
 
-export class Census {
+export class PodIndex {
   readonly hosts: readonly Host[];
   readonly #cluster: Cluster;
   readonly #occupants: readonly Occupant[];

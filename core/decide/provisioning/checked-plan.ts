@@ -16,7 +16,7 @@ export const NO_PLAN: Plan = { newNodes: [], placements: [], unplaced: [] };
 
 export type Check = (input: PlanInput, plan: Plan) => readonly string[];
 
-export interface SoundPlan {
+export interface CheckedPlan {
   /** It has passed the check. Pods that were set aside are among its unplaced. */
   readonly plan: Plan;
   /** What was wrong with the first plan, if this is not it. */
@@ -29,7 +29,7 @@ interface Trial {
   readonly plan: Plan;
 }
 
-export function planSoundly(input: PlanInput, check: Check = checkPlan): SoundPlan {
+export function planAndCheck(input: PlanInput, check: Check = checkPlan): CheckedPlan {
   const { plan, faults } = attempt(input, check);
   if (plan) return { plan, faults };
 

@@ -9,7 +9,7 @@ const OFFERING_KEYS: readonly string[] = [LABEL.zone, LABEL.capacityType];
  * The labels that a claim's node will have, whichever of its offerings is launched. A claim that was pinned to a zone
  * or an architecture counts there from the start, or the next pass would give the same domain to another pod.
  */
-export function certainLabels(requirements: readonly Requirement[], instanceTypes: readonly InstanceType[]): Labels {
+export function guaranteedLabels(requirements: readonly Requirement[], instanceTypes: readonly InstanceType[]): Labels {
   const onType = requirements.filter(({ key }) => key === LABEL.instanceType);
   const onOffering = requirements.filter(({ key }) => OFFERING_KEYS.includes(key));
   const types = instanceTypes.filter(({ labels }) => meetsRequirements(labels, onType));

@@ -1,53 +1,55 @@
 /** The first pod of a shared disk settles the node for all the others, so it looks for one that holds them all. */
 
 import { indexOf } from './cluster-index.ts';
-import { type Demand, offersFor } from './demands.ts';
-import { offersPassing, testOf } from './domains.ts';
+import { offersPassing, testOf } from './domain-counters.ts';
+import { HostCounts } from './host-counters.ts';
 import { hasPlaceFor } from './host-fit.ts';
 import type { Host } from './hosts.ts';
-import { Neighbours } from './neighbours.ts';
 import type { OfferSet } from './offer-sets.ts';
-import { loosestDemand, type PlanState } from './plan-state.ts';
+import { loosestConstraints, type PlanState } from './plan-state.ts';
 import type { PodClass } from './pod-classes.ts';
+import { offersFor, type PodConstraints } from './pod-constraints.ts';
 import { keepsDisks, withAttachments } from './shared-disks.ts';
 import { addTo, fits } from './vectors.ts';
 import { volumesOf } from './volumes.ts';
 
-export interface RoomForAll {
+export interface RoomForSharers {
   readonly offers: OfferSet;
   readonly isOn: (host: Host) => boolean;
 }
 
 /** Where all the waiting pods of these classes fit together. */
-export function roomForAll(state: PlanState, classes: readonly PodClass[]): RoomForAll {
+export function findRoomForSharers(state: PlanState, classes: readonly PodClass[]): RoomForSharers {
   const { offerIndex, input, waiting } = state;
   const load = new Float64Array(offerIndex.resources.length);
   for (const podClass of classes) addTo(load, podClass.size, waiting.get(podClass)?.length ?? 0);
   const volumes = classes
     .flatMap((it) => waiting.get(it) ?? [])
     .flatMap((pod) => volumesOf(pod, indexOf(input.cluster)));
-  const demands = classes.flatMap((it) => (waiting.get(it)?.length ? (loosestDemand(state, it) ?? []) : []));
+  const constraintSteps = classes.flatMap((it) =>
+    waiting.get(it)?.length ? (loosestConstraints(state, it) ?? []) : [],
+  );
   // An affinity may be for the very pods that are about to be placed.
-  const rules = demands.flatMap(({ rules }) => rules.domainRules).filter(({ kind }) => kind !== 'affinity');
+  const rules = constraintSteps.flatMap(({ rules }) => rules.domainRules).filter(({ kind }) => kind !== 'affinity');
 
-  const suiting = (demand: Demand) =>
-    keepsDisks(demand, new Neighbours())
-      ? offerIndex.unionOf(offersFor(demand, offerIndex, input.cluster))
+  const suiting = (constraints: PodConstraints) =>
+    keepsDisks(constraints, new HostCounts())
+      ? offerIndex.unionOf(offersFor(constraints, offerIndex, input.cluster))
       : offerIndex.none;
   const whole = withAttachments(
     load,
-    demands.flatMap(({ disks }) => disks),
+    constraintSteps.flatMap(({ disks }) => disks),
     offerIndex.resources,
   );
   let offers = offerIndex.where(`holding ${whole}`, ({ room }) => fits(whole, room));
-  for (const demand of demands) offers = offers.and(suiting(demand));
-  for (const rule of rules) offers = offersPassing(offers, rule.tally, testOf(rule));
+  for (const constraints of constraintSteps) offers = offers.and(suiting(constraints));
+  for (const rule of rules) offers = offersPassing(offers, rule.counter, testOf(rule));
 
   const isOn = (host: Host) =>
     fits(load, host.room) &&
-    demands.every(
-      (it) => hasPlaceFor(it, host) && keepsDisks(it, host.neighbours) && it.binder.admits(host, volumes),
+    constraintSteps.every(
+      (it) => hasPlaceFor(it, host) && keepsDisks(it, host.hostCounts) && it.binder.admits(host, volumes),
     ) &&
-    rules.every((rule) => testOf(rule)(rule.tally.domainOf(host)));
+    rules.every((rule) => testOf(rule)(rule.counter.domainOf(host)));
   return { offers, isOn };
 }

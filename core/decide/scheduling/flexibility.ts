@@ -21,7 +21,7 @@ const scarcities = new WeakMap<Offer, Map<number, number>>();
 const rooms = new WeakMap<OfferSet, Map<string, Vector>>();
 
 /** One of a pool's `minValues`, with the values found so far. */
-interface Wanted {
+interface MinValuesKey {
   readonly key: string;
   readonly count: number;
   readonly seen: Set<string>;
@@ -54,12 +54,12 @@ export function scarcityOf(offerIndex: OfferIndex, offer: Offer, priceCap: numbe
   const byCap = memo(scarcities, offer, () => new Map<number, number>());
   return memo(byCap, priceCap, () => {
     const siblings = templateOffers(offerIndex, offer);
-    return 1 - countStandIns(offer, siblings, offer.price * priceCap) / AMPLE_TYPES;
+    return 1 - countAlternatives(offer, siblings, offer.price * priceCap) / AMPLE_TYPES;
   });
 }
 
 /** Counts the offer's own type too, and stops at AMPLE_TYPES. */
-function countStandIns({ rank, room }: Offer, siblings: OfferSet, maxPrice: number): number {
+function countAlternatives({ rank, room }: Offer, siblings: OfferSet, maxPrice: number): number {
   const { offers } = siblings;
   const types = new Set<InstanceType>();
   for (let position = siblings.positionOf(rank); position < offers.length && types.size < AMPLE_TYPES; position++) {
@@ -71,16 +71,16 @@ function countStandIns({ rank, room }: Offer, siblings: OfferSet, maxPrice: numb
 }
 
 /** Counts the values of a pool's `minValues` keys as offers are added. */
-export class Variety {
-  readonly #wanted: readonly Wanted[];
+export class MinValuesTracker {
+  readonly #wanted: readonly MinValuesKey[];
 
   constructor(first: Offer, others: readonly Offer[] = []) {
     this.#wanted = first.template.minValues.map(({ key, count }) => ({ key, count, seen: new Set() }));
-    if (this.enough) return;
+    if (this.satisfied) return;
     for (const offer of [first, ...others]) this.add(offer);
   }
 
-  get enough(): boolean {
+  get satisfied(): boolean {
     return this.#wanted.every(({ count, seen }) => seen.size >= count);
   }
 
@@ -91,7 +91,7 @@ export class Variety {
 
   /** Adds the offer if it has a value that is still lacking, and says whether it did. */
   add(offer: Offer): boolean {
-    const lacks = ({ key, count, seen }: Wanted) =>
+    const lacks = ({ key, count, seen }: MinValuesKey) =>
       seen.size < count && valuesOf(offer, key).some((value) => !seen.has(value));
     if (!this.#wanted.some(lacks)) return false;
     for (const { key, seen } of this.#wanted) for (const value of valuesOf(offer, key)) seen.add(value);
@@ -120,14 +120,14 @@ export function roomWithChoice(offerIndex: OfferIndex, offers: OfferSet, offer: 
 /** The room that the offer has in common with the roomiest siblings that give it enough choice. */
 function commonRoom(offer: Offer, siblings: OfferSet, needsSpotTypes: boolean): Vector {
   const room = offer.room.slice();
-  const variety = new Variety(offer);
+  const tracker = new MinValuesTracker(offer);
   const spotTypes = new Set([offer.type]);
   const lacksSpot = () => needsSpotTypes && spotTypes.size < SPOT_TYPES;
   for (const other of roomiestFirst(siblings.offers, offer.room)) {
-    if (variety.enough && !lacksSpot()) break;
+    if (tracker.satisfied && !lacksSpot()) break;
     const addsSpot = lacksSpot() && isSpot(other) && !spotTypes.has(other.type);
     if (addsSpot) spotTypes.add(other.type);
-    if (!variety.add(other) && !addsSpot) continue;
+    if (!tracker.add(other) && !addsSpot) continue;
     for (let d = 0; d < room.length; d++) room[d] = Math.min(room[d] ?? 0, other.room[d] ?? 0);
   }
   // Callers tell by identity that no room was given up.

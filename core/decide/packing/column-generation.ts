@@ -15,22 +15,22 @@ const WORTHWHILE = 1.0002;
 /** After this many rounds in a row without a find, the relaxation is taken to be solved. */
 const MAX_MISSES = 4;
 
-export class Pricing {
+export class ColumnGenerator {
   /** By item, the smoothed value. */
   readonly values: Float64Array;
   readonly knapsack: Knapsack;
   readonly #meter: Meter;
   /** By kind, the worth of its last bin over its price. */
   readonly #yields: Float64Array;
-  readonly #kinds: number[];
+  readonly #binTypes: number[];
   #round = 0;
 
   constructor(problem: Problem, values: Float64Array, meter: Meter) {
     this.values = values.slice();
     this.knapsack = new Knapsack(problem, meter);
     this.#meter = meter;
-    this.#yields = new Float64Array(problem.kinds.length);
-    this.#kinds = problem.kinds.map((_, kind) => kind);
+    this.#yields = new Float64Array(problem.binTypes.length);
+    this.#binTypes = problem.binTypes.map((_, binType) => binType);
   }
 
   /** Feeds the relaxation until nothing more is found or the deadline, in steps, has passed. */
@@ -55,11 +55,13 @@ export class Pricing {
 
   /** One bin of each kind, the best first. */
   #fresh(demand: Int32Array, sweep: boolean): Pattern[] {
-    const yieldOf = (kind: number) => this.#yields[kind] ?? 0;
-    const kinds = sweep ? this.#kinds : this.#kinds.sort((a, b) => yieldOf(b) - yieldOf(a)).slice(0, SHORTLIST);
-    const patterns = kinds.map((kind) => this.knapsack.fill(kind, this.values, demand));
-    for (const pattern of patterns) this.#yields[pattern.kind] = worthOf(pattern, this.values) / pattern.price;
-    return patterns.sort((a, b) => yieldOf(b.kind) - yieldOf(a.kind));
+    const yieldOf = (binType: number) => this.#yields[binType] ?? 0;
+    const binTypes = sweep
+      ? this.#binTypes
+      : this.#binTypes.sort((a, b) => yieldOf(b) - yieldOf(a)).slice(0, SHORTLIST);
+    const patterns = binTypes.map((binType) => this.knapsack.fill(binType, this.values, demand));
+    for (const pattern of patterns) this.#yields[pattern.binType] = worthOf(pattern, this.values) / pattern.price;
+    return patterns.sort((a, b) => yieldOf(b.binType) - yieldOf(a.binType));
   }
 
   /** Fresh bins all want the same few items. Bins that share none can be used together, and teach the relaxation more. */
@@ -70,8 +72,8 @@ export class Pricing {
     addItems(left, best, -copiesWithin(best, left));
     const more: Pattern[] = [];
     for (let turn = 0; turn < FOLLOW_UPS; turn++) {
-      for (const { kind } of found.slice(0, SHORTLIST)) {
-        const pattern = this.knapsack.fill(kind, this.values, left);
+      for (const { binType } of found.slice(0, SHORTLIST)) {
+        const pattern = this.knapsack.fill(binType, this.values, left);
         if (!gains(pattern)) continue;
         more.push(pattern);
         addItems(left, pattern, -copiesWithin(pattern, left));
@@ -82,13 +84,13 @@ export class Pricing {
 
   /** Greedy filling misses the best bins where few items fit in one. These start from a bin in use, or from one item. */
   #seeded({ solution, values }: Relaxation, demand: Int32Array, deadline: number): Pattern[] {
-    const found = solution.map(({ pattern }) => this.knapsack.fill(pattern.kind, values, demand, pattern));
-    for (const kind of this.#kinds) {
+    const found = solution.map(({ pattern }) => this.knapsack.fill(pattern.binType, values, demand, pattern));
+    for (const binType of this.#binTypes) {
       if (this.#meter.steps > deadline) break;
-      const { items } = this.knapsack.fill(kind, values, demand);
+      const { items } = this.knapsack.fill(binType, values, demand);
       if (items.length === 0) continue;
       demand.forEach((count, item) => {
-        if (count > 0) found.push(this.knapsack.fill(kind, values, demand, { items: [item], counts: [1] }));
+        if (count > 0) found.push(this.knapsack.fill(binType, values, demand, { items: [item], counts: [1] }));
       });
     }
     return found;

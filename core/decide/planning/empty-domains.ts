@@ -3,38 +3,39 @@
  * have one. A pod that only an empty domain holds back is placed all the same, and the plan keeps out of that domain.
  */
 
-import type { Demand } from '../scheduling/demands.ts';
-import type { DomainTally } from '../scheduling/domains.ts';
-import { type Manner, placeClass, placeUntilStuck } from '../scheduling/first-fit.ts';
+import type { DomainCounter } from '../scheduling/domain-counters.ts';
+import { type FitOptions, placeClass, placeUntilStuck } from '../scheduling/first-fit.ts';
 import type { NewNode, Sizing } from '../scheduling/new-nodes.ts';
 import type { OfferSet } from '../scheduling/offer-sets.ts';
-import { loosestDemand, type PlanState, resize } from '../scheduling/plan-state.ts';
+import { loosestConstraints, type PlanState, resize } from '../scheduling/plan-state.ts';
 import type { PodClass } from '../scheduling/pod-classes.ts';
+import type { PodConstraints } from '../scheduling/pod-constraints.ts';
 import { sizeNode } from '../scheduling/sizing.ts';
 import type { HostSpread } from '../scheduling/topology-rules.ts';
 
-const JOIN_ONLY: Manner = { crowd: true, joinOnly: true };
+const JOIN_ONLY: FitOptions = { lastResort: true, joinOnly: true };
 
 export function placeInRealDomains(
   state: PlanState,
   stuck: readonly PodClass[],
-  mannerOf: (podClass: PodClass) => Manner,
+  fitOptionsOf: (podClass: PodClass) => FitOptions,
 ): void {
   for (const podClass of stuck) {
     const undo: (() => void)[] = [];
-    for (const { kind, tally } of loosestDemand(state, podClass)?.rules.domainRules ?? []) {
+    for (const { kind, counter } of loosestConstraints(state, podClass)?.rules.domainRules ?? []) {
       if (kind !== 'spread') continue;
-      for (const [domain, count] of [...tally.counts]) if (count === 0) giveUpDomain(state, tally, domain, undo);
+      for (const [domain, count] of [...counter.counts]) if (count === 0) giveUpDomain(state, counter, domain, undo);
     }
-    if (undo.length > 0 && placeClass(state, podClass, mannerOf(podClass)) > 0) placeUntilStuck(state, stuck, mannerOf);
+    if (undo.length > 0 && placeClass(state, podClass, fitOptionsOf(podClass)) > 0)
+      placeUntilStuck(state, stuck, fitOptionsOf);
     else for (const step of undo.reverse()) step();
   }
 }
 
 /** It does nothing if the domain has a node, or a planned one that can go nowhere else. */
-function giveUpDomain(state: PlanState, tally: DomainTally, domain: string, undo: (() => void)[]): void {
-  const inside = tally.split.setByDomain.get(domain);
-  if (!inside || state.hosts.some((host) => tally.domainOf(host) === domain)) return;
+function giveUpDomain(state: PlanState, counter: DomainCounter, domain: string, undo: (() => void)[]): void {
+  const inside = counter.split.setByDomain.get(domain);
+  if (!inside || state.hosts.some((host) => counter.domainOf(host) === domain)) return;
   const { permitted } = state;
   const moved = new Map<NewNode, Sizing>();
   const moveBack = () => {
@@ -50,11 +51,11 @@ function giveUpDomain(state: PlanState, tally: DomainTally, domain: string, undo
     resize(state, newNode, sizing);
   }
   state.permitted = permitted.without(inside);
-  tally.counts.delete(domain);
+  counter.counts.delete(domain);
   undo.push(() => {
     moveBack();
     state.permitted = permitted;
-    tally.counts.set(domain, 0);
+    counter.counts.set(domain, 0);
   });
 }
 
@@ -73,13 +74,13 @@ function sizingOutside(
 
 /** The same for spread by hostname, where the empty domain is a further node. No node may be added or repacked after it. */
 export function placeOnRealHosts(state: PlanState): void {
-  for (const [podClass, demands] of state.demands) {
-    const demand = demands.at(-1);
-    if (!demand?.rules.hostSpreads.length) continue;
+  for (const [podClass, constraintSteps] of state.constraintsByClass) {
+    const constraints = constraintSteps.at(-1);
+    if (!constraints?.rules.hostSpreads.length) continue;
     const waiting = () => state.waiting.get(podClass)?.length ?? 0;
     for (let before = Infinity; waiting() > 0 && waiting() < before; ) {
       before = waiting();
-      capByRealHosts(state, demand);
+      capByRealHosts(state, constraints);
       placeClass(state, podClass, JOIN_ONLY);
       if (waiting() === before) placeInRealDomains(state, [podClass], () => JOIN_ONLY);
     }
@@ -87,7 +88,7 @@ export function placeOnRealHosts(state: PlanState): void {
 }
 
 /** Lets the next pod be as far above the emptiest node as its spreads by hostname allow. */
-export function capByRealHosts(state: PlanState, { rules }: Demand): void {
+export function capByRealHosts(state: PlanState, { rules }: PodConstraints): void {
   for (const spread of rules.hostSpreads) spread.cap.limit = lowestCount(state, spread) + spread.maxSkew;
 }
 
@@ -99,5 +100,5 @@ function lowestCount({ hosts, newNodes, offerIndex }: PlanState, { cap, filter, 
     ...hosts.filter(({ read, taints }) => filter.passes(read, taints)),
     ...newNodes.filter(({ sizing }) => sizing.offers.overlaps(eligible)),
   ];
-  return nodes.length < minDomains ? 0 : Math.min(...nodes.map(({ neighbours }) => neighbours.count(cap.tally)));
+  return nodes.length < minDomains ? 0 : Math.min(...nodes.map(({ hostCounts }) => hostCounts.count(cap.counter)));
 }

@@ -4,32 +4,32 @@ import { groupBy } from '../../base/collections.ts';
 import type { Pod } from '../../model/cluster/model.ts';
 import { groupKey, groupOf } from '../../model/pod-groups.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
-import type { Demand } from '../scheduling/demands.ts';
 import { hasPlaceFor } from '../scheduling/host-fit.ts';
 import { type Host, isAmong } from '../scheduling/hosts.ts';
-import { loosestDemand, type PlanState, putOnHost } from '../scheduling/plan-state.ts';
+import { loosestConstraints, type PlanState, putOnHost } from '../scheduling/plan-state.ts';
+import type { PodConstraints } from '../scheduling/pod-constraints.ts';
 import { volumesOf } from '../scheduling/volumes.ts';
 
 interface Candidate {
   readonly pod: Pod;
-  readonly demand: Demand;
+  readonly constraints: PodConstraints;
 }
 
-export function placeRemembered(state: PlanState): void {
+export function placeOnPlannedNodes(state: PlanState): void {
   const { closed } = state.input;
   const hosts = state.hosts.filter(({ inFlight }) => inFlight?.planned.length && !isAmong(closed, inFlight));
   if (hosts.length === 0) return;
   const all = [...state.waiting].flatMap(([podClass, pods]) => {
-    const demand = loosestDemand(state, podClass);
-    return demand ? pods.map((pod) => ({ pod, demand })) : [];
+    const constraints = loosestConstraints(state, podClass);
+    return constraints ? pods.map((pod) => ({ pod, constraints })) : [];
   });
   const places = new Map(hosts.map((host) => [host, placesOn(host)]));
   const placed = new Set<Pod>();
-  const take = (host: Host, key: string, { pod, demand }: Candidate) => {
+  const take = (host: Host, key: string, { pod, constraints }: Candidate) => {
     const left = places.get(host)?.get(key) ?? 0;
-    if (left <= 0 || !stillHolds(state, host, pod, demand)) return false;
+    if (left <= 0 || !stillHolds(state, host, pod, constraints)) return false;
     places.get(host)?.set(key, left - 1);
-    putOnHost(state, host, pod, demand);
+    putOnHost(state, host, pod, constraints);
     placed.add(pod);
     return true;
   };
@@ -73,7 +73,9 @@ function placesOn({ inFlight, pods }: Host): Map<string, number> {
 }
 
 /** Domain rules are not asked again: they held for the earlier plan as a whole, in an order that is not kept. */
-function stillHolds(state: PlanState, host: Host, pod: Pod, demand: Demand): boolean {
+function stillHolds(state: PlanState, host: Host, pod: Pod, constraints: PodConstraints): boolean {
   if (!host.inFlight?.launched) return true;
-  return hasPlaceFor(demand, host) && demand.binder.admits(host, volumesOf(pod, indexOf(state.input.cluster)));
+  return (
+    hasPlaceFor(constraints, host) && constraints.binder.admits(host, volumesOf(pod, indexOf(state.input.cluster)))
+  );
 }

@@ -5,10 +5,10 @@ import { groupBy } from '../../base/collections.ts';
 import { memo } from '../../base/memo.ts';
 import type { Cluster, Pod } from '../../model/cluster/model.ts';
 import { podId } from '../../model/cluster/pods.ts';
-import { indexOf, SubjectIndex } from './cluster-index.ts';
-import { countIn, type DomainTally } from './domains.ts';
+import { indexOf, PodLikeIndex } from './cluster-index.ts';
+import { countIn, type DomainCounter } from './domain-counters.ts';
+import type { HostCounter, Increment } from './host-counters.ts';
 import type { Host } from './hosts.ts';
-import type { HostTally, Mark } from './neighbours.ts';
 import type { OfferIndex } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
 import type { PodSelector } from './pod-selectors.ts';
@@ -21,37 +21,37 @@ export interface NodeFilter {
 }
 
 /** The tallies that count a class. They are complete once every class has asked for those of its own rules. */
-interface Memberships {
-  readonly marks: Mark[];
-  readonly countedIn: DomainTally[];
+interface ClassCounters {
+  readonly increments: Increment[];
+  readonly countedIn: DomainCounter[];
 }
 
-export class Tallies {
+export class CounterRegistry {
   readonly #cluster: Cluster;
   readonly #hosts: readonly Host[];
   readonly #offerIndex: OfferIndex;
-  readonly #classes: SubjectIndex<PodClass>;
+  readonly #classes: PodLikeIndex<PodClass>;
   readonly #hostByNode: ReadonlyMap<string | undefined, Host>;
   /** By node, the pods that are being placed anew. */
   readonly #moving: ReadonlyMap<string | undefined, ReadonlySet<string>>;
-  readonly #onHosts = new Map<string, HostTally>();
-  readonly #inDomains = new Map<string, DomainTally>();
+  readonly #onHosts = new Map<string, HostCounter>();
+  readonly #inDomains = new Map<string, DomainCounter>();
   readonly #hostDomains = new Map<string, { byHost: Map<Host, string | undefined>; all: Set<string | undefined> }>();
-  readonly #memberships = new Map<PodClass, Memberships>();
+  readonly #classCounters = new Map<PodClass, ClassCounters>();
 
   constructor(cluster: Cluster, hosts: readonly Host[], offerIndex: OfferIndex, classes: readonly PodClass[]) {
     this.#cluster = cluster;
     this.#hosts = hosts;
     this.#offerIndex = offerIndex;
-    this.#classes = new SubjectIndex(classes);
+    this.#classes = new PodLikeIndex(classes);
     this.#hostByNode = new Map(hosts.map((host) => [host.nodeName, host]));
     const bound = classes.flatMap(({ pods }) => pods.filter((pod) => pod.nodeName));
     const byNode = [...groupBy(bound, (pod) => pod.nodeName)];
     this.#moving = new Map(byNode.map(([nodeName, pods]) => [nodeName, new Set(pods.map(podId))]));
   }
 
-  membershipsOf(podClass: PodClass): Memberships {
-    return memo(this.#memberships, podClass, () => ({ marks: [], countedIn: [] }));
+  countersOf(podClass: PodClass): ClassCounters {
+    return memo(this.#classCounters, podClass, () => ({ increments: [], countedIn: [] }));
   }
 
   classesSelectedBy(selector: PodSelector): readonly PodClass[] {
@@ -65,24 +65,25 @@ export class Tallies {
   }
 
   /** A tally that starts empty, for something other than pods. */
-  named(name: string): HostTally {
+  named(name: string): HostCounter {
     return memo(this.#onHosts, name, () => ({ id: this.#onHosts.size, total: 0 }));
   }
 
-  onHosts(selector: PodSelector): HostTally {
+  onHosts(selector: PodSelector): HostCounter {
     const known = this.#onHosts.get(selector.id);
     if (known) return known;
-    const tally = this.named(selector.id);
+    const counter = this.named(selector.id);
     for (const host of this.#hostsHolding(selector)) {
-      host.neighbours.mark(tally, 1);
-      tally.total++;
+      host.hostCounts.increment(counter, 1);
+      counter.total++;
     }
-    for (const member of this.classesSelectedBy(selector)) this.membershipsOf(member).marks.push({ tally, weight: 1 });
-    return tally;
+    for (const member of this.classesSelectedBy(selector))
+      this.countersOf(member).increments.push({ counter, weight: 1 });
+    return counter;
   }
 
   /** With a filter it is a spread's, and knows every domain in which a node passes or could be launched. */
-  inDomains(selector: PodSelector, topologyKey: string, filter?: NodeFilter): DomainTally {
+  inDomains(selector: PodSelector, topologyKey: string, filter?: NodeFilter): DomainCounter {
     const name = `${topologyKey} ${filter?.id}`;
     return memo(this.#inDomains, name + selector.id, () => {
       const domainOn = (read: LabelReader, taints: readonly Taint[]) =>
@@ -93,13 +94,13 @@ export class Tallies {
         return { byHost: domains, all: new Set([...split.setByDomain.keys(), ...domains.values()]) };
       });
       const domainOf = (host: Host) => byHost.get(host);
-      const tally: DomainTally = { topologyKey, split, domainOf, counts: new Map(), barred: new Set() };
+      const counter: DomainCounter = { topologyKey, split, domainOf, counts: new Map(), forbidden: new Set() };
       for (const domain of filter ? all : []) {
-        if (domain !== undefined) tally.counts.set(domain, 0);
+        if (domain !== undefined) counter.counts.set(domain, 0);
       }
-      for (const host of this.#hostsHolding(selector)) countIn(tally, domainOf(host));
-      for (const member of this.classesSelectedBy(selector)) this.membershipsOf(member).countedIn.push(tally);
-      return tally;
+      for (const host of this.#hostsHolding(selector)) countIn(counter, domainOf(host));
+      for (const member of this.classesSelectedBy(selector)) this.countersOf(member).countedIn.push(counter);
+      return counter;
     });
   }
 

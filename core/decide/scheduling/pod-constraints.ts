@@ -5,23 +5,23 @@ import { groupBy } from '../../base/collections.ts';
 import type { Cluster, DaemonSet } from '../../model/cluster/model.ts';
 import { podId } from '../../model/cluster/pods.ts';
 import type { PlanInput } from '../../model/plan.ts';
-import type { DomainRule, DomainTally } from './domains.ts';
+import { CounterRegistry } from './counter-registry.ts';
+import type { DomainCounter, DomainRule } from './domain-counters.ts';
+import type { Cap, Footprint } from './host-counters.ts';
 import type { Host } from './hosts.ts';
-import type { Cap, Conduct } from './neighbours.ts';
-import type { OfferIndex, OfferSet, Split } from './offer-sets.ts';
+import type { DomainSplit, OfferIndex, OfferSet } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
 import { affinitySelector, type PodSelector, requiredAntiAffinity } from './pod-selectors.ts';
-import { relaxationsOf, type Wishes } from './preferences.ts';
+import { type Preferences, relaxationsOf } from './preferences.ts';
 import { blockingTaint, bothOf, requiredTerms, type Terms } from './requirements.ts';
 import { type DiskRule, diskRulesOf } from './shared-disks.ts';
-import { Tallies } from './tallies.ts';
-import { applyRepulsions, type Rules, rulesOf } from './topology-rules.ts';
+import { applyExistingAntiAffinity, type Rules, rulesOf } from './topology-rules.ts';
 import { VolumeBinder } from './volume-binder.ts';
 
-export interface Demand {
+export interface PodConstraints {
   readonly podClass: PodClass;
   /** It keeps off `PreferNoSchedule` taints that it does not tolerate. */
-  readonly choosy: boolean;
+  readonly avoidsSoftTaints: boolean;
   /** Its node selector and node affinity, with the preferred term that is in force. */
   readonly terms: Terms;
   readonly rules: Rules;
@@ -30,59 +30,59 @@ export interface Demand {
   /** One for the whole plan. */
   readonly binder: VolumeBinder;
   /** The tallies that count it, by its own rules or those of other pods. */
-  readonly countedIn: readonly DomainTally[];
+  readonly countedIn: readonly DomainCounter[];
   /** A new node must be settled in one domain of each of these. */
-  readonly splits: readonly Split[];
+  readonly splits: readonly DomainSplit[];
   /** What it does to its neighbours: on a node that exists, on a new one, and on a new one as a last resort. */
-  readonly onHost: Conduct;
-  readonly onNewNode: Conduct;
-  readonly onCrowdedNode: Conduct;
+  readonly onHost: Footprint;
+  readonly onNewNode: Footprint;
+  readonly onLastResortNode: Footprint;
 }
 
 /** For each class, its demands from the strictest to the loosest. */
-export function demandsOf(
+export function constraintsOf(
   input: PlanInput,
   classes: readonly PodClass[],
   hosts: readonly Host[],
   offerIndex: OfferIndex,
-): Map<PodClass, Demand[]> {
+): Map<PodClass, PodConstraints[]> {
   const { cluster, options } = input;
-  const tallies = new Tallies(cluster, hosts, offerIndex, classes);
+  const registry = new CounterRegistry(cluster, hosts, offerIndex, classes);
   const binder = new VolumeBinder(input, (terms) => offersMeetingAny(offerIndex, terms));
   if (classes.some(({ volumes }) => volumes.some(({ choices }) => choices))) binder.bindResidents(hosts);
-  const diskRules = diskRulesOf(classes, cluster, tallies);
+  const diskRules = diskRulesOf(classes, cluster, registry);
   const softTaints =
     hosts.some(({ taints }) => taints.some(isSoft)) ||
     !offerIndex.where('soft taints', ({ template }) => template.taints.some(isSoft)).empty;
   // The rules of all classes come first: a class is counted in tallies that the rules of any other may make.
   const ruled = classes.map((podClass) => ({
     podClass,
-    steps: relaxationsOf(podClass.shape, options.preferencePolicy, softTaints).map((wishes) => ({
-      wishes,
-      rules: rulesOf(podClass, wishes, cluster, tallies),
+    steps: relaxationsOf(podClass.shape, options.preferencePolicy, softTaints).map((preferences) => ({
+      preferences,
+      rules: rulesOf(podClass, preferences, cluster, registry),
     })),
   }));
-  applyRepulsions(cluster, tallies);
+  applyExistingAntiAffinity(cluster, registry);
   return new Map(
     ruled.map(({ podClass, steps }) => {
       const storage = {
         binder,
         disks: diskRules.get(podClass) ?? [],
-        attachCaps: attachCapsOf(podClass, binder, tallies),
+        attachCaps: attachCapsOf(podClass, binder, registry),
       };
-      return [podClass, steps.map((it) => demandOf(podClass, it.wishes, it.rules, tallies, storage))];
+      return [podClass, steps.map((it) => constraintsAt(podClass, it.preferences, it.rules, registry, storage))];
     }),
   );
 }
 
 /** Beside the limit of its type, a new node is held to those that other nodes report, unless it is crowded. */
-function attachCapsOf(podClass: PodClass, binder: VolumeBinder, tallies: Tallies): Cap[] {
+function attachCapsOf(podClass: PodClass, binder: VolumeBinder, registry: CounterRegistry): Cap[] {
   return [...groupBy(podClass.volumes, ({ driver = '' }) => driver)].flatMap(([driver, { length: weight }]) => {
     const lowest = binder.lowestLimit(driver);
     if (lowest === undefined) return [];
-    const tally = tallies.named(`volumes ${driver}`);
-    tallies.membershipsOf(podClass).marks.push({ tally, weight });
-    return { tally, limit: Math.max(lowest, weight), lasting: false };
+    const counter = registry.named(`volumes ${driver}`);
+    registry.countersOf(podClass).increments.push({ counter, weight });
+    return { counter, limit: Math.max(lowest, weight), lasting: false };
   });
 }
 
@@ -90,29 +90,33 @@ function isSoft({ effect }: Taint): boolean {
   return effect === 'PreferNoSchedule';
 }
 
-function demandOf(
+function constraintsAt(
   podClass: PodClass,
-  wishes: Wishes,
+  preferences: Preferences,
   rules: Rules,
-  tallies: Tallies,
-  { attachCaps, ...storage }: Pick<Demand, 'binder' | 'disks'> & { readonly attachCaps: readonly Cap[] },
-): Demand {
-  const { marks, countedIn } = tallies.membershipsOf(podClass);
-  const repelled = countedIn.map(
-    (tally): DomainRule => ({ kind: 'repelled', tally, words: `another pod's anti-affinity on ${tally.topologyKey}` }),
+  registry: CounterRegistry,
+  { attachCaps, ...storage }: Pick<PodConstraints, 'binder' | 'disks'> & { readonly attachCaps: readonly Cap[] },
+): PodConstraints {
+  const { increments, countedIn } = registry.countersOf(podClass);
+  const fromOtherPods = countedIn.map(
+    (counter): DomainRule => ({
+      kind: 'existing-anti-affinity',
+      counter,
+      description: `another pod's anti-affinity on ${counter.topologyKey}`,
+    }),
   );
-  const domainRules = [...rules.domainRules, ...repelled];
+  const domainRules = [...rules.domainRules, ...fromOtherPods];
   return {
     podClass,
-    choosy: wishes.choosy,
-    terms: bothOf(requiredTerms(podClass.shape), [wishes.nodeTerms[0] ?? []]),
+    avoidsSoftTaints: preferences.avoidsSoftTaints,
+    terms: bothOf(requiredTerms(podClass.shape), [preferences.nodeTerms[0] ?? []]),
     rules: { ...rules, domainRules },
     ...storage,
     countedIn,
-    splits: [...new Set(domainRules.map(({ tally }) => tally.split))],
-    onHost: { marks, caps: rules.caps },
-    onNewNode: { marks, caps: [...rules.caps, ...rules.newNodeCaps, ...attachCaps] },
-    onCrowdedNode: { marks, caps: [...rules.caps, ...rules.newNodeCaps] },
+    splits: [...new Set(domainRules.map(({ counter }) => counter.split))],
+    onHost: { increments, caps: rules.caps },
+    onNewNode: { increments, caps: [...rules.caps, ...rules.newNodeCaps, ...attachCaps] },
+    onLastResortNode: { increments, caps: [...rules.caps, ...rules.newNodeCaps] },
   };
 }
 
@@ -120,21 +124,21 @@ function demandOf(
  * The offers whose labels, taints and DaemonSets suit the pod, in groups, in the order in which it tries them.
  * In a group that has reserved offers, the others serve only as a reserved node's fallback.
  */
-export function offersFor(demand: Demand, offerIndex: OfferIndex, cluster: Cluster): OfferSet[] {
-  const { podClass, choosy, terms, rules } = demand;
+export function offersFor(constraints: PodConstraints, offerIndex: OfferIndex, cluster: Cluster): OfferSet[] {
+  const { podClass, avoidsSoftTaints, terms, rules } = constraints;
   const { shape, volumes } = podClass;
   let suitable = offerIndex.where(
-    JSON.stringify(['tolerated', shape.tolerations, choosy]),
-    ({ template }) => !blockingTaint(shape, template.taints, choosy),
+    JSON.stringify(['tolerated', shape.tolerations, avoidsSoftTaints]),
+    ({ template }) => !blockingTaint(shape, template.taints, avoidsSoftTaints),
   );
   for (const volume of volumes) suitable = suitable.and(offersMeetingAny(offerIndex, volume.terms));
   for (const key of rules.topologyKeys)
     suitable = suitable.and(offersMeeting(offerIndex, [{ key, operator: 'Exists' }]));
-  const unwelcome = [
-    ...rules.shunned.flatMap(({ selector }) => cluster.daemonSets.filter(selector.selects)),
-    ...daemonSetsRepelling(podClass, cluster),
+  const conflicting = [
+    ...rules.avoidedDaemons.flatMap(({ selector }) => cluster.daemonSets.filter(selector.selects)),
+    ...daemonSetsAvoiding(podClass, cluster),
   ];
-  if (unwelcome.length > 0) suitable = suitable.without(offersRunning(offerIndex, unwelcome));
+  if (conflicting.length > 0) suitable = suitable.without(offersRunning(offerIndex, conflicting));
   const groups = terms.flatMap((term) =>
     offerIndex.tiers.map((tier) => tier.and(suitable).and(offersMeeting(offerIndex, term))),
   );
@@ -161,7 +165,7 @@ export function offersRunning(offerIndex: OfferIndex, daemonSets: readonly Daemo
   return offerIndex.where(`running ${ids}`, ({ daemons }) => daemons.sets.some((it) => ids.includes(podId(it))));
 }
 
-export function daemonSetsRepelling(podClass: PodClass, { daemonSets, namespaces }: Cluster): DaemonSet[] {
+export function daemonSetsAvoiding(podClass: PodClass, { daemonSets, namespaces }: Cluster): DaemonSet[] {
   return daemonSets.filter((daemonSet) =>
     requiredAntiAffinity(daemonSet).some((term) => affinitySelector(term, daemonSet, namespaces).selects(podClass)),
   );

@@ -1,35 +1,35 @@
 /** Rules about domains wider than a node, such as zones. A pod that they concern pins its node to one domain. */
 
 import type { Host } from './hosts.ts';
-import type { OfferSet, Split } from './offer-sets.ts';
+import type { DomainSplit, OfferSet } from './offer-sets.ts';
 
 /** A kind of pod, counted in each domain of one topology key. */
-export interface DomainTally {
+export interface DomainCounter {
   readonly topologyKey: string;
-  readonly split: Split;
+  readonly split: DomainSplit;
   readonly domainOf: (host: Host) => string | undefined;
   /** For a spread, this also holds the domains that have no such pod, whether or not they have a node yet. */
   readonly counts: Map<string, number>;
   /** Domains that hold a pod whose required anti-affinity selects this kind. */
-  readonly barred: Set<string>;
+  readonly forbidden: Set<string>;
 }
 
 export type DomainRule = {
-  readonly tally: DomainTally;
+  readonly counter: DomainCounter;
   /** Names the constraint, for explanations. */
-  readonly words: string;
+  readonly description: string;
 } & (
   | { readonly kind: 'spread'; readonly maxSkew: number; readonly minDomains: number; readonly selectsItself: boolean }
   | { readonly kind: 'affinity'; readonly mayStart: () => boolean }
   | { readonly kind: 'anti-affinity'; readonly soft: boolean }
-  | { readonly kind: 'repelled' }
+  | { readonly kind: 'existing-anti-affinity' }
 );
 
 type DomainTest = (domain: string | undefined) => boolean;
 
 /** Which domains the rule allows the next pod, as the counts stand now. */
 export function testOf(rule: DomainRule): DomainTest {
-  const { counts, barred } = rule.tally;
+  const { counts, forbidden } = rule.counter;
   switch (rule.kind) {
     case 'spread': {
       const lowest = counts.size < rule.minDomains ? 0 : Math.min(...counts.values());
@@ -40,21 +40,21 @@ export function testOf(rule: DomainRule): DomainTest {
       return (domain) => domain !== undefined && (counts.has(domain) || rule.mayStart());
     case 'anti-affinity':
       return (domain) => domain === undefined || !counts.has(domain);
-    case 'repelled':
-      return (domain) => domain === undefined || !barred.has(domain);
+    case 'existing-anti-affinity':
+      return (domain) => domain === undefined || !forbidden.has(domain);
   }
 }
 
-export function offersPassing(offers: OfferSet, { split }: DomainTally, test: DomainTest): OfferSet {
+export function offersPassing(offers: OfferSet, { split }: DomainCounter, test: DomainTest): OfferSet {
   let passing = offers;
   for (const [domain, members] of split.setByDomain) if (!test(domain)) passing = passing.without(members);
   return passing;
 }
 
-export function countIn({ counts }: DomainTally, domain: string | undefined): void {
+export function countIn({ counts }: DomainCounter, domain: string | undefined): void {
   if (domain !== undefined) counts.set(domain, (counts.get(domain) ?? 0) + 1);
 }
 
-export function bar({ barred }: DomainTally, domain: string | undefined): void {
-  if (domain !== undefined) barred.add(domain);
+export function forbid({ forbidden }: DomainCounter, domain: string | undefined): void {
+  if (domain !== undefined) forbidden.add(domain);
 }
