@@ -3,7 +3,7 @@
 import { groupBy } from '../../core/base/collections.ts';
 import { countOf } from '../../core/base/count.ts';
 import { toMicrodollar } from '../../core/base/money.ts';
-import { sumOf } from '../../core/decide/consolidation/worth.ts';
+import { sumOf } from '../../core/decide/consolidation/savings.ts';
 import type { Pod } from '../../core/model/cluster/model.ts';
 import { belongsToNode, isMovable } from '../../core/model/cluster/pods.ts';
 import type { LaunchOption, Plan, PlanInput, PlannedNode } from '../../core/model/plan.ts';

@@ -3,8 +3,8 @@
 import { LABEL } from '../../core/apis/kubernetes/names.ts';
 import { isEphemeralTaint } from '../../core/apis/kubernetes/taints.ts';
 import { countOf } from '../../core/base/count.ts';
-import { machineOf } from '../../core/decide/consolidation/machines.ts';
-import { changedCluster } from '../../core/decide/consolidation/outcome.ts';
+import { inFlightNodeOf } from '../../core/decide/consolidation/planned-nodes.ts';
+import { changedCluster } from '../../core/decide/consolidation/projection.ts';
 import { podsOn } from '../../core/decide/disruption/blockers.ts';
 import type { Cluster, Node } from '../../core/model/cluster/model.ts';
 import { belongsToNode, podId } from '../../core/model/cluster/pods.ts';
@@ -50,7 +50,7 @@ function provisioned(situation: Situation, actions: readonly Action[]): Cluster 
   const { pools } = planInputOf(situation);
   const { nodes, pods, ...rest } = changedCluster(situation.cluster, {
     removed: new Set(actions.filter(({ kind }) => kind === 'remove').map(({ name }) => name)),
-    added: actions.flatMap(({ name, planned }) => (planned ? machineOf(name, planned, pools) : [])),
+    added: actions.flatMap(({ name, planned }) => (planned ? inFlightNodeOf(name, planned, pools) : [])),
     placements: actions.flatMap(({ name, pods }) =>
       pods.filter(({ nodeName }) => nodeName !== name).map((pod) => ({ pod, target: name })),
     ),

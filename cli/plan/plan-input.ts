@@ -1,7 +1,7 @@
 import { LABEL } from '../../core/apis/kubernetes/names.ts';
 import type { Resources } from '../../core/apis/kubernetes/resources.ts';
 import { podsOn } from '../../core/decide/disruption/blockers.ts';
-import { heldPods } from '../../core/decide/provisioning/departures.ts';
+import { blockedPods } from '../../core/decide/provisioning/departures.ts';
 import { buildPools, type PoolSet, planOptionsOf } from '../../core/decide/provisioning/pools.ts';
 import type { Pod } from '../../core/model/cluster/model.ts';
 import { isMovable, isProvisionable } from '../../core/model/cluster/pods.ts';
@@ -18,7 +18,7 @@ export function planInputOf(situation: Situation): PlanInput {
   const { pools, unusablePools, headroom } =
     managed.length > 0 ? poolsOf(situation, usageOf(managed, unused.pools, catalog)) : unused;
   const leaving = new Set(cluster.nodes.filter(isLeaving).map(({ name }) => name));
-  const held = new Set([...leaving].flatMap((name) => heldPods(podsOn(cluster, name), cluster, Date.now())));
+  const held = new Set([...leaving].flatMap((name) => blockedPods(podsOn(cluster, name), cluster, Date.now())));
   const isEvicted = (pod: Pod): boolean => leaving.has(pod.nodeName ?? '') && isMovable(pod) && !held.has(pod);
   return {
     cluster,
@@ -27,7 +27,7 @@ export function planInputOf(situation: Situation): PlanInput {
     unusablePools,
     inFlight: startingNodes(situation, pools),
     leaving,
-    lingering: new Set([...held].flatMap(({ nodeName }) => nodeName ?? [])),
+    stillDraining: new Set([...held].flatMap(({ nodeName }) => nodeName ?? [])),
     headroom,
     options: planOptionsOf(settings),
   };

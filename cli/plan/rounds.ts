@@ -1,9 +1,9 @@
 /** Rounds of consolidation. Each removes what the budgets allow, and its pods go where kube-scheduler would put them. */
 
 import { countOf } from '../../core/base/count.ts';
-import { machineOf } from '../../core/decide/consolidation/machines.ts';
 import type { Candidate, ProposedMove } from '../../core/decide/consolidation/model.ts';
-import { changedCluster } from '../../core/decide/consolidation/outcome.ts';
+import { inFlightNodeOf } from '../../core/decide/consolidation/planned-nodes.ts';
+import { changedCluster } from '../../core/decide/consolidation/projection.ts';
 import { simulateScheduler } from '../../core/decide/consolidation/scheduler-model.ts';
 import { searchConsolidation } from '../../core/decide/consolidation/search.ts';
 import { allows, searchAllowance } from '../../core/decide/disruption/allowances.ts';
@@ -120,7 +120,7 @@ function carryOut(
 ): void {
   const remove = moves.flatMap((move) => move.remove);
   const launches = moves.flatMap(({ newNodes }) => newNodes).map((node) => ({ name: nameIn(node.nodePool), node }));
-  const added = launches.map(({ name, node }) => machineOf(name, node, base.pools));
+  const added = launches.map(({ name, node }) => inFlightNodeOf(name, node, base.pools));
   const replay = simulateScheduler(base, remove, added);
   // The moves were replayed on the least room that spot might give. With more, the scheduler may choose otherwise.
   const placements = replay.stranded

@@ -3,8 +3,8 @@
 import { LABEL, TAINT } from '../../core/apis/kubernetes/names.ts';
 import { isStatic } from '../../core/apis/manifests/node-pool.ts';
 import { countOf } from '../../core/base/count.ts';
-import { machineOf } from '../../core/decide/consolidation/machines.ts';
-import { charged } from '../../core/decide/consolidation/outcome.ts';
+import { inFlightNodeOf } from '../../core/decide/consolidation/planned-nodes.ts';
+import { charged } from '../../core/decide/consolidation/projection.ts';
 import { podsOn } from '../../core/decide/disruption/blockers.ts';
 import { inScaleInOrder, planEmptyNodes } from '../../core/decide/disruption-methods/static-pools.ts';
 import type { Node } from '../../core/model/cluster/model.ts';
@@ -85,7 +85,7 @@ function withMissingNodes(scaled: Scaled, pool: StaticPool, nameIn: (nodePool: s
   if (missing <= 0) return scaled;
   const { newNodes, unplaced } = planEmptyNodes(input, pool.name, missing);
   const launches = newNodes.map((node) => ({ name: nameIn(pool.name), node, reason: reasonOf(pool) }));
-  const inFlight = [...input.inFlight, ...launches.map(({ name, node }) => machineOf(name, node, input.pools))];
+  const inFlight = [...input.inFlight, ...launches.map(({ name, node }) => inFlightNodeOf(name, node, input.pools))];
   const summary = `NodePool "${pool.name}" cannot launch ${unplaced.length} of its ${countOf(pool.replicas, 'replica')}`;
   const warnings: Diagnostic[] = unplaced[0] ? [{ severity: 'warning', summary, cause: unplaced[0].reason }] : [];
   return {

@@ -5,7 +5,7 @@ import { nodeClassHash } from '../../core/apis/manifests/hashes.ts';
 import { readNodeClass } from '../../core/apis/manifests/node-class.ts';
 import { compareText } from '../../core/base/collections.ts';
 import { viewDisruption } from '../../core/decide/disruption/disruption-view.ts';
-import { decideMarks } from '../../core/decide/disruption/marks.ts';
+import { decideMarks } from '../../core/decide/disruption-methods/marks.ts';
 import { assumedResolution } from '../../core/decide/instance-types/assumed.ts';
 import type { Cluster } from '../../core/model/cluster/model.ts';
 import type { DisruptionFacts, Facts } from '../../core/model/facts.ts';

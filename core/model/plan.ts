@@ -69,7 +69,7 @@ export interface PlanInput {
   /** Nodes that are going away: they take no pod and are no topology domain. */
   readonly leaving: ReadonlySet<string>;
   /** Those of `leaving` that will still be there, tainted. They take no pod, but they and their pods count in topology. */
-  readonly lingering?: ReadonlySet<string>;
+  readonly stillDraining?: ReadonlySet<string>;
   /** Nodes that stay, but take none of these pods. */
   readonly closed?: ReadonlySet<string>;
   /** What the cluster-wide limits still allow. */

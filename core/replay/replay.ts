@@ -2,10 +2,9 @@
 
 import { groupBy } from '../base/collections.ts';
 import { canonicalJson } from '../base/digest.ts';
-import { roomForMoves } from '../controllers/disrupt/start.ts';
 import { viewDisruption } from '../decide/disruption/disruption-view.ts';
 import { decideConsolidation } from '../decide/disruption-methods/consolidation.ts';
-import { decideDisruption } from '../decide/disruption-methods/decide.ts';
+import { decideDisruption, roomForMoves } from '../decide/disruption-methods/decide.ts';
 import { decideScaling } from '../decide/disruption-methods/static-pools.ts';
 import { moveSteps, provisioningSteps, type Step, scalingSteps } from '../decide/disruption-methods/steps.ts';
 import { viewCluster } from '../decide/provisioning/cluster-view.ts';

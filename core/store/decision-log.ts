@@ -5,7 +5,7 @@ import { digest, digestOfText } from '../base/digest.ts';
 import { describeError } from '../base/errors.ts';
 import { formatTime, SECOND_MS } from '../base/time.ts';
 import type { DisruptionView } from '../decide/disruption/disruption-view.ts';
-import type { Proposal } from '../decide/disruption-methods/model.ts';
+import type { Proposal } from '../decide/disruption/method.ts';
 import { moveSteps, type Step } from '../decide/disruption-methods/steps.ts';
 import type { Rejections } from '../decide/provisioning/scheduler-rejections.ts';
 import type { Catalog } from '../model/catalog.ts';

@@ -40,15 +40,15 @@ export const SAFEGUARDS: Readonly<Record<string, Safeguard>> = {
       ['core/controllers/disrupt/advance.ts', '!disruptionView || replacements.awaited', '!disruptionView'],
       [
         'core/controllers/disrupt/advance.ts',
-        'if (look.refusal)',
-        'if (look.refusal && move.replacements.length === 0)',
+        'if (validation.refusal)',
+        'if (validation.refusal && move.replacements.length === 0)',
       ],
     ],
     faults: ['new-image'],
   },
   'second-look': without(
     'controllers/disrupt/advance',
-    'if (look.refusal)',
+    'if (validation.refusal)',
     'if (false)',
     'watch-lags',
     'node-protected',
@@ -123,7 +123,12 @@ export const SAFEGUARDS: Readonly<Record<string, Safeguard>> = {
     "kind !== 'Lease' ||",
     'karpenter-restored',
   ),
-  'draining-nodes-count': without('decide/scheduling/hosts', 'lingering?.has(name) || (', '(', 'zone-taken-from-pools'),
+  'draining-nodes-count': without(
+    'decide/scheduling/hosts',
+    'stillDraining?.has(name) || (',
+    '(',
+    'zone-taken-from-pools',
+  ),
   'sweep-for-leaks': without(
     'controllers/sweep/sweep',
     'await collectLeaks(context, facts, instances);',

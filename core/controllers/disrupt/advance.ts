@@ -8,7 +8,6 @@ import { hasTaint } from '../../apis/kubernetes/taints.ts';
 import { formatDuration, MINUTE_MS, SECOND_MS } from '../../base/time.ts';
 import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
 import { evictedGroups } from '../../decide/disruption/evicted-pods.ts';
-import type { Target } from '../../decide/disruption/fit.ts';
 import { pauseOf } from '../../decide/disruption/pause.ts';
 import type { Pod } from '../../model/cluster/model.ts';
 import { type Cancellation, isUnderWay, type Move } from '../../model/move.ts';
@@ -21,20 +20,21 @@ import { earlierCancellation } from '../../store/audit-query.ts';
 import { saveClaims, wakeClaim } from '../../store/claims.ts';
 import { moveWrite, saveMove } from '../../store/moves.ts';
 import { cancelMove } from './cancel.ts';
+import type { Target } from './move-claims.ts';
 import { type MoveClaims, readLiveNodes, readMoveClaims, replacementState } from './move-claims.ts';
-import { awaitTwins, releaseSurges, startSurges } from './surge.ts';
+import { awaitSurgePods, releaseSurges, startSurges } from './surge.ts';
 import { validateMove } from './validate.ts';
 
 /** Longer than a launch and a registration may take together, so that their own timeouts name the cause first. */
 const MOVE_TIMEOUT_MS = 30 * MINUTE_MS;
 /** kube-scheduler may have chosen the node just before the taint, and bind the pod just after. */
-const LANDING_MS = 5 * SECOND_MS;
+const BINDING_GRACE_MS = 5 * SECOND_MS;
 /** `lifecycle` and the relay report what a move waits for. This is in case their messages are lost. */
 const REPLACEMENT_POLL_MS = MINUTE_MS;
-const TWIN_POLL_MS = 5 * SECOND_MS;
+const SURGE_POLL_MS = 5 * SECOND_MS;
 /** How long a tainted node waits for other moves' pods to settle, and how often it looks meanwhile. */
-const PATIENCE_MS = 3 * MINUTE_MS;
-const PATIENCE_POLL_MS = 10 * SECOND_MS;
+const OTHER_MOVES_WAIT_MS = 3 * MINUTE_MS;
+const OTHER_MOVES_POLL_MS = 10 * SECOND_MS;
 
 /** When the move is next to be looked at. Undefined if it has ended, or another handler has taken it further. */
 export async function advanceMove(
@@ -65,8 +65,8 @@ export async function advanceMove(
   if (move.taintedAt === undefined || !targets.every(({ node }) => hasTaint(node.taints, TAINT.disrupted))) {
     return taint(context, move, targets);
   }
-  return now < move.taintedAt + LANDING_MS
-    ? move.taintedAt + LANDING_MS
+  return now < move.taintedAt + BINDING_GRACE_MS
+    ? move.taintedAt + BINDING_GRACE_MS
     : confirm(context, move, targets, disruptionView);
 }
 
@@ -103,7 +103,7 @@ async function addTaints({ kube }: Context, targets: readonly Target[]): Promise
 async function taint(context: Context, move: Move, targets: readonly Target[]): Promise<number | undefined> {
   await addTaints(context, targets);
   const taintedAt = context.clock.now();
-  return (await saveMove(context.tables, move, { taintedAt })) && taintedAt + LANDING_MS;
+  return (await saveMove(context.tables, move, { taintedAt })) && taintedAt + BINDING_GRACE_MS;
 }
 
 async function confirm(
@@ -114,25 +114,26 @@ async function confirm(
 ): Promise<number | undefined> {
   const forgotten = await earlierCancellation(context.tables, move);
   if (forgotten) return cancelMove(context, move, forgotten);
-  const twins = await awaitTwins(context, move);
-  if (twins === 'starting') return context.clock.now() + TWIN_POLL_MS;
-  if (twins !== 'ready') return cancelMove(context, move, twins);
+  const surgePods = await awaitSurgePods(context, move);
+  if (surgePods === 'starting') return context.clock.now() + SURGE_POLL_MS;
+  if (surgePods !== 'ready') return cancelMove(context, move, surgePods);
 
-  const look = await validateMove(context, move, targets, disruptionView);
-  if (look.refusal && mayPass(look.refusal, move, disruptionView)) return context.clock.now() + PATIENCE_POLL_MS;
-  if (look.refusal) return cancelMove(context, move, look.refusal);
-  if (!move.surge && look.surges.length > 0) {
-    return (await startSurges(context, move, look.surges)) && context.clock.now() + TWIN_POLL_MS;
+  const validation = await validateMove(context, move, targets, disruptionView);
+  if (validation.refusal && isTransient(validation.refusal, move, disruptionView))
+    return context.clock.now() + OTHER_MOVES_POLL_MS;
+  if (validation.refusal) return cancelMove(context, move, validation.refusal);
+  if (!move.surge && validation.surges.length > 0) {
+    return (await startSurges(context, move, validation.surges)) && context.clock.now() + SURGE_POLL_MS;
   }
-  return commit(context, move, targets, evictedGroups(look.pods), look.held);
+  return commit(context, move, targets, evictedGroups(validation.pods), validation.blocked);
 }
 
 /** Another move's drain uses up a PDB for a moment, and its pods are in two places at once. Both soon end. */
-function mayPass({ reason }: Cancellation, { id, taintedAt = 0 }: Move, { facts, now }: DisruptionView): boolean {
+function isTransient({ reason }: Cancellation, { id, taintedAt = 0 }: Move, { facts, now }: DisruptionView): boolean {
   const isPassing = ['PodDisruptionBudget', 'PodsHaveNoPlace', 'SchedulerWouldStrand'].includes(reason);
   // One that the survey shows as only tainted may have been committed earlier in this pass.
   const isDraining = (other: Move) => other.id !== id && other.taintedAt !== undefined && isUnderWay(other, facts);
-  return isPassing && now < taintedAt + PATIENCE_MS && facts.moves.some(isDraining);
+  return isPassing && now < taintedAt + OTHER_MOVES_WAIT_MS && facts.moves.some(isDraining);
 }
 
 async function commit(
@@ -140,11 +141,11 @@ async function commit(
   move: Move,
   targets: readonly Target[],
   evicted?: Move['evicted'],
-  held: readonly Pod[] = [],
+  blocked: readonly Pod[] = [],
 ): Promise<undefined> {
   const { reason, message } = move;
   const now = context.clock.now();
-  const awaitingRoom = held.length > 0 ? held.map(({ uid }) => uid).sort() : undefined;
+  const awaitingRoom = blocked.length > 0 ? blocked.map(({ uid }) => uid).sort() : undefined;
   const changes = targets.map(({ claim }) => {
     const { set, audit } = deletionChange(claim, { reason, message }, now) ?? {};
     return { claim, set: set?.deletion && { ...set, deletion: { ...set.deletion, awaitingRoom } }, audit };

@@ -2,14 +2,14 @@
 
 import { SECOND_MS } from '../../base/time.ts';
 import { type DisruptionView, viewDisruption } from '../../decide/disruption/disruption-view.ts';
+import type { Proposal, Verdict } from '../../decide/disruption/method.ts';
 import {
   decideConsolidation,
   reviseConsolidation,
   SEARCH_INTERVAL_MS,
   type Search,
 } from '../../decide/disruption-methods/consolidation.ts';
-import { availableNodes, decideDisruption } from '../../decide/disruption-methods/decide.ts';
-import type { Proposal, Verdict } from '../../decide/disruption-methods/model.ts';
+import { availableNodes, decideDisruption, roomForMoves } from '../../decide/disruption-methods/decide.ts';
 import { nextChange } from '../../decide/disruption-methods/next-change.ts';
 import type { Context } from '../../ports/context.ts';
 import { startRecorded } from '../../store/decision-log.ts';
@@ -17,7 +17,7 @@ import { saveSearchRecord, scheduleNextPass } from '../../store/disruption-sched
 import { readDisruptionFacts } from '../../store/facts.ts';
 import { reconcileMoves } from './reconcile-moves.ts';
 import { report } from './report.ts';
-import { recordWouldDisrupt, roomForMoves, startMoves } from './start.ts';
+import { recordWouldDisrupt, startMoves } from './start.ts';
 import { alignTaints } from './taints.ts';
 import { markClaims, repairNodes, scaleStaticPools } from './upkeep.ts';
 
@@ -31,22 +31,22 @@ const MAX_START_TRIES = 5;
 export async function disrupt(context: Context): Promise<void> {
   const { clock } = context;
   const startedAt = clock.now();
-  let disruptionView = await takeSurvey(context);
+  let disruptionView = await readDisruptionView(context);
   const { changed, wakeAt } = await reconcileMoves(context, disruptionView);
-  if (changed) disruptionView = await takeSurvey(context);
+  if (changed) disruptionView = await readDisruptionView(context);
 
   let nextAt: number | undefined;
   for (let round = 0; disruptionView && nextAt === undefined; round++) {
     if (round === MAX_ROUNDS || clock.now() - startedAt > MAX_PASS_MS) nextAt = clock.now() + SECOND_MS;
     else nextAt = await runRound(context, disruptionView, round);
-    if (nextAt === undefined) disruptionView = await takeSurvey(context);
+    if (nextAt === undefined) disruptionView = await readDisruptionView(context);
   }
   // A move that this pass started has not had its first step.
   const hasNewMove = disruptionView?.facts.moves.some((move) => move.startedAt >= startedAt);
   await scheduleNextPass(context, hasNewMove ? clock.now() + SECOND_MS : Math.min(wakeAt, nextAt ?? wakeAt));
 }
 
-async function takeSurvey(context: Context): Promise<DisruptionView | undefined> {
+async function readDisruptionView(context: Context): Promise<DisruptionView | undefined> {
   const facts = await readDisruptionFacts(context);
   return facts && viewDisruption(facts);
 }
@@ -55,8 +55,8 @@ async function takeSurvey(context: Context): Promise<DisruptionView | undefined>
 async function runRound(context: Context, disruptionView: DisruptionView, round: number): Promise<number | undefined> {
   const isActive = disruptionView.facts.mode === 'active';
   // On a busy cluster there is always another mark to make, so only the first rounds make them.
-  const chores = round < MARKING_ROUNDS ? [markClaims, repairNodes, scaleStaticPools] : [repairNodes, scaleStaticPools];
-  for (const chore of isActive ? chores : []) if (await chore(context, disruptionView)) return undefined;
+  const steps = round < MARKING_ROUNDS ? [markClaims, repairNodes, scaleStaticPools] : [repairNodes, scaleStaticPools];
+  for (const step of isActive ? steps : []) if (await step(context, disruptionView)) return undefined;
 
   const decision = decideDisruption(disruptionView);
   const { blockers, search } = decision;
@@ -102,7 +102,7 @@ async function consolidate(
 async function startFound(context: Context, searched: DisruptionView, proposals: readonly Proposal[]): Promise<void> {
   let left = await startMoves(context, searched, proposals);
   for (let lost = 1; left.length > 0 && lost < MAX_START_TRIES; ) {
-    const disruptionView = await takeSurvey(context);
+    const disruptionView = await readDisruptionView(context);
     const [next, ...rest] = left;
     if (disruptionView?.facts.mode !== 'active' || !next) return;
     const revised = reviseConsolidation(disruptionView, next, availableNodes(disruptionView));

@@ -3,8 +3,8 @@
 import { isTrue } from '../../apis/kubernetes/conditions.ts';
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
-import type { Target } from '../../decide/disruption/fit.ts';
 import type { Claim } from '../../model/claim.ts';
+import type { LiveNode } from '../../model/cluster/model.ts';
 import type { Cancellation, Move } from '../../model/move.ts';
 import type { Context } from '../../ports/context.ts';
 import type { Tables } from '../../ports/tables.ts';
@@ -14,6 +14,12 @@ import { readClaim } from '../../store/claims.ts';
 
 /** The claims that are still the move's to remove. */
 export type MoveClaims = readonly Claim[];
+
+/** A claim that the move removes, with its Node as the API server has it. */
+export interface Target {
+  readonly claim: Claim;
+  readonly node: LiveNode;
+}
 
 export async function readMoveClaims({ tables }: Context, move: Move): Promise<MoveClaims> {
   const claims = await readNamed(tables, move.claims);

@@ -16,7 +16,7 @@ const FAULT_RETRY_MS = 30 * SECOND_MS;
 const KEPT_MS = 5 * MINUTE_MS;
 const KEPT_FOR_PENDING_PODS_MS = HOUR_MS;
 /** A pod's becoming Ready wakes nobody. */
-const AFTERMATH_POLL_MS = 30 * SECOND_MS;
+const SUCCESSOR_POLL_MS = 30 * SECOND_MS;
 
 export interface Reconciled {
   readonly changed: boolean;
@@ -36,7 +36,7 @@ export async function reconcileMoves(
     try {
       const dueAt = isOpen(move)
         ? await advanceMove(context, move, disruptionView)
-        : disruptionView && (await follow(context, move, disruptionView));
+        : disruptionView && (await reconcileCommitted(context, move, disruptionView));
       changed ||= dueAt === undefined;
       // The step may have lost a race with something that will not come back to this move.
       if (dueAt !== undefined || disruptionView) times.push(dueAt ?? clock.now() + RETRY_MS);
@@ -51,7 +51,11 @@ export async function reconcileMoves(
 }
 
 /** When to look at a committed move again, or undefined if this changed it. */
-async function follow({ tables }: Context, move: Move, disruptionView: DisruptionView): Promise<number | undefined> {
+async function reconcileCommitted(
+  { tables }: Context,
+  move: Move,
+  disruptionView: DisruptionView,
+): Promise<number | undefined> {
   const { facts, successors, now } = disruptionView;
   if (move.drainedAt === undefined) {
     // `lifecycle` says when a claim has gone.
@@ -61,7 +65,7 @@ async function follow({ tables }: Context, move: Move, disruptionView: Disruptio
     return undefined;
   }
   if (facts.snapshot.currentAt < move.drainedAt || isAwaitedCanary(move, disruptionView))
-    return now + AFTERMATH_POLL_MS;
+    return now + SUCCESSOR_POLL_MS;
   const hasPending = successors.get(move.id)?.some(({ nodeName }) => nodeName === undefined);
   if (now < move.drainedAt + (hasPending ? KEPT_FOR_PENDING_PODS_MS : KEPT_MS)) return Number.POSITIVE_INFINITY;
   await tables.write([moveRemoval(move)]);

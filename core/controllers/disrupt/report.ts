@@ -47,11 +47,11 @@ export async function report(
   searched?: Blockers,
 ): Promise<void> {
   const { tables } = context;
-  const braked = decideRepairs(disruptionView).flatMap(({ node, brake, dueAt }) =>
-    brake && dueAt <= disruptionView.now ? [[node.name, brake] as const] : [],
+  const repairBlockers = decideRepairs(disruptionView).flatMap(({ node, blocker, dueAt }) =>
+    blocker && dueAt <= disruptionView.now ? [[node.name, blocker] as const] : [],
   );
   const stored = await readBlockers(tables);
-  const storedBlockers = blockersToStore(disruptionView, new Map([...blockers, ...braked]), searched, stored);
+  const storedBlockers = blockersToStore(disruptionView, new Map([...blockers, ...repairBlockers]), searched, stored);
   await saveBlockers(tables, storedBlockers, stored, disruptionView.now);
   if (disruptionView.facts.mode === 'shadow') return;
   await reportRollouts(context, disruptionView, blockers);

@@ -2,23 +2,16 @@
 
 import { poolBackoff } from '../../decide/disruption/backoff.ts';
 import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
-import type { Proposal } from '../../decide/disruption-methods/model.ts';
+import type { Proposal } from '../../decide/disruption/method.ts';
 import type { ClaimRequest } from '../../model/claim-parts.ts';
 import type { Epoch } from '../../model/facts.ts';
-import { isOpen, type Move } from '../../model/move.ts';
+import type { Move } from '../../model/move.ts';
 import type { Context } from '../../ports/context.ts';
 import { nodeEvent, recordEvents } from '../../providers/kube/events.ts';
 import { recordIntention } from '../../store/audit.ts';
 import { wakeClaim } from '../../store/claims.ts';
 import { type Commit, commitClaims } from '../../store/commit.ts';
 import { moveWrite } from '../../store/moves.ts';
-
-/** Every pass advances every open move, and must fit in a handler's time. */
-const MAX_OPEN_MOVES = 100;
-
-export function roomForMoves({ facts }: DisruptionView): number {
-  return Math.max(0, MAX_OPEN_MOVES - facts.moves.filter(isOpen).length);
-}
 
 /** Starts them in order, up to the first conflict. Gives those that are left. */
 export async function startMoves(
@@ -59,8 +52,8 @@ async function startMove(
   const claims = remove.map(({ claim }) => claim.name);
   // Random, so that it is not used again after a table has been restored.
   const id = `${now.toString(36)}-${Math.floor(context.random() * 36 ** 6).toString(36)}`;
-  const setbacks = remove.flatMap(({ claim }) => [claim.setback, poolBackoff(facts.claims, claim.nodePool, now)]);
-  const undoings = Math.max(0, ...setbacks.map((setback) => setback?.undoings ?? 0));
+  const backoffs = remove.flatMap(({ claim }) => [claim.setback, poolBackoff(facts.claims, claim.nodePool, now)]);
+  const undoings = Math.max(0, ...backoffs.map((setback) => setback?.undoings ?? 0));
   const requests = newNodes.map((node) => ({ node, cause: { reason, message }, replaces: claims, decision }));
   const move: Move = { id, revision: 0, reason, message, claims, replacements: [], startedAt: now, undoings, rollout };
   const first = await commitClaims(context, { ...facts, epoch }, view, requests, (replacements) => {

@@ -60,12 +60,12 @@ export async function startSurges(
   deployments: readonly Surge[],
 ): Promise<Move | undefined> {
   const saved = await saveMove(context.tables, move, { surge: { since: context.clock.now(), deployments } });
-  if (saved) await awaitTwins(context, saved);
+  if (saved) await awaitSurgePods(context, saved);
   return saved;
 }
 
 /** Adds any second replica that has not been asked for yet. */
-export async function awaitTwins(
+export async function awaitSurgePods(
   { kube, clock }: Context,
   { id, surge }: Move,
 ): Promise<'ready' | 'starting' | Cancellation> {

@@ -13,7 +13,7 @@ import { clearTrouble, readTroubles, reportTrouble } from '../../store/troubles.
 const DRIFT_BLOCKED = 'DriftBlocked';
 const DRAIN_PAUSED = 'DrainPaused';
 /** Room that is missing for less than this may be on a node that is still starting. */
-const PATIENCE_MS = 5 * MINUTE_MS;
+const REPORT_AFTER_MS = 5 * MINUTE_MS;
 /** Several idle passes, each of which reports it again. */
 const LASTS_MS = 6 * IDLE_MS;
 
@@ -48,7 +48,7 @@ function blockedDrifts(
   storedBlockers: readonly StoredBlocker[],
 ): TroubleReport[] {
   const lasting = new Map(
-    storedBlockers.filter(({ since }) => now - since >= PATIENCE_MS).map((it) => [it.nodeName, it]),
+    storedBlockers.filter(({ since }) => now - since >= REPORT_AFTER_MS).map((it) => [it.nodeName, it]),
   );
   return managedNodes.flatMap((managed) => {
     const { node, claim } = managed;

@@ -3,8 +3,8 @@
 import pMap from 'p-map';
 import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
 import { drainMarks } from '../../decide/disruption/drains.ts';
-import { decideMarks } from '../../decide/disruption/marks.ts';
-import { ailmentOf, decideRepairs } from '../../decide/disruption-methods/repair.ts';
+import { decideMarks } from '../../decide/disruption-methods/marks.ts';
+import { decideRepairs, unhealthyConditionOf } from '../../decide/disruption-methods/repair.ts';
 import { decideScaling } from '../../decide/disruption-methods/static-pools.ts';
 import { scalingSteps } from '../../decide/disruption-methods/steps.ts';
 import type { Context } from '../../ports/context.ts';
@@ -18,30 +18,30 @@ import { recordOf } from '../../store/decision-log.ts';
 const CONCURRENCY = 10;
 
 /** Gives true if the survey is out of date afterwards. */
-export type Chore = (context: Context, disruptionView: DisruptionView) => Promise<boolean>;
+export type UpkeepStep = (context: Context, disruptionView: DisruptionView) => Promise<boolean>;
 
-export const markClaims: Chore = async (context, disruptionView) => {
+export const markClaims: UpkeepStep = async (context, disruptionView) => {
   const changes = [...decideMarks(disruptionView), ...drainMarks(disruptionView)];
   const saved = await pMap(changes, (change) => saveClaim(context, change), { concurrency: CONCURRENCY });
   await context.queues.send(saved.flatMap((claim) => (claim ? [wakeClaim(claim.name)] : [])));
   return changes.length > 0;
 };
 
-export const repairNodes: Chore = async (context, disruptionView) => {
-  const due = decideRepairs(disruptionView).filter(({ dueAt, brake }) => dueAt <= disruptionView.now && !brake);
+export const repairNodes: UpkeepStep = async (context, disruptionView) => {
+  const due = decideRepairs(disruptionView).filter(({ dueAt, blocker }) => dueAt <= disruptionView.now && !blocker);
   let changed = false;
   for (const { claim, node } of due) {
     const live = await readNode(context.kube, node.name, node.instanceId ?? '');
-    const ailment = live && ailmentOf(live);
-    if (!ailment || ailment.dueAt > disruptionView.now) continue;
-    const request = { reason: 'Unhealthy', message: ailment.message, immediate: true };
+    const condition = live && unhealthyConditionOf(live);
+    if (!condition || condition.dueAt > disruptionView.now) continue;
+    const request = { reason: 'Unhealthy', message: condition.message, immediate: true };
     if (await requestDeletion(context, claim.name, request)) changed = true;
   }
   return changed;
 };
 
 /** Both ways go through the epoch, so two handlers never both make up the same difference. */
-export const scaleStaticPools: Chore = async (context, disruptionView) => {
+export const scaleStaticPools: UpkeepStep = async (context, disruptionView) => {
   const { facts, view, now } = disruptionView;
   const scaling = decideScaling(disruptionView).find(({ add, remove }) => add.length + remove.length > 0);
   if (!scaling) return false;

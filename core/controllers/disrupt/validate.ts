@@ -6,8 +6,8 @@ import type { KubeObject } from '../../apis/kubernetes/objects.ts';
 import { describeError } from '../../base/errors.ts';
 import { blockerOf } from '../../decide/disruption/blockers.ts';
 import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
-import { fitRefusal, type Target } from '../../decide/disruption/fit.ts';
-import { heldByDrain, passesOverPods } from '../../decide/disruption/move-blockers.ts';
+import { fitRefusal } from '../../decide/disruption/fit.ts';
+import { passesOverPods, podsBlockingDrain } from '../../decide/disruption/move-blockers.ts';
 import { PAUSE_NAMESPACE, pauseByLabel } from '../../decide/disruption/pause.ts';
 import type { Cause } from '../../model/claim.ts';
 import type { Cluster, DisruptionBudget, Pod, UnreadableObject } from '../../model/cluster/model.ts';
@@ -18,6 +18,7 @@ import type { Cancellation, Move, Surge } from '../../model/move.ts';
 import type { Context } from '../../ports/context.ts';
 import type { Kube } from '../../ports/kube.ts';
 import { listObjects } from '../../providers/kube/reads.ts';
+import type { Target } from './move-claims.ts';
 import { readLiveNodes, readNamed } from './move-claims.ts';
 import { findSurges } from './surge.ts';
 
@@ -25,7 +26,7 @@ export interface Validation {
   /** The movable pods on the move's nodes. */
   readonly pods: readonly Pod[];
   /** Those of them that cannot go yet, and have been given no place. */
-  readonly held: readonly Pod[];
+  readonly blocked: readonly Pod[];
   readonly surges: readonly Surge[];
   readonly refusal?: Cancellation;
 }
@@ -41,25 +42,25 @@ export async function validateMove(
   const names = new Set(targets.map(({ node }) => node.name));
   const pods = cluster.pods.filter((pod) => names.has(pod.nodeName ?? '') && isMovable(pod));
   const surges = move.surge?.deployments ?? (await findSurges(kube, { ...disruptionView, cluster }, pods));
-  const hasTwin = (pod: Pod): boolean => surges.some((surge) => surge.pod.uid === pod.uid);
-  const budget = (pod: Pod, { minAvailable }: DisruptionBudget): boolean => minAvailable === 1 && hasTwin(pod);
+  const isSurged = (pod: Pod): boolean => surges.some((surge) => surge.pod.uid === pod.uid);
+  const budget = (pod: Pod, { minAvailable }: DisruptionBudget): boolean => minAvailable === 1 && isSurged(pod);
 
   const blockers = targets.map((target) =>
     blockerOf(cluster, target.node, clock.now(), { pods: passesOverPods(target, move.reason), budget }),
   );
-  const held = targets
-    .flatMap((target) => heldByDrain({ cluster, now: clock.now() }, target, move.reason))
-    .filter((pod) => !hasTwin(pod));
-  const homeless = pods.filter((pod) => !held.includes(pod) && !(move.surge && hasTwin(pod)));
+  const blocked = targets
+    .flatMap((target) => podsBlockingDrain({ cluster, now: clock.now() }, target, move.reason))
+    .filter((pod) => !isSurged(pod));
+  const displaced = pods.filter((pod) => !blocked.includes(pod) && !(move.surge && isSurged(pod)));
   const fault =
     blockers.find(Boolean) ??
     (await replacementRefusal(context, move)) ??
-    fitRefusal(move, targets, homeless, { ...disruptionView, cluster });
+    fitRefusal(move, targets, displaced, { ...disruptionView, cluster });
   const namespace = await kube.get({ kind: 'Namespace', name: PAUSE_NAMESPACE });
   const refusal = fault
     ? { reason: fault.reason, message: fault.message, fault: blameFor(fault, move) }
     : pauseByLabel(namespace?.metadata.labels);
-  return { pods, held, surges, refusal };
+  return { pods, blocked, surges, refusal };
 }
 
 /** If a rollout's first new nodes cannot take the pods that they were sized for, neither may the rest. */

@@ -48,7 +48,7 @@ export function portsOf(owners: readonly { readonly shape: PodShape }[]): HostPo
 
 /** The nodes that stay and those in flight, with the pods that the plan gives them. */
 export function existingHosts(input: PlanInput, { placements }: Plan, faults: string[]): Host[] {
-  const { cluster, inFlight, leaving, lingering, closed } = input;
+  const { cluster, inFlight, leaving, stillDraining, closed } = input;
   const { daemonSets } = cluster;
   const moving = new Set(input.pods.filter(({ nodeName }) => nodeName).map(podId));
   const staying = cluster.pods.filter((pod) => pod.nodeName && !pod.finished && !moving.has(podId(pod)));
@@ -62,7 +62,7 @@ export function existingHosts(input: PlanInput, { placements }: Plan, faults: st
   };
   const standIns = new Set(inFlight.map(({ nodeName }) => nodeName));
   const nodes = cluster.nodes
-    .filter(({ name }) => (lingering?.has(name) || !leaving.has(name)) && !standIns.has(name))
+    .filter(({ name }) => (stillDraining?.has(name) || !leaving.has(name)) && !standIns.has(name))
     .map((node) => (leaving.has(node.name) ? { ...node, taints: [...node.taints, TAINT.disrupted] } : node))
     .map((node) => nodeHost(node, bound.get(node.name) ?? [], take(`node ${node.name}`, node.name), daemonSets));
   const claims = inFlight

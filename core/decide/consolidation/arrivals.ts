@@ -7,7 +7,7 @@ import { interleaved } from './turns.ts';
 export interface Arrival {
   readonly pods: readonly Pod[];
   /** Whether preferences count, the default spread included. A cluster may be set up without them. */
-  readonly choosy: boolean;
+  readonly usesPreferences: boolean;
 }
 
 /** The hardest comes first, since most replays fail, and the likeliest last. */
@@ -15,8 +15,8 @@ export function arrivalsFrom(nodes: readonly (readonly Pod[])[], budgets: readon
   const drains = nodes.map((pods) => pods.toSorted(asDrained));
   const largestLast = drains.toSorted(([a], [b]) => asDrained(b, a));
   const oneByOne = nodes.length > 1 ? [drains.flat()] : [];
-  const orders = [largestLast.flatMap(jostled), ...oneByOne, inWaves(interleaved(drains), budgets)];
-  return orders.flatMap((pods) => [false, true].map((choosy) => ({ pods, choosy })));
+  const orders = [largestLast.flatMap(withPairsSwapped), ...oneByOne, inWaves(interleaved(drains), budgets)];
+  return orders.flatMap((pods) => [false, true].map((usesPreferences) => ({ pods, usesPreferences })));
 }
 
 /** A drain evicts by CPU and then by memory, most first. */
@@ -48,6 +48,6 @@ export function largePodOf(pods: readonly Pod[]): Pod | undefined {
 }
 
 /** Each pair swapped: successors come from different controllers, so one may overtake another. */
-function jostled(pods: readonly Pod[]): Pod[] {
+function withPairsSwapped(pods: readonly Pod[]): Pod[] {
   return pods.map((pod, index) => pods[index % 2 === 0 ? index + 1 : index - 1] ?? pod);
 }

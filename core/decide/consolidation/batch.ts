@@ -5,13 +5,13 @@ import type { Pod } from '../../model/cluster/model.ts';
 import { isMovable } from '../../model/cluster/pods.ts';
 import type { PlanInput } from '../../model/plan.ts';
 import { largePodOf } from './arrivals.ts';
-import { assuredMachinesOf } from './machines.ts';
 import type { Candidate, ProposedMove, SearchBlocker, SearchInput } from './model.ts';
-import { afterMove, type Prospect, prospectOf } from './outcome.ts';
+import { guaranteedNodesOf } from './planned-nodes.ts';
+import { afterMove, type Projection, projectPlacements } from './projection.ts';
+import { evictionsOf, type PricedCandidate } from './savings.ts';
 import { simulateScheduler } from './scheduler-model.ts';
 import { checkRefusal, withoutNodes } from './simulate.ts';
 import { type Trial, tryRemoving } from './trial.ts';
-import { evictionsOf, type PricedCandidate } from './worth.ts';
 
 /** A step is about one look at one node for one pod. */
 const MAX_STEPS = 400_000_000;
@@ -19,7 +19,7 @@ const MAX_STEPS = 400_000_000;
 const LOOKS_PER_PLAN = 4;
 /** Packing a pod is as much work as looking at this many nodes, and surveying a node as placing this many pods. */
 const NODES_PER_PACKING = 1000;
-const PODS_PER_SURVEY = 30;
+const PODS_PER_NODE_SETUP = 30;
 const STEPS_PER_CHECKED_POD = 200;
 const MAX_MOVES = 16;
 /** In a cluster this large some pod is always being replaced, which would bring back a node that only just fitted. */
@@ -34,14 +34,14 @@ export class Batch {
   readonly #allowed: Map<string, number>;
   /** A move that only deletes must leave room for one more pod like this. */
   readonly #spare: Pod | undefined;
-  #prospect: Prospect;
+  #projection: Projection;
   #steps = 0;
 
   constructor(input: SearchInput) {
     this.#input = input;
     this.#allowed = new Map(input.allowed);
-    this.#prospect = prospectOf(input.base);
-    this.start = this.#prospect.base;
+    this.#projection = projectPlacements(input.base);
+    this.start = this.#projection.base;
     const { nodes, pods } = this.start.cluster;
     this.#spare = nodes.length >= MANY_NODES ? largePodOf(pods.filter(isMovable)) : undefined;
   }
@@ -60,12 +60,12 @@ export class Batch {
   }
 
   /** Why the group is not even to be tried. */
-  obstacleTo(group: readonly Candidate[]): SearchBlocker | undefined {
+  blockerFor(group: readonly Candidate[]): SearchBlocker | undefined {
     for (const [pool, own] of groupBy(group, ({ nodePool }) => nodePool)) {
       if (own.length <= (this.#allowed.get(pool) ?? 0)) continue;
       return { reason: 'BudgetSpent', message: `The budgets of NodePool ${pool} let no more nodes go now.` };
     }
-    if (!group.some(({ node }) => this.#prospect.receiving.has(node.name))) return undefined;
+    if (!group.some(({ node }) => this.#projection.receiving.has(node.name))) return undefined;
     return { reason: 'TakesMovedPods', message: 'It is about to take pods that are pending or leaving other nodes.' };
   }
 
@@ -74,7 +74,7 @@ export class Batch {
     const left = new Map(this.#allowed);
     return candidates.filter((candidate) => {
       const room = left.get(candidate.nodePool) ?? 0;
-      if (room < 1 || this.removes(candidate) || this.obstacleTo([candidate])) return false;
+      if (room < 1 || this.removes(candidate) || this.blockerFor([candidate])) return false;
       left.set(candidate.nodePool, room - 1);
       return true;
     });
@@ -82,13 +82,13 @@ export class Batch {
 
   /** Looks for a move that would hold if it ran alone. */
   explore(group: readonly PricedCandidate[]): ProposedMove | SearchBlocker {
-    const { base } = this.#prospect;
+    const { base } = this.#projection;
     return this.#try(group, base, (move) => this.#strandedBy(base, [move]));
   }
 
   /** Looks for a move that also holds beside those taken so far. The nodes in `closed` take none of its pods. */
   propose(group: readonly PricedCandidate[], closed: readonly Candidate[] = []): ProposedMove | SearchBlocker {
-    const base = closing(this.#prospect.base, closed);
+    const base = closing(this.#projection.base, closed);
     const together = (move: ProposedMove) =>
       this.moves.length > 0 ? this.#strandedBy(closing(this.start, closed), [...this.moves, move]) : undefined;
     return this.#try(group, base, (move) => this.#strandedBy(base, [move]) ?? together(move));
@@ -96,12 +96,12 @@ export class Batch {
 
   /** Takes a move that was proposed since the last was taken, unless the checker refuses it. */
   take(move: ProposedMove): SearchBlocker | undefined {
-    const { base } = this.#prospect;
+    const { base } = this.#projection;
     this.#steps += STEPS_PER_CHECKED_POD * base.cluster.pods.length;
     const refusal = checkRefusal(withoutNodes(base, move.remove), { ...move, unplaced: [] });
     if (refusal) return refusal;
     this.moves.push(move);
-    this.#prospect = afterMove(this.#prospect, move);
+    this.#projection = afterMove(this.#projection, move);
     for (const candidate of move.remove) {
       this.#removed.add(candidate);
       this.#allowed.set(candidate.nodePool, (this.#allowed.get(candidate.nodePool) ?? 0) - 1);
@@ -117,13 +117,13 @@ export class Batch {
     const { settings, poolTotals } = this.#input;
     const onPlan = ({ pods, cluster }: PlanInput) =>
       this.#spend(pods.length, LOOKS_PER_PLAN * (cluster.nodes.length + NODES_PER_PACKING));
-    return this.obstacleTo(group) ?? tryRemoving(group, { base, settings, poolTotals, strandedBy, onPlan });
+    return this.blockerFor(group) ?? tryRemoving(group, { base, settings, poolTotals, strandedBy, onPlan });
   }
 
   #strandedBy(base: PlanInput, moves: readonly ProposedMove[]): SearchBlocker | undefined {
     const remove = moves.flatMap((move) => move.remove);
     const newNodes = moves.flatMap((move) => move.newNodes);
-    const added = assuredMachinesOf(newNodes, base.pools);
+    const added = guaranteedNodesOf(newNodes, base.pools);
     const spare = added.length === 0 ? this.#spare : undefined;
     const { refusal, orders } = simulateScheduler(base, remove, added, spare);
     this.#spend(evictionsOf(remove), orders * base.cluster.nodes.length);
@@ -131,7 +131,7 @@ export class Batch {
   }
 
   #spend(pods: number, nodes: number): void {
-    this.#steps += (pods + PODS_PER_SURVEY) * nodes;
+    this.#steps += (pods + PODS_PER_NODE_SETUP) * nodes;
   }
 }
 

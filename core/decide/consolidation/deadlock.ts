@@ -54,7 +54,7 @@ class Drain {
 
   constructor(input: PlanInput, destinations: readonly Destination[]) {
     this.staying = input.pods;
-    this.#input = { ...input, lingering: input.leaving };
+    this.#input = { ...input, stillDraining: input.leaving };
     this.#destinations = new Map(destinations.map(({ pod, target }) => [pod, target]));
     this.#budgets = new Map(input.pods.map((pod) => [pod, chargedBudget(pod, input.cluster.disruptionBudgets)]));
     this.#offerIndex = new OfferIndex([], resourcesOf(shapesOf(input.pods)));
@@ -79,22 +79,22 @@ class Drain {
     const pods = [...this.#bound.keys(), ...this.#pending];
     const classes = classify(pods, this.#offerIndex.resources, indexOf(this.#input.cluster));
     const state = planStateFor({ ...this.#input, pods }, classes, this.#offerIndex);
-    const demands = new Map(
+    const constraintsByPod = new Map(
       classes.flatMap((it) => it.pods.map((pod) => [pod, loosestConstraints(state, it)] as const)),
     );
     const hosts = new Map(state.hosts.map((host) => [host.name, host]));
-    const bind = (pod: Pod, choose: (demand: PodConstraints) => Host | undefined): boolean => {
-      const demand = demands.get(pod);
-      const host = demand && choose(demand);
-      if (!demand || !host) return false;
-      putOnHost(state, host, pod, demand);
+    const bind = (pod: Pod, choose: (constraints: PodConstraints) => Host | undefined): boolean => {
+      const constraints = constraintsByPod.get(pod);
+      const host = constraints && choose(constraints);
+      if (!constraints || !host) return false;
+      putOnHost(state, host, pod, constraints);
       this.#bound.set(pod, host.name);
       return true;
     };
     for (const [pod, name] of this.#bound) bind(pod, () => hosts.get(name));
     for (let before = -1; before !== this.#pending.length; ) {
       before = this.#pending.length;
-      this.#pending = this.#pending.filter((pod) => !bind(pod, (demand) => this.#choose(state, pod, demand)));
+      this.#pending = this.#pending.filter((pod) => !bind(pod, (constraints) => this.#choose(state, pod, constraints)));
     }
   }
 
@@ -112,10 +112,10 @@ class Drain {
   }
 
   /** Its own destination, else that of a pod like it, else any. */
-  #choose(state: PlanState, pod: Pod, demand: PodConstraints): Host | undefined {
-    capByRealHosts(state, demand);
-    const isAllowedNow = testForNow(pod, demand, state.input.cluster);
-    const feasible = state.openHosts.filter((host) => hasPlaceFor(demand, host) && isAllowedNow(host));
+  #choose(state: PlanState, pod: Pod, constraints: PodConstraints): Host | undefined {
+    capByRealHosts(state, constraints);
+    const isAllowedNow = testForNow(pod, constraints, state.input.cluster);
+    const feasible = state.openHosts.filter((host) => hasPlaceFor(constraints, host) && isAllowedNow(host));
     const alike = this.#input.pods.filter(({ shape }) => shape.id === pod.shape.id);
     const preferred = [pod, ...alike].map((each) => this.#destinations.get(each));
     const name = preferred.find((target) => feasible.some((host) => host.name === target));

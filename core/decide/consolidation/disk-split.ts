@@ -5,8 +5,8 @@ import { podId } from '../../model/cluster/pods.ts';
 import type { PlanInput, PlannedNode } from '../../model/plan.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
 import { volumesOf } from '../scheduling/volumes.ts';
-import { machineOf } from './machines.ts';
 import type { SearchBlocker } from './model.ts';
+import { inFlightNodeOf } from './planned-nodes.ts';
 import { simulateScheduler } from './scheduler-model.ts';
 import type { Removable } from './simulate.ts';
 
@@ -20,7 +20,7 @@ export function splitRefusal(
   const sharers = remove.map((each) => ({ ...each, pods: each.pods.filter(sharesDisk) }));
   if (sharers.every(({ pods }) => pods.length === 0)) return undefined;
   const open = { ...base, pods: [], inFlight: [], closed: undefined };
-  const added = newNodes.map((node, index) => machineOf(`(launch ${index})`, node, base.pools));
+  const added = newNodes.map((node, index) => inFlightNodeOf(`(launch ${index})`, node, base.pools));
   const { stranded } = simulateScheduler(open, remove, added);
   // A replay ends at the first pod without a place. Any other such pod would be given a node afterwards.
   const split = stranded && !sharesDisk(stranded) ? simulateScheduler(open, sharers, added).stranded : stranded;

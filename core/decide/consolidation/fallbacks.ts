@@ -7,9 +7,9 @@ import { countOf } from '../../base/count.ts';
 import type { LaunchOption, PlannedNode, Pool } from '../../model/plan.ts';
 import { chargeOf } from '../scheduling/limits.ts';
 import { canonicalKey } from '../scheduling/requirements.ts';
-import { typesOf } from './machines.ts';
 import type { SearchBlocker } from './model.ts';
-import { launchPrice, ROUNDING, sumOf } from './worth.ts';
+import { typesOf } from './planned-nodes.ts';
+import { launchPrice, ROUNDING, sumOf } from './savings.ts';
 
 /**
  * The saving is shared out by price, and each node may use up nearly all of its share. A spot node keeps no on-demand

@@ -1,10 +1,10 @@
 /** Which nodes are tried together. */
 
 import { groupBy } from '../../base/collections.ts';
-import type { Appraisal } from './appraisal.ts';
 import type { Candidate, ConsolidationSettings } from './model.ts';
+import { type PricedCandidate, requiredSaving, sumOf } from './savings.ts';
 import { poolsInTurn } from './turns.ts';
-import { type PricedCandidate, requiredSaving, sumOf } from './worth.ts';
+import type { WasteEstimate } from './waste.ts';
 
 /** It leaves room for six new nodes in the move's transaction. */
 const MAX_GROUP = 20;
@@ -17,7 +17,7 @@ const FEW_NODES = 10;
 const RECOVERABLE = 0.5;
 
 /** Nodes of one pool and capacity type, in order. Mixing them would let one on-demand node open the spot gate for many. */
-export function kindsOf<T extends Candidate>(candidates: readonly T[]): T[][] {
+export function byPoolAndCapacityType<T extends Candidate>(candidates: readonly T[]): T[][] {
   return [...groupBy(candidates, ({ nodePool, capacityType }) => `${nodePool} ${capacityType}`).values()];
 }
 
@@ -30,15 +30,15 @@ export function runsOf<T extends Candidate>(candidates: readonly T[], most = MAX
 }
 
 /** Each node alone, then with more and more of those that waste about as much. The most wasteful come first. */
-export function groupsOf(appraisals: readonly Appraisal[], settings: ConsolidationSettings): PricedCandidate[][] {
+export function groupsOf(estimates: readonly WasteEstimate[], settings: ConsolidationSettings): PricedCandidate[][] {
   const candidates = poolsInTurn(
-    appraisals.map(({ candidate }) => candidate),
+    estimates.map(({ candidate }) => candidate),
     ({ nodePool }) => nodePool,
   );
-  const waste = new Map(appraisals.map((appraisal) => [appraisal.candidate, appraisal.waste]));
+  const waste = new Map(estimates.map((estimate) => [estimate.candidate, estimate.waste]));
   const isPromising = (group: readonly PricedCandidate[]) =>
     group.length > 1 && sumOf(group, (it) => waste.get(it) ?? 0) * RECOVERABLE >= requiredSaving(group, settings);
-  const runs = RUN_SIZES.flatMap((size) => kindsOf(candidates).flatMap((kind) => runsOf(kind, size)));
+  const runs = RUN_SIZES.flatMap((size) => byPoolAndCapacityType(candidates).flatMap((kind) => runsOf(kind, size)));
   const few = candidates.length > FEW_NODES ? [] : candidates;
   const pairs = few.flatMap((first, index) => few.slice(index + 1).map((second) => [first, second]));
   const all = [...candidates.map((candidate) => [candidate]), ...[...runs, ...pairs, few].filter(isPromising)];

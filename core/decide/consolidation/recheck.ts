@@ -1,9 +1,9 @@
 /** Checks a move again on a newer view of the cluster, without searching. */
 
 import type { PlanInput } from '../../model/plan.ts';
-import { assuredMachinesOf } from './machines.ts';
 import type { ProposedMove, SearchBlocker } from './model.ts';
-import { charged, prospectOf } from './outcome.ts';
+import { guaranteedNodesOf } from './planned-nodes.ts';
+import { charged, projectPlacements } from './projection.ts';
 import { simulateScheduler } from './scheduler-model.ts';
 import { type Removable, withoutNodes } from './simulate.ts';
 
@@ -15,7 +15,10 @@ export function recheckMove(
   now: PlanInput,
   { remove, newNodes }: Pick<ProposedMove, 'newNodes'> & { readonly remove: readonly Removable[] },
 ): SearchBlocker | undefined {
-  const { base } = prospectOf({ ...now, leaving: new Set([...now.leaving, ...remove.map(({ node }) => node.name)]) });
+  const { base } = projectPlacements({
+    ...now,
+    leaving: new Set([...now.leaving, ...remove.map(({ node }) => node.name)]),
+  });
   const { pools, headroom } = withoutNodes(base, remove);
   const shares = [
     { headroom, nodes: newNodes },
@@ -27,5 +30,5 @@ export function recheckMove(
     const limit = Object.keys(left).find((name) => (left[name] ?? 0) < Math.min(0, share.headroom[name] ?? 0));
     if (limit) return { reason: 'PodsHaveNoPlace', message: `Its replacements no longer fit the limit on ${limit}.` };
   }
-  return simulateScheduler(base, remove, assuredMachinesOf(newNodes, base.pools)).refusal;
+  return simulateScheduler(base, remove, guaranteedNodesOf(newNodes, base.pools)).refusal;
 }

@@ -16,7 +16,7 @@ import { fits, toVector } from '../scheduling/vectors.ts';
 import { type Arrival, arrivalsFrom } from './arrivals.ts';
 import { deadlockRefusal } from './deadlock.ts';
 import type { SearchBlocker } from './model.ts';
-import { familyOf, resourceScore, type ScoredNode, Siblings, scoredNodeOf } from './scoring.ts';
+import { DefaultSpread, resourceScore, type ScoredNode, scoredNodeOf, spreadOwnerOf } from './scoring.ts';
 import { type Removable, withoutNodes } from './simulate.ts';
 
 export interface SchedulerOutcome {
@@ -30,7 +30,7 @@ export interface SchedulerOutcome {
   readonly orders: number;
 }
 
-const families = new WeakMap<Cluster, Map<string | undefined, Pod[]>>();
+const podsByOwner = new WeakMap<Cluster, Map<string | undefined, Pod[]>>();
 
 /** `base` has no pods of its own to place, and nothing in flight. Room must be left for another pod like `spare`. */
 export function simulateScheduler(
@@ -76,8 +76,8 @@ class Scheduler {
   readonly #classOf: ReadonlyMap<Pod, PodClass>;
   readonly #arrival: Arrival;
   readonly #scoredNodes: readonly ScoredNode[];
-  readonly #siblings = new Siblings();
-  /** Those that suit a demand, and had room when it was last asked. */
+  readonly #defaultSpread = new DefaultSpread();
+  /** The nodes that meet these constraints, and had room when last looked at. */
   readonly #roomy = new Map<PodConstraints, readonly ScoredNode[]>();
 
   constructor(state: PlanState, classOf: ReadonlyMap<Pod, PodClass>, arrival: Arrival) {
@@ -89,7 +89,7 @@ class Scheduler {
     this.#arrival = arrival;
     const staying = state.hosts.filter(({ name }) => !leaving.has(name));
     this.#scoredNodes = staying.map((host) => scoredNodeOf(host, sizes.get(host.name) ?? {}));
-    if (arrival.choosy) this.#meetSiblings(cluster);
+    if (arrival.usesPreferences) this.#countExistingPods(cluster);
   }
 
   /** A pod that fails is tried again once others are bound. Returns those that never find a node. */
@@ -101,48 +101,48 @@ class Scheduler {
     }
   }
 
-  #meetSiblings(cluster: Cluster): void {
-    const byFamily = memo(families, cluster, () => groupBy(cluster.pods, familyOf));
+  #countExistingPods(cluster: Cluster): void {
+    const byOwner = memo(podsByOwner, cluster, () => groupBy(cluster.pods, spreadOwnerOf));
     const scoredByNode = new Map(
       this.#scoredNodes.map((scoredNode) => [scoredNode.host.nodeName ?? scoredNode.host.name, scoredNode]),
     );
-    for (const family of new Set(this.#arrival.pods.flatMap((pod) => familyOf(pod) ?? []))) {
-      for (const pod of byFamily.get(family) ?? []) {
+    for (const owner of new Set(this.#arrival.pods.flatMap((pod) => spreadOwnerOf(pod) ?? []))) {
+      for (const pod of byOwner.get(owner) ?? []) {
         const scoredNode = scoredByNode.get(pod.nodeName ?? '');
-        if (scoredNode) this.#siblings.add(pod, scoredNode);
+        if (scoredNode) this.#defaultSpread.add(pod, scoredNode);
       }
     }
   }
 
   #bind(pod: Pod): boolean {
     const podClass = this.#classOf.get(pod);
-    const demands = (podClass && this.#state.constraintsByClass.get(podClass)) ?? [];
-    for (const demand of this.#arrival.choosy ? demands : demands.slice(-1)) {
-      const feasible = this.#feasible(pod, demand);
+    const relaxations = (podClass && this.#state.constraintsByClass.get(podClass)) ?? [];
+    for (const constraints of this.#arrival.usesPreferences ? relaxations : relaxations.slice(-1)) {
+      const feasible = this.#feasible(pod, constraints);
       // kube-scheduler may choose any of these, and a pod away from its shared disk never starts.
-      if (feasible.some(({ host }) => !keepsDisks(demand, host.hostCounts))) return false;
-      const scoredNode = this.#best(pod, demand, feasible);
+      if (feasible.some(({ host }) => !keepsDisks(constraints, host.hostCounts))) return false;
+      const scoredNode = this.#best(pod, constraints, feasible);
       if (!scoredNode) continue;
-      putOnHost(this.#state, scoredNode.host, pod, demand);
-      if (this.#arrival.choosy) this.#siblings.add(pod, scoredNode);
+      putOnHost(this.#state, scoredNode.host, pod, constraints);
+      if (this.#arrival.usesPreferences) this.#defaultSpread.add(pod, scoredNode);
       return true;
     }
     return false;
   }
 
-  #feasible(pod: Pod, demand: PodConstraints): readonly ScoredNode[] {
-    const { podClass, onHost } = demand;
+  #feasible(pod: Pod, constraints: PodConstraints): readonly ScoredNode[] {
+    const { podClass, onHost } = constraints;
     const hasRoom = ({ host }: ScoredNode) => host.open && fits(podClass.size, host.room);
     const roomy =
-      this.#roomy.get(demand)?.filter(hasRoom) ??
-      this.#scoredNodes.filter((it) => hasRoom(it) && suits(demand, it.host));
-    this.#roomy.set(demand, roomy);
-    const isAllowedNow = testForNow(pod, demand, this.#state.input.cluster);
+      this.#roomy.get(constraints)?.filter(hasRoom) ??
+      this.#scoredNodes.filter((it) => hasRoom(it) && suits(constraints, it.host));
+    this.#roomy.set(constraints, roomy);
+    const isAllowedNow = testForNow(pod, constraints, this.#state.input.cluster);
     return roomy.filter(({ host }) => host.hostCounts.admits(onHost) && isAllowedNow(host));
   }
 
   #best(pod: Pod, { podClass }: PodConstraints, feasible: readonly ScoredNode[]): ScoredNode | undefined {
-    const spreadScore = this.#siblings.scorer(pod, feasible);
+    const spreadScore = this.#defaultSpread.scorer(pod, feasible);
     let best: ScoredNode | undefined;
     let highest = Number.NEGATIVE_INFINITY;
     for (const scoredNode of feasible) {

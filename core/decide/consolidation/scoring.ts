@@ -31,20 +31,20 @@ export function resourceScore({ host: { room }, cpu, memory }: ScoredNode, size:
 }
 
 /** Pods that state no spread of their own are spread over hosts and zones with the others of their controller. */
-export class Siblings {
-  /** By family, its pods on each berth and in each zone. */
+export class DefaultSpread {
+  /** By owner, how many of its pods are on each node and in each zone. */
   readonly #counts = new Map<string, Map<ScoredNode | string | undefined, number>>();
 
   add(pod: Pod, scoredNode: ScoredNode): void {
-    const family = familyOf(pod);
-    if (family === undefined) return;
-    const counts = memo(this.#counts, family, () => new Map<ScoredNode | string | undefined, number>());
+    const owner = spreadOwnerOf(pod);
+    if (owner === undefined) return;
+    const counts = memo(this.#counts, owner, () => new Map<ScoredNode | string | undefined, number>());
     for (const domain of [scoredNode, scoredNode.zone]) counts.set(domain, (counts.get(domain) ?? 0) + 1);
   }
 
-  /** Gives the weighted score of each of these berths. */
+  /** Gives the weighted score of each of these nodes. */
   scorer(pod: Pod, scoredNodes: readonly ScoredNode[]): (scoredNode: ScoredNode) => number {
-    const counts = this.#counts.get(familyOf(pod) ?? '');
+    const counts = this.#counts.get(spreadOwnerOf(pod) ?? '');
     if (!counts) return () => 0;
     const perHost = Math.log(scoredNodes.length + 2);
     const perZone = Math.log(new Set(scoredNodes.map(({ zone }) => zone)).size + 2);
@@ -55,7 +55,8 @@ export class Siblings {
   }
 }
 
-export function familyOf({ namespace, owner, shape }: Pod): string | undefined {
+/** The controller with whose other pods this one is spread, if the default constraints apply to it. */
+export function spreadOwnerOf({ namespace, owner, shape }: Pod): string | undefined {
   const isSpread = owner?.kind === 'ReplicaSet' || owner?.kind === 'StatefulSet';
   return isSpread && shape.spread.length === 0 ? `${namespace}/${owner.kind}/${owner.name}` : undefined;
 }

@@ -1,11 +1,11 @@
 /** The consolidation search: moves that make the cluster cheaper, and a reason for every node that stays. */
 
-import { type Appraisal, appraise } from './appraisal.ts';
 import { Batch } from './batch.ts';
-import { groupsOf, kindsOf, runsOf } from './groups.ts';
+import { byPoolAndCapacityType, groupsOf, runsOf } from './groups.ts';
 import type { Candidate, ProposedMove, SearchBlocker, SearchInput, SearchResult } from './model.ts';
+import { type PricedCandidate, totalDisruptionCost } from './savings.ts';
 import { poolsInTurn } from './turns.ts';
-import { burdenOf, type PricedCandidate } from './worth.ts';
+import { estimateWaste, type WasteEstimate } from './waste.ts';
 
 /** Shares of the work budget at which each stage ends. The scan always has its turn, so that no node starves. */
 const REPLACING_ENDS = 0.3;
@@ -13,7 +13,7 @@ const SCANNING_ENDS = 0.85;
 /** The scan stops once it has this many moves to choose from. */
 const ENOUGH_PROPOSALS = 24;
 /** With a move in hand, it also stops after this many groups in a row have given none. */
-const PATIENCE = 8;
+const MAX_FRUITLESS_GROUPS = 8;
 /** An overpriced group that fails is tried again in halves, down to this size. The scan tries the smaller ones. */
 const SMALL_GROUP = 3;
 
@@ -31,23 +31,23 @@ export function searchConsolidation(input: SearchInput): SearchResult {
   const batch = new Batch(input);
   const blockers = new Map<Candidate, SearchBlocker>();
   for (const candidate of candidates) {
-    const blocker = ineligibility(candidate) ?? batch.obstacleTo([candidate]);
+    const blocker = ineligibility(candidate) ?? batch.blockerFor([candidate]);
     if (blocker) blockers.set(candidate, blocker);
   }
   const eligible = candidates.filter(isPriced).filter((candidate) => !blockers.has(candidate));
-  const appraisals = eligible.length > 0 ? appraise(batch.start, eligible, settings) : [];
+  const estimates = eligible.length > 0 ? estimateWaste(batch.start, eligible, settings) : [];
 
-  replaceOverpriced(batch, appraisals);
-  const others = appraisals.filter(({ candidate }) => !batch.removes(candidate));
+  replaceOverpriced(batch, estimates);
+  const others = estimates.filter(({ candidate }) => !batch.removes(candidate));
   const { proposals, cursor, complete } = scan(batch, groupsOf(others, settings), input.cursor, blockers);
   takeBest(batch, proposals, blockers);
 
-  const moveBlockerOf = (candidate: Candidate) =>
-    blockers.get(candidate) ?? batch.obstacleTo([candidate]) ?? (batch.moves.length > 0 ? OVERTAKEN : NOT_REACHED);
+  const blockerOf = (candidate: Candidate) =>
+    blockers.get(candidate) ?? batch.blockerFor([candidate]) ?? (batch.moves.length > 0 ? OVERTAKEN : NOT_REACHED);
   const staying = candidates.filter((candidate) => !batch.removes(candidate));
   return {
     moves: batch.moves,
-    blockers: new Map(staying.map((it) => [it.node.name, moveBlockerOf(it)])),
+    blockers: new Map(staying.map((it) => [it.node.name, blockerOf(it)])),
     cursor,
     complete,
   };
@@ -65,13 +65,13 @@ function ineligibility(candidate: Candidate): SearchBlocker | undefined {
 }
 
 /** Filling these nodes would only move pods twice, so they go first, in large groups, and take none of each other's. */
-function replaceOverpriced(batch: Batch, appraisals: readonly Appraisal[]): void {
-  const doomed = batch.affordable(appraisals.filter((it) => it.isOverpriced).map(({ candidate }) => candidate));
-  const runs = kindsOf(doomed).flatMap((kind) => runsOf(kind));
+function replaceOverpriced(batch: Batch, estimates: readonly WasteEstimate[]): void {
+  const overpriced = batch.affordable(estimates.filter((it) => it.isOverpriced).map(({ candidate }) => candidate));
+  const runs = byPoolAndCapacityType(overpriced).flatMap((kind) => runsOf(kind));
   const queue = poolsInTurn(runs, ([first]) => first?.nodePool);
   for (const group of queue) {
     if (batch.isFull || batch.spent > REPLACING_ENDS) return;
-    const outcome = batch.propose(group, doomed);
+    const outcome = batch.propose(group, overpriced);
     const refusal = 'reason' in outcome ? outcome : batch.take(outcome);
     if (refusal && group.length > SMALL_GROUP) queue.push(...runsOf(group, Math.ceil(group.length / 2)));
   }
@@ -91,7 +91,7 @@ function scan(
     // With this much to do here, the next search starts from the same place.
     if (batch.isFull || proposals.length >= ENOUGH_PROPOSALS) return { proposals, cursor: start, complete: false };
     const hasMove = proposals.length + batch.moves.length > 0;
-    if (batch.spent > SCANNING_ENDS || (hasMove && fruitless >= PATIENCE)) {
+    if (batch.spent > SCANNING_ENDS || (hasMove && fruitless >= MAX_FRUITLESS_GROUPS)) {
       const next = start + tried;
       return { proposals, cursor: next % groups.length, complete: !hasMove && next >= groups.length };
     }
@@ -105,7 +105,7 @@ function scan(
 
 /** Most saving for the least disruption first. Each is planned again around those taken before it. */
 function takeBest(batch: Batch, proposals: readonly ProposedMove[], blockers: Map<Candidate, SearchBlocker>): void {
-  const merit = ({ saving, remove }: ProposedMove) => saving / burdenOf(remove);
+  const merit = ({ saving, remove }: ProposedMove) => saving / totalDisruptionCost(remove);
   const before = batch.moves.length;
   const ranked = proposals.toSorted((a, b) => merit(b) - merit(a));
   for (const proposal of poolsInTurn(ranked, ({ remove }) => remove[0]?.nodePool)) {

@@ -7,8 +7,8 @@ import type { Plan, PlanInput } from '../../model/plan.ts';
 import { checkPlan } from '../checking/check-plan.ts';
 import { planNodes } from '../planning/plan-nodes.ts';
 import { deadlockRefusal, hasHardSpread } from './deadlock.ts';
-import { machineOf } from './machines.ts';
 import type { Candidate, SearchBlocker } from './model.ts';
+import { inFlightNodeOf } from './planned-nodes.ts';
 
 export type Removable = Pick<Candidate, 'node' | 'nodePool' | 'charge' | 'pods'>;
 
@@ -35,7 +35,7 @@ export function simulateRemoval(base: PlanInput, candidates: readonly Removable[
 /** Whether the plan can be reached, with its pods leaving a few at a time. */
 export function drainRefusal(input: PlanInput, { newNodes, placements }: Plan): SearchBlocker | undefined {
   const nameOf = (index: number): string => `(launch ${index})`;
-  const added = newNodes.map((node, index) => machineOf(nameOf(index), node, input.pools));
+  const added = newNodes.map((node, index) => inFlightNodeOf(nameOf(index), node, input.pools));
   const onNew = newNodes.flatMap(({ pods }, index) => pods.map((pod) => ({ pod, target: nameOf(index) })));
   return deadlockRefusal({ ...input, inFlight: [...input.inFlight, ...added] }, [...placements, ...onNew]);
 }
@@ -51,7 +51,7 @@ export function withoutNodes(base: PlanInput, candidates: readonly Removable[]):
     ...base,
     pods: [...base.pods, ...evicted],
     leaving,
-    lingering: evicted.some(hasHardSpread) ? leaving : base.lingering,
+    stillDraining: evicted.some(hasHardSpread) ? leaving : base.stillDraining,
     inFlight: base.inFlight.filter(({ nodeName }) => !candidates.some(({ node }) => node.name === nodeName)),
     pools: base.pools.map((pool) => {
       const own = candidates.filter(({ nodePool }) => nodePool === pool.manifest.metadata.name);

@@ -3,8 +3,8 @@
 import type { PlannedNode, Pool } from '../../model/plan.ts';
 import { SPOT_TYPES } from '../scheduling/flexibility.ts';
 import { minValuesRefusal, withOptions } from './fallbacks.ts';
-import { isSpot } from './machines.ts';
 import type { Candidate, ConsolidationSettings, SearchBlocker } from './model.ts';
+import { isSpot } from './planned-nodes.ts';
 
 export function isAllSpot(group: readonly Candidate[]): boolean {
   return group.every(({ capacityType }) => capacityType === 'spot');

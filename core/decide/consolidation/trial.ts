@@ -1,13 +1,15 @@
 /** Tries to remove one group of nodes: plans for their pods, and judges the plan by every rule that a move must meet. */
 
+import { addResources, mapAmounts, subtractResources } from '../../apis/kubernetes/resources.ts';
 import { countOf } from '../../base/count.ts';
+import { memo } from '../../base/memo.ts';
 import { formatRate } from '../../base/money.ts';
+import type { Pod, PodShape } from '../../model/cluster/model.ts';
 import { NODE_COUNT, type Plan, type PlanInput } from '../../model/plan.ts';
+import { planNodes } from '../planning/plan-nodes.ts';
+import { totalRequests } from '../scheduling/daemons.ts';
 import { cheaperThan, minValuesRefusal } from './fallbacks.ts';
 import type { ProposedMove, SearchBlocker, SearchInput } from './model.ts';
-import { placeRefusal, withoutNodes } from './simulate.ts';
-import { planWithSlack } from './slack.ts';
-import { gateRefusal, isAllSpot, needsSpotTypes, spotTypesRefusal, withCheapestSpotTypes } from './spot.ts';
 import {
   balancedRefusal,
   evictionsOf,
@@ -16,7 +18,9 @@ import {
   savingRefusal,
   sumOf,
   totalPrice,
-} from './worth.ts';
+} from './savings.ts';
+import { placeRefusal, withoutNodes } from './simulate.ts';
+import { gateRefusal, isAllSpot, needsSpotTypes, spotTypesRefusal, withCheapestSpotTypes } from './spot.ts';
 
 /** A move is stored in one DynamoDB transaction, in which each node takes this many of the items. */
 const MAX_ITEMS = 90;
@@ -39,7 +43,7 @@ export interface Trial extends Pick<SearchInput, 'base' | 'settings' | 'poolTota
 }
 
 export function tryRemoving(group: readonly PricedCandidate[], trial: Trial): ProposedMove | SearchBlocker {
-  const input = questionFor(group, trial.base);
+  const input = planInputWithout(group, trial.base);
   const failed = new Set<string>();
   let stranded: SearchBlocker | undefined;
   for (const slack of SLACKS) {
@@ -56,7 +60,7 @@ export function tryRemoving(group: readonly PricedCandidate[], trial: Trial): Pr
   return stranded ?? UNPLACED;
 }
 
-function questionFor(group: readonly PricedCandidate[], base: PlanInput): PlanInput {
+function planInputWithout(group: readonly PricedCandidate[], base: PlanInput): PlanInput {
   // The 15-type rule is about all the types that would hold a lone spot node's pods together.
   const isLoneSpot = group.length === 1 && isAllSpot(group);
   const changes = isLoneSpot
@@ -104,4 +108,31 @@ function destinationsOf({ newNodes, placements }: Plan): string {
   const types = newNodes.map(({ options }) => options[0]?.instanceType).join(', ');
   if (types === '') return 'other nodes';
   return placements.length > 0 ? `other nodes and new ${types}` : `new ${types}`;
+}
+
+/** Plans as if each pod asked for this share more CPU and memory. The plan holds the pods as they are. */
+export function planWithSlack(input: PlanInput, slack: number): Plan {
+  if (slack === 0) return planNodes(input);
+  const shapes = new Map<string, PodShape>();
+  const originals = new Map<Pod, Pod>(
+    input.pods.map((pod) => [{ ...pod, shape: memo(shapes, pod.shape.id, () => enlarged(pod.shape, slack)) }, pod]),
+  );
+  const original = (pod: Pod) => originals.get(pod) ?? pod;
+  const { newNodes, placements, unplaced } = planNodes({ ...input, pods: [...originals.keys()] });
+  return {
+    newNodes: newNodes.map((node) => {
+      const pods = node.pods.map(original);
+      const daemons = subtractResources(node.requests, totalRequests(node.pods));
+      return { ...node, pods, requests: addResources(daemons, totalRequests(pods)) };
+    }),
+    placements: placements.map((placement) => ({ ...placement, pod: original(placement.pod) })),
+    unplaced: unplaced.map((entry) => ({ ...entry, pod: original(entry.pod) })),
+  };
+}
+
+function enlarged(shape: PodShape, slack: number): PodShape {
+  const requests = mapAmounts(shape.requests, (amount, resource) =>
+    resource === 'cpu' || resource === 'memory' ? Math.ceil(amount * (1 + slack)) : amount,
+  );
+  return { ...shape, id: `${shape.id}+${slack}`, requests };
 }

@@ -13,13 +13,12 @@ import { searchConsolidation } from '../consolidation/search.ts';
 import { allowanceOf, allows, disruptionBudgetBlocker, searchAllowance } from '../disruption/allowances.ts';
 import { poolBackoff } from '../disruption/backoff.ts';
 import type { Blocker } from '../disruption/blockers.ts';
-import { candidateOf, totalsOf } from '../disruption/candidates.ts';
+import { candidateOf, consolidatableTime, totalsOf } from '../disruption/candidates.ts';
 import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
 import { MOVED_POD_REST_MS } from '../disruption/evicted-pods.ts';
-import { consolidatableTime } from '../disruption/marks.ts';
+import type { Proposal, Verdict } from '../disruption/method.ts';
 import { moveBlockerOf } from '../disruption/move-blockers.ts';
 import { withoutFailing } from '../provisioning/launch-backoff.ts';
-import type { Proposal, Verdict } from './model.ts';
 import { needOf } from './replacement.ts';
 
 export const SEARCH_INTERVAL_MS = MINUTE_MS;

@@ -4,16 +4,16 @@ import { LABEL } from '../../apis/kubernetes/names.ts';
 import { isStatic } from '../../apis/manifests/node-pool.ts';
 import type { Node } from '../../model/cluster/model.ts';
 import { ownPoolOf } from '../../model/cluster/pool-provider.ts';
+import { isOpen } from '../../model/move.ts';
 import type { PlanInput } from '../../model/plan.ts';
 import type { Blocker } from '../disruption/blockers.ts';
 import { STATIC_BLOCKER } from '../disruption/candidates.ts';
-import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
+import { type DisruptionView, type ManagedNode, roomLeft } from '../disruption/disruption-view.ts';
 import { isEmpty } from '../disruption/empty.ts';
+import type { Verdict } from '../disruption/method.ts';
 import { pauseOf } from '../disruption/pause.ts';
-import { roomLeft } from '../disruption/prospect.ts';
 import { prepareSearch, type Search } from './consolidation.ts';
 import { decideEmptiness } from './emptiness.ts';
-import type { Verdict } from './model.ts';
 import { decideReplacement, needOf } from './replacement.ts';
 
 export interface Decision extends Verdict {
@@ -84,4 +84,11 @@ function whyUnavailable(disruptionView: DisruptionView, node: Node): Blocker {
     return { reason: 'NoNodeClaim', message: 'tenon has no NodeClaim for it.' };
   }
   return pauseOf(disruptionView) ?? { reason: 'NotInitialized', message: 'It is not initialized yet.' };
+}
+
+/** Every pass advances every open move, and must fit in a handler's time. */
+const MAX_OPEN_MOVES = 100;
+
+export function roomForMoves({ facts }: DisruptionView): number {
+  return Math.max(0, MAX_OPEN_MOVES - facts.moves.filter(isOpen).length);
 }

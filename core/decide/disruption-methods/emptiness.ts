@@ -12,8 +12,8 @@ import {
 import type { Blocker } from '../disruption/blockers.ts';
 import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
 import { hasController, type Occupied } from '../disruption/empty.ts';
+import type { Proposal, Verdict } from '../disruption/method.ts';
 import { moveBlockerOf } from '../disruption/move-blockers.ts';
-import type { Proposal, Verdict } from './model.ts';
 
 /** As many of one pool's empty nodes as its budget allows. */
 export function withinBudget<T extends Occupied>(empty: readonly T[], allowance: PoolAllowance): T[] {

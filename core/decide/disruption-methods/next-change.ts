@@ -2,9 +2,9 @@
 
 import { SECOND_MS } from '../../base/time.ts';
 import { nextBudgetChange } from '../disruption/budgets.ts';
+import { consolidatableTime } from '../disruption/candidates.ts';
 import type { DisruptionView } from '../disruption/disruption-view.ts';
 import { hasWaitingDrain } from '../disruption/drains.ts';
-import { consolidatableTime } from '../disruption/marks.ts';
 import type { Decision } from './decide.ts';
 import { decideRepairs } from './repair.ts';
 import { gracefulExpiryTime } from './replacement.ts';

@@ -7,7 +7,7 @@ import type { Node } from '../../model/cluster/model.ts';
 import { ownPoolOf } from '../../model/cluster/pool-provider.ts';
 import type { DisruptionView } from '../disruption/disruption-view.ts';
 
-const BRAKE_PERCENT = 20;
+const MAX_UNHEALTHY_PERCENT = 20;
 const TOLERATED_MS: ReadonlyMap<string, number> = new Map([
   ['Ready=False', 30 * MINUTE_MS],
   ['Ready=Unknown', 30 * MINUTE_MS],
@@ -18,42 +18,42 @@ const TOLERATED_MS: ReadonlyMap<string, number> = new Map([
   ['ContainerRuntimeReady=False', 30 * MINUTE_MS],
 ]);
 
-export interface Ailment {
+export interface UnhealthyCondition {
   readonly message: string;
   /** When it has been tolerated for long enough. */
   readonly dueAt: number;
 }
 
-export interface Repair extends Ailment {
+export interface Repair extends UnhealthyCondition {
   readonly claim: Claim;
   readonly node: Node;
   /** Why it is held back even when it is due. */
-  readonly brake?: Cause;
+  readonly blocker?: Cause;
 }
 
 /** Every unhealthy node, due or not. */
 export function decideRepairs({ facts, cluster, view }: DisruptionView): Repair[] {
   if (!facts.settings.featureGates.NodeRepair) return [];
   return [...groupBy(cluster.nodes, (node) => ownPoolOf(cluster, node))].flatMap(([pool, nodes]) => {
-    const ailing = nodes.flatMap((node) => {
-      const ailment = ailmentOf(node);
-      return ailment ? [{ ...ailment, node }] : [];
+    const unhealthy = nodes.flatMap((node) => {
+      const condition = unhealthyConditionOf(node);
+      return condition ? [{ ...condition, node }] : [];
     });
-    const message = `${ailing.length} of the ${nodes.length} nodes of NodePool ${pool} are unhealthy, which is more than ${BRAKE_PERCENT}%.`;
-    const isBraked = ailing.length > Math.ceil((nodes.length * BRAKE_PERCENT) / 100);
-    const brake = isBraked ? { reason: 'NodeRepairBlocked', message } : undefined;
-    return ailing.flatMap((ailment) => {
-      const claim = view.claimOf.get(ailment.node.name);
+    const message = `${unhealthy.length} of the ${nodes.length} nodes of NodePool ${pool} are unhealthy, which is more than ${MAX_UNHEALTHY_PERCENT}%.`;
+    const isTooMany = unhealthy.length > Math.ceil((nodes.length * MAX_UNHEALTHY_PERCENT) / 100);
+    const blocker = isTooMany ? { reason: 'NodeRepairBlocked', message } : undefined;
+    return unhealthy.flatMap((condition) => {
+      const claim = view.claimOf.get(condition.node.name);
       // A drain that is under way is hastened too, unless it is over or past its deadline already.
       const { deadline = Number.POSITIVE_INFINITY, terminatingAt } = claim?.deletion ?? {};
-      return claim && deadline > facts.now && terminatingAt === undefined ? [{ ...ailment, claim, brake }] : [];
+      return claim && deadline > facts.now && terminatingAt === undefined ? [{ ...condition, claim, blocker }] : [];
     });
   });
 }
 
 /** The unhealthy condition whose time runs out first. */
-export function ailmentOf({ conditions, createdAt }: Node): Ailment | undefined {
-  const ailments = conditions.flatMap(({ type, status, lastTransitionTime }) => {
+export function unhealthyConditionOf({ conditions, createdAt }: Node): UnhealthyCondition | undefined {
+  const unhealthy = conditions.flatMap(({ type, status, lastTransitionTime }) => {
     const toleratedMs = TOLERATED_MS.get(`${type}=${status}`);
     if (toleratedMs === undefined) return [];
     const since = lastTransitionTime ? Date.parse(lastTransitionTime) : createdAt;
@@ -64,5 +64,5 @@ export function ailmentOf({ conditions, createdAt }: Node): Ailment | undefined 
       },
     ];
   });
-  return ailments.sort((a, b) => a.dueAt - b.dueAt)[0];
+  return unhealthy.sort((a, b) => a.dueAt - b.dueAt)[0];
 }

@@ -9,11 +9,10 @@ import type { Node } from '../../model/cluster/model.ts';
 import type { PlanInput, PlannedNode, Pool } from '../../model/plan.ts';
 import { allowanceOf, allows, disruptionBudgetBlocker, notReadyFirst } from '../disruption/allowances.ts';
 import { type Blocker, blockerOf } from '../disruption/blockers.ts';
-import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
+import { type DisruptionView, type ManagedNode, roomLeft } from '../disruption/disruption-view.ts';
+import type { Verdict } from '../disruption/method.ts';
 import { moveBlockerOf, podsThatStay } from '../disruption/move-blockers.ts';
-import { roomLeft } from '../disruption/prospect.ts';
 import { withoutFailing } from '../provisioning/launch-backoff.ts';
-import type { Verdict } from './model.ts';
 import { planRehoming } from './rehoming.ts';
 import { rolloutOf } from './rollout.ts';
 import { staticReplacement } from './static-pools.ts';
@@ -135,7 +134,7 @@ function planFrom(
   if ('reason' in forAll || staying.length === 0) return forAll;
   // Those have been shown to have a place. `provision` launches it when they can go, or the deadline is near.
   const going = pods.filter((pod) => !staying.includes(pod));
-  return planRehoming({ ...base, lingering: new Set([managed.node.name]) }, { ...managed, pods: going });
+  return planRehoming({ ...base, stillDraining: new Set([managed.node.name]) }, { ...managed, pods: going });
 }
 
 /** No pod goes to a node that is next to go. */

@@ -10,7 +10,7 @@ import type { Pool } from '../../model/plan.ts';
 import type { Blocker } from '../disruption/blockers.ts';
 import type { DisruptionView } from '../disruption/disruption-view.ts';
 import { rolloutTarget } from '../disruption/drift.ts';
-import { ailingSuccessor } from '../disruption/evicted-pods.ts';
+import { unreadySuccessor } from '../disruption/evicted-pods.ts';
 
 const CONDITION = 'NodesUpToDate';
 const STOPPED = 'RolloutStopped';
@@ -26,8 +26,8 @@ export function rolloutOf(
   const claims = disruptionView.facts.claims.filter((claim) => claim.nodePool === nodePool);
   const failures = claims.flatMap(({ setback }) => (setback?.target === target ? [setback] : []));
   const [failure] = failures.sort((a, b) => b.until - a.until);
-  const doubtedAt = Math.max(failure?.at ?? 0, ...claims.map(({ drift }) => drift?.since ?? 0));
-  const canary = !claims.some((claim) => claim.createdAt >= doubtedAt && isUsable(claim, disruptionView));
+  const provenAfter = Math.max(failure?.at ?? 0, ...claims.map(({ drift }) => drift?.since ?? 0));
+  const canary = !claims.some((claim) => claim.createdAt >= provenAfter && isUsable(claim, disruptionView));
   if (failure && failure.until > disruptionView.now && canary) {
     const message = `${failure.message} The next try is at ${formatTime(failure.until)}.`;
     return { nodePool, target, canary, blocker: { reason: STOPPED, message, until: failure.until } };
@@ -49,7 +49,7 @@ export function isAwaitedCanary(move: Move, disruptionView: DisruptionView): boo
   const waiting = disruptionView.managedNodes.find(({ claim }) => claim.drift && claim.nodePool === rollout?.nodePool);
   if (!rollout?.canary || !waiting || rolloutTarget(waiting.pool, disruptionView.facts) !== rollout.target)
     return false;
-  return ailingSuccessor(move, disruptionView) !== undefined;
+  return unreadySuccessor(move, disruptionView) !== undefined;
 }
 
 /** `holds` is why each node stays, by name. */
@@ -79,7 +79,7 @@ function isUsable(claim: Claim, { view }: DisruptionView): boolean {
 function canaryBlocker(move: Move, disruptionView: DisruptionView): Blocker | undefined {
   const { now } = disruptionView;
   const first = `the rollout's first node, ${move.claims.join(', ')}`;
-  const pod = ailingSuccessor(move, disruptionView);
+  const pod = unreadySuccessor(move, disruptionView);
   if (pod) {
     const reason = now - pod.createdAt > POD_START_MS ? STOPPED : 'AwaitingCanary';
     return { reason, message: `Pod ${podId(pod)} has not become Ready since it was moved from ${first}.` };

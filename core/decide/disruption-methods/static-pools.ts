@@ -11,8 +11,8 @@ import { isActive, isMovable, protectedUntil } from '../../model/cluster/pods.ts
 import { podKeysOf } from '../../model/failed-launch.ts';
 import { isOpen } from '../../model/move.ts';
 import { NODE_COUNT, type Plan, type PlanInput, type PlannedNode, type Pool } from '../../model/plan.ts';
+import { disruptionCost } from '../consolidation/savings.ts';
 import { withoutNodes } from '../consolidation/simulate.ts';
-import { disruptionCost } from '../consolidation/worth.ts';
 import { podsOn } from '../disruption/blockers.ts';
 import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
 import { planNodes } from '../planning/plan-nodes.ts';

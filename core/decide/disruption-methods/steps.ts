@@ -5,8 +5,8 @@ import { digest } from '../../base/digest.ts';
 import { podId } from '../../model/cluster/pods.ts';
 import type { CapacityType } from '../../model/instance-type.ts';
 import type { PlannedNode } from '../../model/plan.ts';
+import type { Proposal } from '../disruption/method.ts';
 import type { Provisioning } from '../provisioning/decide.ts';
-import type { Proposal } from './model.ts';
 import type { Scaling } from './static-pools.ts';
 
 export interface Launch {

@@ -6,7 +6,7 @@ import { type Cause, isLeaving } from '../../model/claim.ts';
 import type { Node } from '../../model/cluster/model.ts';
 import { BUDGET_REASON, type MoveReason } from '../../model/move.ts';
 import type { Pool } from '../../model/plan.ts';
-import { type Allowance, allowedDisruptions } from './budgets.ts';
+import { allowedDisruptions, type BudgetLimit } from './budgets.ts';
 import type { DisruptionView } from './disruption-view.ts';
 
 interface Census extends Pick<DisruptionView, 'cluster' | 'now'> {
@@ -14,7 +14,7 @@ interface Census extends Pick<DisruptionView, 'cluster' | 'now'> {
   readonly view: Pick<DisruptionView['view'], 'nodeOf' | 'claimOf' | 'leaving'>;
 }
 
-export interface PoolAllowance extends Allowance {
+export interface PoolAllowance extends BudgetLimit {
   /** How many may go if none of them is Ready. The budget counts those already, so only other removals limit them. */
   readonly allowedIfNotReady: number;
 }
@@ -65,6 +65,6 @@ function isReady({ conditions }: Node): boolean {
   return isTrue(conditions, 'Ready');
 }
 
-export function disruptionBudgetBlocker({ manifest }: Pool, { because }: Allowance): Cause {
+export function disruptionBudgetBlocker({ manifest }: Pool, { because }: BudgetLimit): Cause {
   return { reason: 'BudgetSpent', message: `In NodePool ${manifest.metadata.name}, ${because}.` };
 }

@@ -24,7 +24,7 @@ export interface BudgetQuestion {
   readonly now: number;
 }
 
-export interface Allowance {
+export interface BudgetLimit {
   /** How many more nodes may be disrupted. */
   readonly allowed: number;
   readonly cap: number;
@@ -32,7 +32,7 @@ export interface Allowance {
   readonly because: string;
 }
 
-export function allowedDisruptions({ pool, reason, total, consuming, now }: BudgetQuestion): Allowance {
+export function allowedDisruptions({ pool, reason, total, consuming, now }: BudgetQuestion): BudgetLimit {
   const policy = readBudgetPolicy(pool);
   if (!policy.ok) {
     return nothing(`unreadable budgets permit nothing: ${describeProblems(policy.problems).replace(/\.$/, '')}`);
@@ -68,7 +68,7 @@ export function nextBudgetChange(pool: NodePool, now: number): number | undefine
   return earliestChange(inUse, now);
 }
 
-function nothing(because: string): Allowance {
+function nothing(because: string): BudgetLimit {
   return { allowed: 0, cap: 0, because };
 }
 

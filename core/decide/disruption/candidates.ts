@@ -8,7 +8,7 @@ import type { Claim } from '../../model/claim.ts';
 import type { CapacityType } from '../../model/instance-type.ts';
 import type { Pool } from '../../model/plan.ts';
 import type { Candidate, PoolTotals } from '../consolidation/model.ts';
-import { disruptionCost, sumOf } from '../consolidation/worth.ts';
+import { disruptionCost, sumOf } from '../consolidation/savings.ts';
 import { priceOf, purchaseOf } from '../instance-types/price.ts';
 import type { Blocker } from './blockers.ts';
 import type { ManagedNode } from './disruption-view.ts';
@@ -61,4 +61,11 @@ export function totalsOf(managedNodes: readonly PoolNode[]): Map<string, PoolTot
       },
     ]),
   );
+}
+
+/** When `consolidateAfter` ends, unless another pod comes or goes first. Infinity if it never does. */
+export function consolidatableTime({ claim, node, pool }: ManagedNode): number {
+  if (claim.initializedAt === undefined || isStatic(pool.manifest)) return Number.POSITIVE_INFINITY;
+  const quietSince = Math.max(claim.initializedAt, node.lastPodEventAt ?? 0);
+  return quietSince + durationOrNever(pool.manifest.spec.disruption.consolidateAfter);
 }

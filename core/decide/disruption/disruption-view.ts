@@ -4,14 +4,15 @@ import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { Claim } from '../../model/claim.ts';
 import type { Cluster, Node, Pod } from '../../model/cluster/model.ts';
 import { isMovable } from '../../model/cluster/pods.ts';
-import type { DisruptionFacts } from '../../model/facts.ts';
-import type { Plan, PlanInput, Pool } from '../../model/plan.ts';
+import type { DisruptionFacts, Facts } from '../../model/facts.ts';
+import { NODE_COUNT, type Plan, type PlanInput, type Pool } from '../../model/plan.ts';
+import { projectPlacements } from '../consolidation/projection.ts';
 import { planNodes } from '../planning/plan-nodes.ts';
 import { type ClusterView, viewCluster } from '../provisioning/cluster-view.ts';
 import { orphanedPods, planInputFor, podsToPlace } from '../provisioning/demand.ts';
 import { podsOn } from './blockers.ts';
+import { driftOf } from './drift.ts';
 import { successorsOf } from './evicted-pods.ts';
-import { shadowClaim } from './shadow.ts';
 
 /** A managed node whose pool is usable. */
 export interface ManagedNode {
@@ -28,12 +29,12 @@ export interface DisruptionView {
   readonly cluster: Cluster;
   readonly view: ClusterView;
   readonly managedNodes: readonly ManagedNode[];
-  /** The planner's question about the pods that need a place already. */
+  /** The planner's input for the pods that need a place already. */
   readonly base: PlanInput;
-  /** A quick answer to it, new nodes included. */
+  /** A quick plan for them, new nodes included. */
   readonly plan: () => Plan;
-  /** Names of the nodes on which those pods are about to land. */
-  readonly landing: () => ReadonlySet<string>;
+  /** Names of the nodes to which those pods are about to be bound. */
+  readonly nominatedNodes: () => ReadonlySet<string>;
   /** By move: the pods that took over from those that it evicted. */
   readonly successors: ReadonlyMap<string, readonly Pod[]>;
 }
@@ -50,7 +51,7 @@ export function viewDisruption(facts: DisruptionFacts): DisruptionView {
   });
   const base = planInputFor(facts, view, [...podsToPlace(facts, view), ...orphanedPods(cluster)]);
   let plan: Plan | undefined;
-  let landing: ReadonlySet<string> | undefined;
+  let nominatedNodes: ReadonlySet<string> | undefined;
   const successors = new Map(facts.moves.map((move) => [move.id, successorsOf(move, cluster.pods)]));
   return {
     facts,
@@ -61,11 +62,11 @@ export function viewDisruption(facts: DisruptionFacts): DisruptionView {
     base,
     successors,
     plan: () => (plan ??= planNodes({ ...base, options: { ...base.options, effort: 0 } })),
-    landing: () => (landing ??= landingNodes(base)),
+    nominatedNodes: () => (nominatedNodes ??= findNominatedNodes(base)),
   };
 }
 
-function landingNodes(base: PlanInput): Set<string> {
+function findNominatedNodes(base: PlanInput): Set<string> {
   const nominated = base.cluster.pods.flatMap(({ nodeName, nominatedNodeName }) =>
     nodeName ? [] : (nominatedNodeName ?? []),
   );
@@ -73,4 +74,42 @@ function landingNodes(base: PlanInput): Set<string> {
   // Only places on nodes that exist matter here, so no pool is offered.
   const placements = base.pods.length > 0 ? planNodes({ ...base, pools: [] }).placements : [];
   return new Set([...nominated, ...starting, ...placements.map(({ target }) => target)]);
+}
+
+/**
+ * The cluster once the pods that need a place have taken theirs. Room that is then left on any node that is up may be
+ * used, even on another move's replacement: kube-scheduler may well have put that move's pods on this one's.
+ */
+export function roomLeft(base: PlanInput, view: ClusterView): PlanInput {
+  const after = projectPlacements(base).base;
+  return { ...after, closed: new Set([...(after.closed ?? [])].filter((name) => !isUp(name, view))) };
+}
+
+export function isUp(nodeName: string | undefined, { claimOf }: ClusterView): boolean {
+  return claimOf.get(nodeName ?? '')?.openedAt !== undefined;
+}
+
+/** In shadow mode no node has a stored claim, so one is made up from what the Node itself shows. */
+function shadowClaim(node: Node, pool: Pool, facts: Facts): Claim {
+  const { name, labels, createdAt, capacity } = node;
+  const { nodeClassRef, expireAfter } = pool.manifest.spec.template.spec;
+  const claim: Claim = {
+    name,
+    revision: 0,
+    nonce: '',
+    nodePool: pool.manifest.metadata.name,
+    nodeClass: nodeClassRef.name,
+    createdAt,
+    updatedAt: createdAt,
+    labels,
+    annotations: {},
+    spec: { requirements: [], taints: [], startupTaints: [], expireAfter, requests: {} },
+    planned: [],
+    replaces: [],
+    charge: { ...capacity, [NODE_COUNT]: 1 },
+    nodeName: name,
+    initializedAt: labels[LABEL.initialized] === 'true' ? createdAt : undefined,
+  };
+  const drift = driftOf(claim, pool, facts);
+  return { ...claim, drift: drift && { ...drift, since: createdAt } };
 }

@@ -17,7 +17,7 @@ import type { DisruptionView } from './disruption-view.ts';
 /** A deadline that would force a pod off within this time, and before its node is up, is put off by as much. */
 const POSTPONEMENT_MS = 3 * MINUTE_MS;
 
-type Restraint = Pick<Deletion, 'awaitingRoom' | 'paused' | 'deadline'>;
+type DrainLimits = Pick<Deletion, 'awaitingRoom' | 'paused' | 'deadline'>;
 
 interface Drain {
   readonly claim: Claim;
@@ -34,14 +34,14 @@ export function drainMarks(disruptionView: DisruptionView): ClaimChange[] {
     const { deletion, move } = claim;
     if (!deletion || deletion.terminatingAt !== undefined || !(move || deletion.reason === 'Expired')) return [];
     const left = deletion.forced ? [] : podsLeftOn(claim, disruptionView);
-    const restrain = move ? restrainMove : restrainExpiry;
-    const restraint = left.length > 0 ? restrain({ claim, deletion, left, due }, disruptionView) : {};
-    const next = { ...deletion, awaitingRoom: undefined, paused: undefined, ...restraint };
+    const limitsOf = move ? moveDrainLimits : expiryDrainLimits;
+    const limits = left.length > 0 ? limitsOf({ claim, deletion, left, due }, disruptionView) : {};
+    const next = { ...deletion, awaitingRoom: undefined, paused: undefined, ...limits };
     return textOf(next) === textOf(deletion) ? [] : [{ claim, set: { deletion: next } }];
   });
 }
 
-function textOf({ awaitingRoom, paused, deadline }: Restraint): string {
+function textOf({ awaitingRoom, paused, deadline }: DrainLimits): string {
   return canonicalJson([awaitingRoom, paused, deadline]);
 }
 
@@ -63,7 +63,7 @@ function podsLeftOn({ name, nodePool }: Claim, { cluster, view }: DisruptionView
   return podsOn(cluster, node.name).filter((pod) => pod.owner && isMovable(pod) && isActive(pod));
 }
 
-function restrainMove(drain: Drain, disruptionView: DisruptionView): Restraint {
+function moveDrainLimits(drain: Drain, disruptionView: DisruptionView): DrainLimits {
   const { claim, deletion, left, due } = drain;
   const placed = podsWithRoom(disruptionView);
   const waiting = left.filter((pod) => !due.has(pod) || (deletion.awaitingRoom?.includes(pod.uid) && !placed.has(pod)));
@@ -86,7 +86,7 @@ function restrainMove(drain: Drain, disruptionView: DisruptionView): Restraint {
 }
 
 /** An expired node goes even if its pods must then wait. It pauses only once a PDB has stopped its drain for good. */
-function restrainExpiry(drain: Drain, disruptionView: DisruptionView): Restraint {
+function expiryDrainLimits(drain: Drain, disruptionView: DisruptionView): DrainLimits {
   const { claim, deletion, left, due } = drain;
   if (isOutOfTime(drain, disruptionView.now)) return {};
   if (deletion.paused) {

@@ -2,8 +2,8 @@
 
 import type { Pod } from '../../model/cluster/model.ts';
 import type { PlanInput } from '../../model/plan.ts';
+import { disruptionCost } from '../consolidation/savings.ts';
 import { simulateScheduler } from '../consolidation/scheduler-model.ts';
-import { disruptionCost } from '../consolidation/worth.ts';
 import type { ManagedNode } from './disruption-view.ts';
 
 /** A node and its movable pods. */

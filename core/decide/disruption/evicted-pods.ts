@@ -30,7 +30,7 @@ export function successorsOf({ evicted, taintedAt = 0 }: Move, pods: readonly Po
 }
 
 /** A pod that is not Ready, though those that it took over from were. */
-export function ailingSuccessor({ id, evicted }: Move, { successors }: DisruptionView): Pod | undefined {
+export function unreadySuccessor({ id, evicted }: Move, { successors }: DisruptionView): Pod | undefined {
   return successors.get(id)?.find((pod) => !pod.ready && evicted?.ready.includes(groupIdOf(pod)));
 }
 

@@ -1,20 +1,20 @@
 /** Whether the pods that a move is about to evict have places on nodes that are up. */
 
-import type { Cause, Claim } from '../../model/claim.ts';
-import type { LiveNode, Pod } from '../../model/cluster/model.ts';
+import type { Cause } from '../../model/claim.ts';
+import type { Pod } from '../../model/cluster/model.ts';
 import { podId } from '../../model/cluster/pods.ts';
 import type { Move } from '../../model/move.ts';
 import { splitRefusal } from '../consolidation/disk-split.ts';
 import { recheckMove } from '../consolidation/recheck.ts';
 import { drainRefusal, withoutNodes } from '../consolidation/simulate.ts';
 import { planNodes } from '../planning/plan-nodes.ts';
-import type { DisruptionView } from './disruption-view.ts';
+import type { ManagedNode } from './disruption-view.ts';
+import { type DisruptionView, isUp, roomLeft } from './disruption-view.ts';
 import { hasController, isFreeToEvict } from './empty.ts';
-import { isUp, roomLeft } from './prospect.ts';
 
 export function fitRefusal(
   move: Move,
-  targets: readonly Target[],
+  targets: readonly Pick<ManagedNode, 'claim' | 'node'>[],
   pods: readonly Pod[],
   disruptionView: DisruptionView,
 ): Cause | undefined {
@@ -57,9 +57,4 @@ export function fitRefusal(
   const stranded = plan.unplaced[0]?.pod;
   if (!stranded) return drainRefusal(input, plan) ?? splitRefusal(base, remove, []);
   return { reason: 'PodsHaveNoPlace', message: `Pod ${podId(stranded)} no longer has a place on another node.` };
-}
-
-export interface Target {
-  readonly claim: Claim;
-  readonly node: LiveNode;
 }

@@ -3,11 +3,10 @@
 import { durationOrNever, formatTime } from '../../base/time.ts';
 import type { Pod } from '../../model/cluster/model.ts';
 import type { MoveReason } from '../../model/move.ts';
-import { heldPods } from '../provisioning/departures.ts';
+import { blockedPods } from '../provisioning/departures.ts';
 import { type Blocker, blockerOf, podsOn, type Waivers } from './blockers.ts';
-import { poolBlocker } from './candidates.ts';
+import { consolidatableTime, poolBlocker } from './candidates.ts';
 import type { DisruptionView, ManagedNode } from './disruption-view.ts';
-import { consolidatableTime } from './marks.ts';
 import { canSurge } from './surge.ts';
 
 export function moveBlockerOf(
@@ -35,17 +34,22 @@ export function passesOverPods({ claim }: Pick<ManagedNode, 'claim'>, reason: Mo
 
 /** The pods that such a drain would have to wait for, if it began now. */
 export function podsThatStay(disruptionView: DisruptionView, managed: ManagedNode, reason: MoveReason): Pod[] {
-  return heldByDrain(disruptionView, managed, reason).filter((pod) => !canSurge(disruptionView, managed, pod));
+  return podsBlockingDrain(disruptionView, managed, reason).filter((pod) => !canSurge(disruptionView, managed, pod));
 }
 
 /** The same, with no regard to surges. */
-export function heldByDrain(
+export function podsBlockingDrain(
   { cluster, now }: Pick<DisruptionView, 'cluster' | 'now'>,
   { claim, node }: Pick<ManagedNode, 'claim' | 'node'>,
   reason: MoveReason,
 ): Pod[] {
   if (!passesOverPods({ claim }, reason)) return [];
-  return heldPods(podsOn(cluster, node.name), cluster, now, now + durationOrNever(claim.spec.terminationGracePeriod));
+  return blockedPods(
+    podsOn(cluster, node.name),
+    cluster,
+    now,
+    now + durationOrNever(claim.spec.terminationGracePeriod),
+  );
 }
 
 function consolidateAfterBlocker(managed: ManagedNode, now: number): Blocker | undefined {
@@ -65,6 +69,6 @@ function backoffBlocker({ claim: { setback } }: ManagedNode, reason: MoveReason,
 }
 
 function nominationBlocker(disruptionView: DisruptionView, { node }: ManagedNode): Blocker | undefined {
-  if (!disruptionView.landing().has(node.name)) return undefined;
+  if (!disruptionView.nominatedNodes().has(node.name)) return undefined;
   return { reason: 'Nominated', message: 'Pods are about to be scheduled to it.' };
 }

@@ -35,7 +35,7 @@ export function answerRefusal(usual: Answer, { pods: refused, closed }: Refusal)
 /** A PDB may keep any draining node's pods there until the refused pod runs, and kube-scheduler counts them meanwhile. */
 function answerAmidDrains(input: PlanInput): Answer {
   if (input.leaving.size === 0) return answer(input);
-  const held = answer({ ...input, lingering: input.leaving });
+  const held = answer({ ...input, stillDraining: input.leaving });
   return held.plan.newNodes.length > 0 ? held : answer(input);
 }
 

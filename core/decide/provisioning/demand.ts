@@ -6,28 +6,28 @@ import { budgetsCovering, isMovable, isProvisionable } from '../../model/cluster
 import type { Facts } from '../../model/facts.ts';
 import type { PlanInput } from '../../model/plan.ts';
 import type { ClusterView } from './cluster-view.ts';
-import { forcedOffTime, heldPods, isImminent } from './departures.ts';
+import { blockedPods, forcedOffTime, isImminent } from './departures.ts';
 import { inFlightNodes } from './in-flight.ts';
 import { planOptionsOf } from './pools.ts';
 
 /** Pending pods, and those about to lose their node, so that capacity is on its way before they are evicted. */
 export function podsToPlace(facts: Facts, view: ClusterView): Pod[] {
-  const held = heldOnLeavingNodes(facts, view);
+  const blocked = blockedOnLeavingNodes(facts, view);
   return facts.snapshot.cluster.pods.filter((pod) => {
     if (pod.nodeName === undefined) return isProvisionable(pod);
     // Whoever removes another owner's node sees to its pods. They are planned for once they are pending.
-    return view.leaving.has(pod.nodeName) && view.claimOf.has(pod.nodeName) && isMovable(pod) && !held.has(pod);
+    return view.leaving.has(pod.nodeName) && view.claimOf.has(pod.nodeName) && isMovable(pod) && !blocked.has(pod);
   });
 }
 
 /** The pods that will stay on their draining nodes for a good while yet. */
-function heldOnLeavingNodes({ snapshot: { cluster }, now }: Facts, view: ClusterView): Set<Pod> {
-  const held = [...podsOnLeavingNodes(cluster, view)].flatMap(([nodeName, pods]) => {
+function blockedOnLeavingNodes({ snapshot: { cluster }, now }: Facts, view: ClusterView): Set<Pod> {
+  const blocked = [...podsOnLeavingNodes(cluster, view)].flatMap(([nodeName, pods]) => {
     const { deletion, move } = view.claimOf.get(nodeName) ?? {};
     // A move that has yet to drain keeps room for all its pods.
-    return deletion?.forced || (move && !deletion) ? [] : heldPods(pods, cluster, now, deletion?.deadline);
+    return deletion?.forced || (move && !deletion) ? [] : blockedPods(pods, cluster, now, deletion?.deadline);
   });
-  return new Set(held);
+  return new Set(blocked);
 }
 
 /**
@@ -41,37 +41,37 @@ export function orphanedPods({ nodes, pods, unreadable }: Cluster): Pod[] {
 
 export function planInputFor(facts: Facts, view: ClusterView, pods: readonly Pod[]): PlanInput {
   const { pools, unusablePools, headroom, leaving } = view;
-  const inFlight = inFlightNodes(facts, view, heldNodes(facts, view));
+  const inFlight = inFlightNodes(facts, view, blockedNodes(facts, view));
   const options = planOptionsOf(facts.settings);
   const { cluster } = facts.snapshot;
-  const lingering = lingeringNodes(facts, view, new Set(pods));
-  return { cluster, pods, pools, unusablePools, headroom, leaving, lingering, inFlight, options };
+  const stillDraining = stillDrainingNodes(facts, view, new Set(pods));
+  return { cluster, pods, pools, unusablePools, headroom, leaving, stillDraining, inFlight, options };
 }
 
 /**
  * kube-scheduler counts a node in spreads and affinities until it has gone. That matters if a pod on it gets no new
  * place, or if it is still to be there when its first pods need theirs: in a move, and under a PDB.
  */
-function lingeringNodes(
+function stillDrainingNodes(
   { snapshot: { cluster }, now }: Facts,
   view: ClusterView,
   placed: ReadonlySet<Pod>,
 ): Set<string> {
-  const lingering = [...podsOnLeavingNodes(cluster, view)].filter(([nodeName, pods]) => {
+  const stillDraining = [...podsOnLeavingNodes(cluster, view)].filter(([nodeName, pods]) => {
     const { deletion, move } = view.claimOf.get(nodeName) ?? {};
     const isHurried = deletion?.forced || pods.some((pod) => isImminent(forcedOffTime(pod, deletion?.deadline), now));
     const goesInSteps = (pod: Pod): boolean =>
       !isHurried && (move !== undefined || budgetsCovering(pod, cluster.disruptionBudgets).length > 0);
     return pods.some((pod) => isMovable(pod) && (!placed.has(pod) || goesInSteps(pod)));
   });
-  return new Set(lingering.map(([nodeName]) => nodeName));
+  return new Set(stillDraining.map(([nodeName]) => nodeName));
 }
 
 /** Leaving nodes on which every pod that needs another is held. */
-function heldNodes(facts: Facts, view: ClusterView): Set<string> {
-  const held = heldOnLeavingNodes(facts, view);
+function blockedNodes(facts: Facts, view: ClusterView): Set<string> {
+  const blocked = blockedOnLeavingNodes(facts, view);
   const nodes = [...podsOnLeavingNodes(facts.snapshot.cluster, view)].filter(
-    ([, pods]) => pods.some((pod) => held.has(pod)) && pods.every((pod) => held.has(pod) || !isMovable(pod)),
+    ([, pods]) => pods.some((pod) => blocked.has(pod)) && pods.every((pod) => blocked.has(pod) || !isMovable(pod)),
   );
   return new Set(nodes.map(([nodeName]) => nodeName));
 }

@@ -24,7 +24,7 @@ export function forcedOffTime({ shape }: Pod, deadline = Number.POSITIVE_INFINIT
 }
 
 /** Of all the pods on one node, the movable ones that a drain with this deadline leaves there for a good while yet. */
-export function heldPods(onNode: readonly Pod[], cluster: Cluster, now: number, deadline?: number): Pod[] {
+export function blockedPods(onNode: readonly Pod[], cluster: Cluster, now: number, deadline?: number): Pod[] {
   const hasTime = (pod: Pod): boolean => isActive(pod) && !isImminent(forcedOffTime(pod, deadline), now);
   const isProtected = (pod: Pod): boolean =>
     isEvictedByDrain(pod) && (!isImminent(protectedUntil(pod), now) || isHeldByBudget(pod, cluster, now));

@@ -26,9 +26,9 @@ export function isStarting(claim: Claim, { currentAt }: Facts['snapshot']): bool
 export function inFlightNodes(
   { claims, snapshot }: Facts,
   { nodeOf, leaving, pools }: ClusterView,
-  held: ReadonlySet<string> = new Set(),
+  blocked: ReadonlySet<string> = new Set(),
 ): InFlightNode[] {
-  const emptying = claims.filter((claim) => isLeaving(claim) && !held.has(nodeOf.get(claim.name)?.name ?? ''));
+  const emptying = claims.filter((claim) => isLeaving(claim) && !blocked.has(nodeOf.get(claim.name)?.name ?? ''));
   const leavingClaims = new Set(emptying.map(({ name }) => name));
   const awaitsPods = (claim: Claim, node: Node): boolean =>
     node.labels[LABEL.initialized] !== 'true' ||

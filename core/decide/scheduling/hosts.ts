@@ -44,13 +44,13 @@ export interface Host extends Omit<HostBaseline, 'free'> {
 const baselines = new WeakMap<Cluster, Map<Node, HostBaseline>>();
 
 export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] {
-  const { cluster, inFlight, leaving, lingering, closed } = input;
+  const { cluster, inFlight, leaving, stillDraining, closed } = input;
   const moving = groupBy(input.pods, (pod) => pod.nodeName ?? pod.nominatedNodeName);
   // An address is reused, so two nodes may have one hostname label. To kube-scheduler they are then one domain.
   const byHostname = new Map<string, HostCounts>();
   const host = (name: string, { read, taints, pods, awaited, free }: HostBaseline, claim?: InFlightNode): Host => {
     const nodeName = claim ? claim.nodeName : name;
-    const open = claim ? claim.launched && !isAmong(closed, claim) : !closed?.has(name) && !lingering?.has(name);
+    const open = claim ? claim.launched && !isAmong(closed, claim) : !closed?.has(name) && !stillDraining?.has(name);
     const room = toVector(free, resources);
     const hostCounts = memo(byHostname, read(LABEL.hostname) ?? name, () => new HostCounts());
     return {
@@ -71,7 +71,7 @@ export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] 
   const known = memo(baselines, cluster, () => new Map<Node, HostBaseline>());
   const represented = new Set(inFlight.map(({ nodeName }) => nodeName));
   const existing = cluster.nodes
-    .filter(({ name, deletedAt }) => lingering?.has(name) || (deletedAt === undefined && !leaving.has(name)))
+    .filter(({ name, deletedAt }) => stillDraining?.has(name) || (deletedAt === undefined && !leaving.has(name)))
     .filter(({ name }) => !represented.has(name))
     .map((node) => {
       const { name } = node;

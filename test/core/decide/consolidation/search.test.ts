@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { LABEL } from '../../../../core/apis/kubernetes/names.ts';
-import { disruptionCost } from '../../../../core/decide/consolidation/worth.ts';
+import { disruptionCost } from '../../../../core/decide/consolidation/savings.ts';
 import { app, FAMILY, instanceType, offering, pod, pool } from '../checking/build.ts';
 import { machine, search, TYPES } from './fleet.ts';
 

@@ -3,10 +3,10 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { allowanceOf } from '../../../../core/decide/disruption/allowances.ts';
 import { viewDisruption } from '../../../../core/decide/disruption/disruption-view.ts';
-import { decideMarks } from '../../../../core/decide/disruption/marks.ts';
 import { decideConsolidation } from '../../../../core/decide/disruption-methods/consolidation.ts';
 import { decideDisruption } from '../../../../core/decide/disruption-methods/decide.ts';
-import { ailmentOf } from '../../../../core/decide/disruption-methods/repair.ts';
+import { decideMarks } from '../../../../core/decide/disruption-methods/marks.ts';
+import { unhealthyConditionOf } from '../../../../core/decide/disruption-methods/repair.ts';
 import type { Claim } from '../../../../core/model/claim.ts';
 import type { Node } from '../../../../core/model/cluster/model.ts';
 import type { DisruptionFacts } from '../../../../core/model/facts.ts';
@@ -145,5 +145,5 @@ test.each([
   ['MemoryPressure', 'True', undefined],
 ] as const)('repair tolerates %s=%s for %s minutes', (type, status, minutes) => {
   const node = { conditions: [{ type, status, lastTransitionTime: '1970-01-01T00:00:00Z' }] } as unknown as Node;
-  expect(ailmentOf(node)?.dueAt).toBe(minutes && minutes * 60_000);
+  expect(unhealthyConditionOf(node)?.dueAt).toBe(minutes && minutes * 60_000);
 });

@@ -6,10 +6,10 @@ import { podId } from '../../model/cluster/pods.ts';
 import type { InFlightNode, Placement, PlanInput, PlannedNode } from '../../model/plan.ts';
 import { planNodes } from '../planning/plan-nodes.ts';
 import { daemonSetsFor } from '../scheduling/daemons.ts';
-import { machineOf, withoutReservedSlots } from './machines.ts';
 import type { ProposedMove } from './model.ts';
+import { inFlightNodeOf, withoutReservedSlots } from './planned-nodes.ts';
+import { sumOf } from './savings.ts';
 import { withoutNodes } from './simulate.ts';
-import { sumOf } from './worth.ts';
 
 export interface Change {
   readonly removed: ReadonlySet<string>;
@@ -18,14 +18,14 @@ export interface Change {
 }
 
 /** A situation in which no pod needs a place, and nothing is in flight. */
-export interface Prospect {
+export interface Projection {
   readonly base: PlanInput;
   /** Nodes that are about to be given pods. */
   readonly receiving: ReadonlySet<string>;
 }
 
 export function changedCluster(cluster: Cluster, { removed, added, placements }: Change): Cluster {
-  const nodeNames = new Map(added.map((machine) => [machine.claimName, nodeNameOf(machine)]));
+  const nodeNames = new Map(added.map((inFlight) => [inFlight.claimName, nodeNameOf(inFlight)]));
   const targets = new Map(placements.map(({ pod, target }) => [podId(pod), nodeNames.get(target) ?? target]));
   const pods = cluster.pods.flatMap((pod): Pod | never[] => {
     const nodeName = targets.get(podId(pod));
@@ -34,32 +34,32 @@ export function changedCluster(cluster: Cluster, { removed, added, placements }:
   });
   const replaced = new Set(nodeNames.values());
   const nodes = cluster.nodes.filter(({ name }) => !removed.has(name) && !replaced.has(name));
-  const daemons = added.flatMap((machine) => (machine.nodeName ? [] : daemonPodsOf(machine, cluster)));
+  const daemons = added.flatMap((inFlight) => (inFlight.nodeName ? [] : daemonPodsOf(inFlight, cluster)));
   return { ...cluster, nodes: [...nodes, ...added.map(nodeOf)], pods: [...pods, ...daemons] };
 }
 
 /** The pods that need a place already come first: they take their room, and their share of the limits. */
-export function prospectOf(base: PlanInput): Prospect {
+export function projectPlacements(base: PlanInput): Projection {
   if (base.pods.length === 0 && base.inFlight.length === 0) return { base, receiving: new Set() };
   const plan = planNodes({ ...base, closed: undefined });
   const coming = base.inFlight.filter(({ nodeName, claimName }) => !base.leaving.has(nodeName ?? claimName));
-  const prospect = { base: { ...base, pods: [], inFlight: [] }, receiving: new Set<string>() };
-  return after(prospect, { ...plan, remove: [] }, coming);
+  const projection = { base: { ...base, pods: [], inFlight: [] }, receiving: new Set<string>() };
+  return after(projection, { ...plan, remove: [] }, coming);
 }
 
-export function afterMove(prospect: Prospect, move: ProposedMove): Prospect {
-  return after(prospect, move, []);
+export function afterMove(projection: Projection, move: ProposedMove): Projection {
+  return after(projection, move, []);
 }
 
 /** Nodes that have yet to join are closed: another move must not depend on their launch. */
 function after(
-  { base, receiving }: Prospect,
+  { base, receiving }: Projection,
   { remove, newNodes, placements }: Pick<ProposedMove, 'remove' | 'newNodes' | 'placements'>,
   coming: readonly InFlightNode[],
-): Prospect {
+): Projection {
   const closed = base.closed ?? new Set();
   const nameOf = (index: number) => `(new node ${closed.size + index})`;
-  const added = [...coming, ...newNodes.map((node, index) => machineOf(nameOf(index), node, base.pools))];
+  const added = [...coming, ...newNodes.map((node, index) => inFlightNodeOf(nameOf(index), node, base.pools))];
   const onNew = newNodes.flatMap(({ pods }, index) => pods.map((pod) => ({ pod, target: nameOf(index) })));
   const removed = new Set(remove.map(({ node }) => node.name));
   const { pools, headroom } = withoutNodes(base, remove);
@@ -86,9 +86,9 @@ function nodeNameOf({ nodeName, claimName }: InFlightNode): string {
   return nodeName ?? claimName;
 }
 
-function nodeOf(machine: InFlightNode): Node {
-  const { labels, taints, allocatable } = machine;
-  const name = nodeNameOf(machine);
+function nodeOf(inFlight: InFlightNode): Node {
+  const { labels, taints, allocatable } = inFlight;
+  const name = nodeNameOf(inFlight);
   const conditions = [{ type: 'Ready', status: 'True' }] as const;
   const blank = { annotations: {}, finalizers: [], cordoned: false, createdAt: 0 };
   return { ...blank, name, uid: name, labels, taints, capacity: allocatable, allocatable, conditions };

@@ -24,7 +24,7 @@ export function isSpot({ options }: PlannedNode): boolean {
 }
 
 /** As its first option. A node whose pool or type has gone has no room. */
-export function machineOf(name: string, node: PlannedNode, pools: readonly Pool[]): InFlightNode {
+export function inFlightNodeOf(name: string, node: PlannedNode, pools: readonly Pool[]): InFlightNode {
   const [type] = typesOf(node, pools);
   const choice = node.options[0]?.offerings[0];
   const offering = type?.offerings.find(
@@ -43,17 +43,17 @@ export function machineOf(name: string, node: PlannedNode, pools: readonly Pool[
 }
 
 /** The nodes of a move as a replay may count on them. */
-export function assuredMachinesOf(nodes: readonly PlannedNode[], pools: readonly Pool[]): InFlightNode[] {
-  return nodes.map((node, index) => assuredMachineOf(`(launch ${index})`, node, pools));
+export function guaranteedNodesOf(nodes: readonly PlannedNode[], pools: readonly Pool[]): InFlightNode[] {
+  return nodes.map((node, index) => guaranteedNodeOf(`(launch ${index})`, node, pools));
 }
 
 /** EC2 picks among spot options by spare capacity too, so only the room that all of them have can be counted on. */
-function assuredMachineOf(name: string, node: PlannedNode, pools: readonly Pool[]): InFlightNode {
-  const machine = machineOf(name, node, pools);
-  if (!isSpot(node)) return machine;
+function guaranteedNodeOf(name: string, node: PlannedNode, pools: readonly Pool[]): InFlightNode {
+  const inFlight = inFlightNodeOf(name, node, pools);
+  if (!isSpot(node)) return inFlight;
   const types = typesOf(node, pools);
   const least = (_: number, resource: string) => Math.min(...types.map((type) => type.allocatable[resource] ?? 0));
-  return { ...machine, allocatable: mapAmounts(machine.allocatable, least) };
+  return { ...inFlight, allocatable: mapAmounts(inFlight.allocatable, least) };
 }
 
 /** The pools, once these nodes have taken their places in capacity reservations. */

@@ -40,7 +40,7 @@ export function evictionsOf(group: readonly Pick<Candidate, 'pods'>[]): number {
 }
 
 /** The nodes' disruption costs, added up. */
-export function burdenOf(group: readonly Candidate[]): number {
+export function totalDisruptionCost(group: readonly Candidate[]): number {
   return sumOf(group, ({ pods }) => disruptionCost(pods));
 }
 
@@ -74,7 +74,7 @@ export function balancedRefusal(
   for (const [pool, own] of groupBy(balanced, ({ nodePool }) => nodePool)) {
     const totals = poolTotals.get(pool);
     const share = (saving * totalPrice(own)) / totalPrice(group);
-    const score = totals?.price ? (share / totals.price) * (totals.disruptionCost / burdenOf(own)) : 0;
+    const score = totals?.price ? (share / totals.price) * (totals.disruptionCost / totalDisruptionCost(own)) : 0;
     if (score + ROUNDING >= BALANCED_THRESHOLD) continue;
     const message = `Saving ${formatRate(share)} scores ${score.toFixed(2)} under the Balanced policy, which needs ${BALANCED_THRESHOLD}.`;
     return { reason: 'BalancedScoreTooLow', message };

@@ -1,11 +1,10 @@
 /** What `disrupt` notes on claims: drift, the end of `consolidateAfter`, and moves that were undone. */
 
-import { isStatic } from '../../apis/manifests/node-pool.ts';
-import { durationOrNever } from '../../base/time.ts';
 import type { ClaimChange } from '../../model/claim.ts';
-import type { DisruptionView, ManagedNode } from './disruption-view.ts';
-import { driftOf } from './drift.ts';
-import { undoingMarks } from './evicted-pods.ts';
+import { consolidatableTime } from '../disruption/candidates.ts';
+import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
+import { driftOf } from '../disruption/drift.ts';
+import { undoingMarks } from '../disruption/evicted-pods.ts';
 
 /** At most one change for each claim. */
 export function decideMarks(disruptionView: DisruptionView): ClaimChange[] {
@@ -22,13 +21,6 @@ export function decideMarks(disruptionView: DisruptionView): ClaimChange[] {
     const set = Object.assign({}, ...changes.map((change) => change?.set));
     return [{ claim, set, audit: changes.find((change) => change?.audit)?.audit }];
   });
-}
-
-/** When `consolidateAfter` ends, unless another pod comes or goes first. Infinity if it never does. */
-export function consolidatableTime({ claim, node, pool }: ManagedNode): number {
-  if (claim.initializedAt === undefined || isStatic(pool.manifest)) return Number.POSITIVE_INFINITY;
-  const quietSince = Math.max(claim.initializedAt, node.lastPodEventAt ?? 0);
-  return quietSince + durationOrNever(pool.manifest.spec.disruption.consolidateAfter);
 }
 
 function driftMark(

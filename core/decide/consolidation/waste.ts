@@ -14,12 +14,12 @@ import { classify } from '../scheduling/pod-classes.ts';
 import { constraintsOf, offersFor } from '../scheduling/pod-constraints.ts';
 import { toVector, type Vector } from '../scheduling/vectors.ts';
 import type { ConsolidationSettings } from './model.ts';
-import { disruptionCost, type PricedCandidate, requiredSaving } from './worth.ts';
+import { disruptionCost, type PricedCandidate, requiredSaving } from './savings.ts';
 
 /** A running node reports more memory than is assumed of its like, which must not make it look the better buy. */
-const MEMORY_DOUBT = 0.925;
+const ASSUMED_MEMORY_SHARE = 0.925;
 
-export interface Appraisal {
+export interface WasteEstimate {
   readonly candidate: PricedCandidate;
   /** Dollars an hour, over what its pods would cost on perfectly filled nodes. */
   readonly waste: number;
@@ -28,19 +28,19 @@ export interface Appraisal {
 }
 
 /** Most waste for the least disruption first. */
-export function appraise(
+export function estimateWaste(
   base: PlanInput,
   candidates: readonly PricedCandidate[],
   settings: ConsolidationSettings,
-): Appraisal[] {
+): WasteEstimate[] {
   const { offerIndex, offersByPod } = firstChoices({ ...base, pods: candidates.flatMap(({ pods }) => pods) });
   const capacities = new Map<InstanceType, Vector>();
-  const appraisals = candidates.map((candidate) => {
+  const estimates = candidates.map((candidate) => {
     const { node, pods, price, capacityType } = candidate;
     const offers = pods.reduce((all, pod) => all.and(offersByPod.get(pod) ?? all), offerIndex.all);
     const requests = totalRequests(pods);
     const least = fairPrice(toVector(requests, offerIndex.resources), offers, ({ room }) => room);
-    const whole = { cpu: node.capacity.cpu ?? 0, memory: MEMORY_DOUBT * (node.capacity.memory ?? 0) };
+    const whole = { cpu: node.capacity.cpu ?? 0, memory: ASSUMED_MEMORY_SHARE * (node.capacity.memory ?? 0) };
     const machine = toVector({ ...requests, ...whole }, offerIndex.resources);
     const likeForLike = fairPrice(machine, offers, ({ type }) =>
       memo(capacities, type, () => toVector(type.capacity, offerIndex.resources)),
@@ -49,8 +49,8 @@ export function appraise(
     const isOverpriced = isReplaceable && price - likeForLike > requiredSaving([candidate], settings);
     return { candidate, waste: Math.max(0, price - least), isOverpriced };
   });
-  const merit = ({ waste, candidate }: Appraisal) => waste / disruptionCost(candidate.pods);
-  return appraisals.sort((a, b) => merit(b) - merit(a) || compareText(a.candidate.node.name, b.candidate.node.name));
+  const merit = ({ waste, candidate }: WasteEstimate) => waste / disruptionCost(candidate.pods);
+  return estimates.sort((a, b) => merit(b) - merit(a) || compareText(a.candidate.node.name, b.candidate.node.name));
 }
 
 /** For each pod, the offers that the planner would try first. */
@@ -58,14 +58,14 @@ function firstChoices(input: PlanInput): { offerIndex: OfferIndex; offersByPod: 
   const { cluster, pods } = input;
   const offerIndex = offerIndexOf(input);
   const offersByPod = new Map<Pod, OfferSet>();
-  for (const [podClass, demands] of constraintsOf(
+  for (const [podClass, relaxations] of constraintsOf(
     input,
     classify(pods, offerIndex.resources, indexOf(cluster)),
     [],
     offerIndex,
   )) {
-    const groups = demands
-      .flatMap((demand) => offersFor(demand, offerIndex, cluster))
+    const groups = relaxations
+      .flatMap((constraints) => offersFor(constraints, offerIndex, cluster))
       .map((it) => it.without(offerIndex.reserved));
     const offers = groups.find(({ empty }) => !empty) ?? offerIndex.none;
     for (const pod of podClass.pods) offersByPod.set(pod, offers);

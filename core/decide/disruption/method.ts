@@ -1,7 +1,7 @@
 import type { Move, MoveReason } from '../../model/move.ts';
 import type { PlannedNode } from '../../model/plan.ts';
-import type { Blocker } from '../disruption/blockers.ts';
-import type { ManagedNode } from '../disruption/disruption-view.ts';
+import type { Blocker } from './blockers.ts';
+import type { ManagedNode } from './disruption-view.ts';
 
 /** A move that has not been started. */
 export interface Proposal {
