@@ -40,7 +40,7 @@ export interface Move {
   readonly claims: readonly string[];
   readonly replacements: readonly string[];
   readonly startedAt: number;
-  /** How often earlier moves of these nodes, or lately of their pools, were undone. */
+  /** How often earlier moves of these nodes, or lately of their pools, were undone: their pods needed a new node after all. */
   readonly undoings: number;
   /** The drift rollout that it is part of. The rest of that waits for a canary. */
   readonly rollout?: { readonly nodePool: string; readonly target: string; readonly canary: boolean };

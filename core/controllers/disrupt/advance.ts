@@ -1,5 +1,5 @@
 /**
- * Takes a stored move one step: wait for its replacements, taint, let bindings land, look again, delete the claims.
+ * Takes a stored move one step: wait for its replacements, taint, wait for late bindings, validate, delete the claims.
  * Any step may be repeated, or run by two handlers at once. The move's revision settles whose step counts.
  */
 
@@ -32,7 +32,7 @@ const BINDING_GRACE_MS = 5 * SECOND_MS;
 /** `lifecycle` and the relay report what a move waits for. This is in case their messages are lost. */
 const REPLACEMENT_POLL_MS = MINUTE_MS;
 const SURGE_POLL_MS = 5 * SECOND_MS;
-/** How long a tainted node waits for other moves' pods to settle, and how often it looks meanwhile. */
+/** How long a tainted node waits for other moves' pods to settle, and how often it is validated meanwhile. */
 const OTHER_MOVES_WAIT_MS = 3 * MINUTE_MS;
 const OTHER_MOVES_POLL_MS = 10 * SECOND_MS;
 
@@ -131,7 +131,7 @@ async function confirm(
 /** Another move's drain uses up a PDB for a moment, and its pods are in two places at once. Both soon end. */
 function isTransient({ reason }: Cancellation, { id, taintedAt = 0 }: Move, { facts, now }: DisruptionView): boolean {
   const isPassing = ['PodDisruptionBudget', 'PodsHaveNoPlace', 'SchedulerWouldStrand'].includes(reason);
-  // One that the survey shows as only tainted may have been committed earlier in this pass.
+  // One that the view shows as only tainted may have been committed earlier in this pass.
   const isDraining = (other: Move) => other.id !== id && other.taintedAt !== undefined && isUnderWay(other, facts);
   return isPassing && now < taintedAt + OTHER_MOVES_WAIT_MS && facts.moves.some(isDraining);
 }

@@ -26,11 +26,11 @@ export async function cancelMove(context: Context, stored: Move, cancelled: Canc
   if (move.surge) await releaseSurges(context);
 
   const { reason, message } = cancelled;
-  const setback = await backoffFor(context, move, cancelled, moveClaims);
+  const backoff = await backoffFor(context, move, cancelled, moveClaims);
   const audit = { event: 'MoveCancelled', reason, message, detail: { move: move.id } } as const;
   const changes = moveClaims.map((claim) => ({
     claim,
-    set: { move: undefined, setback: setback ?? claim.setback },
+    set: { move: undefined, setback: backoff ?? claim.setback },
     audit,
   }));
   // The claims count against limits again, so a plan made without them must not commit.
@@ -62,7 +62,7 @@ async function hasNodeInService({ kube }: Context, claim: Claim): Promise<boolea
   return node?.metadata.labels?.[LABEL.initialized] === 'true';
 }
 
-/** A rollout's failures add up whichever of its nodes they befell. */
+/** A rollout's failures add up across its nodes. */
 async function backoffFor(
   { tables, clock }: Context,
   move: Move,

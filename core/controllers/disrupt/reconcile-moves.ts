@@ -12,7 +12,7 @@ import { releaseSurges } from './surge.ts';
 
 const RETRY_MS = 5 * SECOND_MS;
 const FAULT_RETRY_MS = 30 * SECOND_MS;
-/** Longer than its pods are left alone, and than a node launched for them takes to start. */
+/** How long a finished move is kept: longer than `MOVED_POD_REST_MS`, and than a node for its pods takes to start. */
 const KEPT_MS = 5 * MINUTE_MS;
 const KEPT_FOR_PENDING_PODS_MS = HOUR_MS;
 /** A pod's becoming Ready wakes nobody. */
@@ -23,7 +23,7 @@ export interface Reconciled {
   readonly wakeAt: number;
 }
 
-/** Without a survey, as when the relay is down, moves can only be rolled back. */
+/** Without a view of the cluster, as when the relay is down, moves can only be rolled back. */
 export async function reconcileMoves(
   context: Context,
   disruptionView: DisruptionView | undefined,

@@ -39,7 +39,7 @@ const REPEAT_MS = HOUR_MS;
 
 const warningsOf = new WeakMap<object, KubeEvent[]>();
 
-/** `searched` holds the search's reasons, if this pass ran one. */
+/** `searched` has the blockers that the consolidation search found, if this pass ran one. */
 export async function report(
   context: Context,
   disruptionView: DisruptionView,
@@ -51,17 +51,17 @@ export async function report(
     blocker && dueAt <= disruptionView.now ? [[node.name, blocker] as const] : [],
   );
   const stored = await readBlockers(tables);
-  const storedBlockers = blockersToStore(disruptionView, new Map([...blockers, ...repairBlockers]), searched, stored);
-  await saveBlockers(tables, storedBlockers, stored, disruptionView.now);
+  const current = blockersToStore(disruptionView, new Map([...blockers, ...repairBlockers]), searched, stored);
+  await saveBlockers(tables, current, stored, disruptionView.now);
   if (disruptionView.facts.mode === 'shadow') return;
   await reportRollouts(context, disruptionView, blockers);
-  const reasons = new Map(storedBlockers.map(({ nodeName, reason }) => [nodeName, reason]));
+  const reasons = new Map(current.map(({ nodeName, reason }) => [nodeName, reason]));
   const unchanged = stored.filter(({ nodeName, reason }) => reasons.get(nodeName) === reason);
   await reportTroubles(context, disruptionView, unchanged);
   const events = [
     ...poolEvents(disruptionView),
     ...podEvents(disruptionView),
-    ...blockerEvents(disruptionView, storedBlockers),
+    ...blockerEvents(disruptionView, current),
     ...drainEvents(disruptionView),
   ];
   await recordEvents(
@@ -77,12 +77,7 @@ function blockersToStore(
   stored: readonly StoredBlocker[],
 ): CurrentBlocker[] {
   const found =
-    searched ??
-    new Map(
-      stored
-        .filter((storedBlocker) => storedBlocker.searched)
-        .map((storedBlocker) => [storedBlocker.nodeName, storedBlocker]),
-    );
+    searched ?? new Map(stored.filter((blocker) => blocker.searched).map((blocker) => [blocker.nodeName, blocker]));
   return cluster.nodes
     .filter((node) => ownPoolOf(cluster, node) && !view.leaving.has(node.name))
     .map(({ name }) => {
@@ -105,14 +100,14 @@ async function reportRollouts(context: Context, disruptionView: DisruptionView, 
 }
 
 function blockerEvents({ cluster }: DisruptionView, all: readonly CurrentBlocker[]): KubeEvent[] {
-  const storedBlockers = new Map(all.map((storedBlocker) => [storedBlocker.nodeName, storedBlocker]));
+  const byNode = new Map(all.map((blocker) => [blocker.nodeName, blocker]));
   return cluster.nodes.flatMap((node) => {
-    const storedBlocker = storedBlockers.get(node.name);
-    if (!storedBlocker || storedBlocker.reason === NOT_YET.reason) return [];
-    if (storedBlocker.reason === 'NodeRepairBlocked')
-      return [{ ...nodeEvent(node, storedBlocker.reason, storedBlocker.message), type: 'Warning' }];
-    if (storedBlocker.searched) return [nodeEvent(node, 'Unconsolidatable', storedBlocker.message)];
-    return BLOCKING.includes(storedBlocker.reason) ? [nodeEvent(node, 'DisruptionBlocked', storedBlocker.message)] : [];
+    const blocker = byNode.get(node.name);
+    if (!blocker || blocker.reason === NOT_YET.reason) return [];
+    if (blocker.reason === 'NodeRepairBlocked')
+      return [{ ...nodeEvent(node, blocker.reason, blocker.message), type: 'Warning' }];
+    if (blocker.searched) return [nodeEvent(node, 'Unconsolidatable', blocker.message)];
+    return BLOCKING.includes(blocker.reason) ? [nodeEvent(node, 'DisruptionBlocked', blocker.message)] : [];
   });
 }
 

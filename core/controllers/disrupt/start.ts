@@ -53,7 +53,7 @@ async function startMove(
   // Random, so that it is not used again after a table has been restored.
   const id = `${now.toString(36)}-${Math.floor(context.random() * 36 ** 6).toString(36)}`;
   const backoffs = remove.flatMap(({ claim }) => [claim.setback, poolBackoff(facts.claims, claim.nodePool, now)]);
-  const undoings = Math.max(0, ...backoffs.map((setback) => setback?.undoings ?? 0));
+  const undoings = Math.max(0, ...backoffs.map((backoff) => backoff?.undoings ?? 0));
   const requests = newNodes.map((node) => ({ node, cause: { reason, message }, replaces: claims, decision }));
   const move: Move = { id, revision: 0, reason, message, claims, replacements: [], startedAt: now, undoings, rollout };
   const first = await commitClaims(context, { ...facts, epoch }, view, requests, (replacements) => {
@@ -83,7 +83,7 @@ async function startMove(
 
 /**
  * A large node may need more replacements than one transaction holds. If the rest lose a race, the move's pods lack
- * places when it looks again, and it is called off.
+ * places when it is validated, and it is called off.
  */
 async function commitRest(
   context: Context,

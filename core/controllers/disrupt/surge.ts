@@ -17,7 +17,7 @@ import type { Kube } from '../../ports/kube.ts';
 import { listObjects } from '../../providers/kube/reads.ts';
 import { readMove, saveMove } from '../../store/moves.ts';
 
-/** For the twin to become Ready, and again for the eviction to be allowed. */
+/** For the second replica to become Ready, and again for the eviction to be allowed. */
 const SURGE_TIMEOUT_MS = 5 * MINUTE_MS;
 
 interface Patch {

@@ -1,4 +1,4 @@
-/** Replacements that cannot go on until an operator changes something. */
+/** Reports the replacements and drains that cannot go on until an operator changes something. */
 
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import { MINUTE_MS } from '../../base/time.ts';
@@ -18,7 +18,7 @@ const REPORT_AFTER_MS = 5 * MINUTE_MS;
 const LASTS_MS = 6 * IDLE_MS;
 
 const MAKE_ROOM = `let a NodePool launch a node that the pod can use, or loosen the pod's constraints`;
-/** By the reason for which a node stays. Budgets, PDBs and annotations are left out, as they hold a node on purpose. */
+/** By a blocker's reason. Budgets, PDBs and annotations are left out, as they block a node on purpose. */
 const FIXES: ReadonlyMap<string, string> = new Map([
   ['PodsHaveNoPlace', MAKE_ROOM],
   ['NoReplacement', "change the pool's requirements or limits so that it can launch a node"],
@@ -26,7 +26,7 @@ const FIXES: ReadonlyMap<string, string> = new Map([
   ['RolloutStopped', 'correct or undo the last change to the NodePool, its EC2NodeClass or the image'],
 ]);
 
-/** `stays` are the stored reasons, which say how long each has applied. */
+/** The stored blockers say how long each has applied. */
 export async function reportTroubles(
   context: Context,
   disruptionView: DisruptionView,
@@ -52,10 +52,10 @@ function blockedDrifts(
   );
   return managedNodes.flatMap((managed) => {
     const { node, claim } = managed;
-    const storedBlocker = lasting.get(node.name);
-    const fix = storedBlocker && !storedBlocker.searched && needOf(managed, now) && FIXES.get(storedBlocker.reason);
-    if (!storedBlocker || !fix) return [];
-    const message = `Node ${node.name} in ${node.labels[LABEL.zone]} cannot be replaced. ${storedBlocker.message}`;
+    const blocker = lasting.get(node.name);
+    const fix = blocker && !blocker.searched && needOf(managed, now) && FIXES.get(blocker.reason);
+    if (!blocker || !fix) return [];
+    const message = `Node ${node.name} in ${node.labels[LABEL.zone]} cannot be replaced. ${blocker.message}`;
     return [{ reason: DRIFT_BLOCKED, nodePool: claim.nodePool, message, fix }];
   });
 }

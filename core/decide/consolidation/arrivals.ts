@@ -10,7 +10,7 @@ export interface Arrival {
   readonly usesPreferences: boolean;
 }
 
-/** The hardest comes first, since most replays fail, and the likeliest last. */
+/** The hardest order comes first, since most simulations fail, and the likeliest last. */
 export function arrivalsFrom(nodes: readonly (readonly Pod[])[], budgets: readonly DisruptionBudget[]): Arrival[] {
   const drains = nodes.map((pods) => pods.toSorted(asDrained));
   const largestLast = drains.toSorted(([a], [b]) => asDrained(b, a));
@@ -42,7 +42,7 @@ function inWaves(pods: readonly Pod[], budgets: readonly DisruptionBudget[]): Po
     .map(({ pod }) => pod);
 }
 
-/** A pod that only a tenth of them are larger than. */
+/** The pod at the 90th percentile of size. */
 export function largePodOf(pods: readonly Pod[]): Pod | undefined {
   return pods.toSorted(asDrained)[Math.floor(pods.length / 10)];
 }

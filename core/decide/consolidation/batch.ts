@@ -17,7 +17,7 @@ import { type Trial, tryRemoving } from './trial.ts';
 const MAX_STEPS = 400_000_000;
 /** A plan looks at each node this many times over. */
 const LOOKS_PER_PLAN = 4;
-/** Packing a pod is as much work as looking at this many nodes, and surveying a node as placing this many pods. */
+/** Packing a pod is as much work as looking at this many nodes, and setting up a node as placing this many pods. */
 const NODES_PER_PACKING = 1000;
 const PODS_PER_NODE_SETUP = 30;
 const STEPS_PER_CHECKED_POD = 200;
@@ -80,13 +80,13 @@ export class Batch {
     });
   }
 
-  /** Looks for a move that would hold if it ran alone. */
+  /** Looks for a move that would work if it ran alone. */
   explore(group: readonly PricedCandidate[]): ProposedMove | SearchBlocker {
     const { base } = this.#projection;
     return this.#try(group, base, (move) => this.#strandedBy(base, [move]));
   }
 
-  /** Looks for a move that also holds beside those taken so far. The nodes in `closed` take none of its pods. */
+  /** Looks for a move that also works together with those taken so far. The nodes in `closed` take none of its pods. */
   propose(group: readonly PricedCandidate[], closed: readonly Candidate[] = []): ProposedMove | SearchBlocker {
     const base = closing(this.#projection.base, closed);
     const together = (move: ProposedMove) =>
@@ -94,7 +94,7 @@ export class Batch {
     return this.#try(group, base, (move) => this.#strandedBy(base, [move]) ?? together(move));
   }
 
-  /** Takes a move that was proposed since the last was taken, unless the checker refuses it. */
+  /** Adds a move to the batch, unless the plan checker refuses it. It must have been proposed since the last was added. */
   take(move: ProposedMove): SearchBlocker | undefined {
     const { base } = this.#projection;
     this.#steps += STEPS_PER_CHECKED_POD * base.cluster.pods.length;

@@ -10,7 +10,7 @@ import { inFlightNodeOf } from './planned-nodes.ts';
 import { simulateScheduler } from './scheduler-model.ts';
 import type { Removable } from './simulate.ts';
 
-/** For a move that is not otherwise replayed. The scheduler may use any node, also one that the plan keeps off. */
+/** For a move that is not otherwise put through `simulateScheduler`. The scheduler may use any node, also one that the plan keeps off. */
 export function splitRefusal(
   base: PlanInput,
   remove: readonly Removable[],
@@ -22,7 +22,7 @@ export function splitRefusal(
   const open = { ...base, pods: [], inFlight: [], closed: undefined };
   const added = newNodes.map((node, index) => inFlightNodeOf(`(launch ${index})`, node, base.pools));
   const { stranded } = simulateScheduler(open, remove, added);
-  // A replay ends at the first pod without a place. Any other such pod would be given a node afterwards.
+  // A simulation ends at the first pod without a place. Any other such pod would be given a node afterwards.
   const split = stranded && !sharesDisk(stranded) ? simulateScheduler(open, sharers, added).stranded : stranded;
   if (!split) return undefined;
   return {

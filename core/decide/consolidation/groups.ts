@@ -1,4 +1,4 @@
-/** Which nodes are tried together. */
+/** Which nodes the consolidation search tries to remove together. */
 
 import { groupBy } from '../../base/collections.ts';
 import type { Candidate, ConsolidationSettings } from './model.ts';
@@ -16,7 +16,7 @@ const FEW_NODES = 10;
 /** A group is tried only if this share of its waste would pay for the move. Packing and slack take the rest. */
 const RECOVERABLE = 0.5;
 
-/** Nodes of one pool and capacity type, in order. Mixing them would let one on-demand node open the spot gate for many. */
+/** Keeps the order. In a mixed group, one on-demand node would exempt many spot nodes from the spot-to-spot rules. */
 export function byPoolAndCapacityType<T extends Candidate>(candidates: readonly T[]): T[][] {
   return [...groupBy(candidates, ({ nodePool, capacityType }) => `${nodePool} ${capacityType}`).values()];
 }

@@ -1,4 +1,4 @@
-/** What the consolidation search takes and gives. The controller and `tenon plan --consolidate` both ask through it. */
+/** The input and the result of the consolidation search. */
 
 import type { Resources } from '../../apis/kubernetes/resources.ts';
 import type { Node, Pod } from '../../model/cluster/model.ts';

@@ -23,7 +23,7 @@ export function isSpot({ options }: PlannedNode): boolean {
   return options[0]?.offerings[0]?.capacityType === 'spot';
 }
 
-/** As its first option. A node whose pool or type has gone has no room. */
+/** The node as it would be if launched from its first option. It has no room if its pool or type has gone. */
 export function inFlightNodeOf(name: string, node: PlannedNode, pools: readonly Pool[]): InFlightNode {
   const [type] = typesOf(node, pools);
   const choice = node.options[0]?.offerings[0];
@@ -42,7 +42,7 @@ export function inFlightNodeOf(name: string, node: PlannedNode, pools: readonly 
   };
 }
 
-/** The nodes of a move as a replay may count on them. */
+/** A move's new nodes, with only the room that they are sure to have. */
 export function guaranteedNodesOf(nodes: readonly PlannedNode[], pools: readonly Pool[]): InFlightNode[] {
   return nodes.map((node, index) => guaranteedNodeOf(`(launch ${index})`, node, pools));
 }

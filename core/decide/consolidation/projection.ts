@@ -17,7 +17,7 @@ export interface Change {
   readonly placements: readonly Pick<Placement, 'pod' | 'target'>[];
 }
 
-/** A situation in which no pod needs a place, and nothing is in flight. */
+/** The cluster with every pending pod placed, and every node in flight joined. */
 export interface Projection {
   readonly base: PlanInput;
   /** Nodes that are about to be given pods. */
@@ -38,7 +38,7 @@ export function changedCluster(cluster: Cluster, { removed, added, placements }:
   return { ...cluster, nodes: [...nodes, ...added.map(nodeOf)], pods: [...pods, ...daemons] };
 }
 
-/** The pods that need a place already come first: they take their room, and their share of the limits. */
+/** Places the pods that need a place already. They take their room, and their share of the limits, before any move. */
 export function projectPlacements(base: PlanInput): Projection {
   if (base.pods.length === 0 && base.inFlight.length === 0) return { base, receiving: new Set() };
   const plan = planNodes({ ...base, closed: undefined });

@@ -15,7 +15,7 @@ export const ROUNDING = 1e-9;
 
 export type PricedCandidate = Candidate & { readonly price: number };
 
-/** Karpenter's node cost. A node for which it is 1 counts as empty. */
+/** Karpenter's disruption cost of a node with these pods. A node for which it is 1 counts as empty. */
 export function disruptionCost(pods: readonly Pod[]): number {
   return pods.reduce((sum, { deletionCost = 0, shape }) => {
     const cost = 1 + deletionCost / 2 ** 27 + shape.priority / 2 ** 25;
@@ -39,7 +39,6 @@ export function evictionsOf(group: readonly Pick<Candidate, 'pods'>[]): number {
   return sumOf(group, ({ pods }) => pods.length);
 }
 
-/** The nodes' disruption costs, added up. */
 export function totalDisruptionCost(group: readonly Candidate[]): number {
   return sumOf(group, ({ pods }) => disruptionCost(pods));
 }

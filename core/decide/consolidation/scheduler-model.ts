@@ -32,7 +32,10 @@ export interface SchedulerOutcome {
 
 const podsByOwner = new WeakMap<Cluster, Map<string | undefined, Pod[]>>();
 
-/** `base` has no pods of its own to place, and nothing in flight. Room must be left for another pod like `spare`. */
+/**
+ * Tries several orders of arrival. `base` must have no pods of its own to place, and nothing in flight. Room must be
+ * left for another pod like `spare`.
+ */
 export function simulateScheduler(
   base: PlanInput,
   remove: readonly Removable[],

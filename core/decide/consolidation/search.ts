@@ -77,7 +77,7 @@ function replaceOverpriced(batch: Batch, estimates: readonly WasteEstimate[]): v
   }
 }
 
-/** Goes round the groups from where the last search stopped. A node's own trial gives its reason for staying. */
+/** Goes round the groups from where the last search stopped. Trying a node alone gives its blocker. */
 function scan(
   batch: Batch,
   groups: readonly Group[],
@@ -113,7 +113,7 @@ function takeBest(batch: Batch, proposals: readonly ProposedMove[], blockers: Ma
     if (batch.isFull || (!isFirst && batch.spent > 1)) return;
     const group = proposal.remove.filter(isPriced);
     if (group.some((candidate) => batch.removes(candidate))) continue;
-    // A move that no longer holds beside the others is no reason to stay: only the checker's refusal is kept.
+    // A clash with the other moves will pass, so only a refusal by the plan checker is recorded as a blocker.
     const outcome = batch.moves.length === 0 ? proposal : batch.propose(group);
     const refusal = 'reason' in outcome ? undefined : batch.take(outcome);
     if (refusal) for (const candidate of group) blockers.set(candidate, refusal);

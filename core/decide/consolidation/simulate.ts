@@ -1,4 +1,4 @@
-/** Plans the cluster without some of its nodes. Drift and consolidation both ask this. */
+/** Plans the cluster without some of its nodes. Replacement and consolidation both use this. */
 
 import { mapAmounts, type Resources } from '../../apis/kubernetes/resources.ts';
 import type { Pod } from '../../model/cluster/model.ts';
@@ -32,7 +32,7 @@ export function simulateRemoval(base: PlanInput, candidates: readonly Removable[
   return { input, plan, refusal: placeRefusal(plan) ?? checkRefusal(input, whole) ?? drainRefusal(input, whole) };
 }
 
-/** Whether the plan can be reached, with its pods leaving a few at a time. */
+/** Why the drain would never end, as PDBs let the plan's pods leave only a few at a time. */
 export function drainRefusal(input: PlanInput, { newNodes, placements }: Plan): SearchBlocker | undefined {
   const nameOf = (index: number): string => `(launch ${index})`;
   const added = newNodes.map((node, index) => inFlightNodeOf(nameOf(index), node, input.pools));

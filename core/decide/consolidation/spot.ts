@@ -20,7 +20,7 @@ export function gateRefusal(
   return { reason: 'SpotToSpotDisabled', message };
 }
 
-/** A merge is exempt from the 15-type rule, since it cannot be repeated for ever. */
+/** Spot-to-spot needs 15 cheaper types. A move to fewer nodes is exempt, since it cannot be repeated for ever. */
 export function needsSpotTypes(group: readonly Candidate[], newNodes: readonly PlannedNode[]): boolean {
   return isAllSpot(group) && newNodes.length >= group.length;
 }

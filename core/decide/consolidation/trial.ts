@@ -26,9 +26,9 @@ import { gateRefusal, isAllSpot, needsSpotTypes, spotTypesRefusal, withCheapestS
 const MAX_ITEMS = 90;
 const ITEMS_PER_NEW_NODE = 5;
 const ITEMS_PER_REMOVED_NODE = 3;
-/** Tried in turn, until the scheduler's own choices strand no pod. */
+/** Shares of spare room to plan with. They are tried in turn, until kube-scheduler's own choices strand no pod. */
 const SLACKS = [0, 0.04, 0.09, 0.16, 0.3];
-/** Of the effort for provisioning. Slack would undo a closer fit. */
+/** A share of provisioning's planning effort. The spare room would undo a closer fit. */
 const EFFORT = 0.06;
 /** The scheduler leaves a gap on every node, so a group of more nodes than this is given at most this many new ones. */
 const MAX_NEW_NODES = 5;
@@ -50,18 +50,18 @@ export function tryRemoving(group: readonly PricedCandidate[], trial: Trial): Pr
     trial.onPlan(input);
     const outcome = judge(group, planWithSlack(input, slack), trial);
     if ('reason' in outcome) return stranded ?? outcome;
-    // The scheduler sees only the machines, so the same ones would fail in the same way.
-    const machines = JSON.stringify(outcome.newNodes.map(({ options }) => options[0]));
-    if (failed.has(machines)) continue;
+    // The scheduler sees only the new nodes, so the same ones would fail in the same way.
+    const firstChoices = JSON.stringify(outcome.newNodes.map(({ options }) => options[0]));
+    if (failed.has(firstChoices)) continue;
     stranded = trial.strandedBy(outcome);
     if (!stranded) return outcome;
-    failed.add(machines);
+    failed.add(firstChoices);
   }
   return stranded ?? UNPLACED;
 }
 
 function planInputWithout(group: readonly PricedCandidate[], base: PlanInput): PlanInput {
-  // The 15-type rule is about all the types that would hold a lone spot node's pods together.
+  // Spot-to-spot needs 15 cheaper types, counted among all that would hold the node's pods together.
   const isLoneSpot = group.length === 1 && isAllSpot(group);
   const changes = isLoneSpot
     ? { effort: 0, alternativePriceCap: Number.MAX_VALUE }
@@ -111,7 +111,7 @@ function destinationsOf({ newNodes, placements }: Plan): string {
 }
 
 /** Plans as if each pod asked for this share more CPU and memory. The plan holds the pods as they are. */
-export function planWithSlack(input: PlanInput, slack: number): Plan {
+function planWithSlack(input: PlanInput, slack: number): Plan {
   if (slack === 0) return planNodes(input);
   const shapes = new Map<string, PodShape>();
   const originals = new Map<Pod, Pod>(

@@ -1,3 +1,5 @@
+/** Round-robin orders. */
+
 import { groupBy } from '../../base/collections.ts';
 
 /** The first of each list, then the second of each, and so on. */

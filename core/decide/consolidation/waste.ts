@@ -41,8 +41,8 @@ export function estimateWaste(
     const requests = totalRequests(pods);
     const least = fairPrice(toVector(requests, offerIndex.resources), offers, ({ room }) => room);
     const whole = { cpu: node.capacity.cpu ?? 0, memory: ASSUMED_MEMORY_SHARE * (node.capacity.memory ?? 0) };
-    const machine = toVector({ ...requests, ...whole }, offerIndex.resources);
-    const likeForLike = fairPrice(machine, offers, ({ type }) =>
+    const wholeNode = toVector({ ...requests, ...whole }, offerIndex.resources);
+    const likeForLike = fairPrice(wholeNode, offers, ({ type }) =>
       memo(capacities, type, () => toVector(type.capacity, offerIndex.resources)),
     );
     const isReplaceable = capacityType !== 'spot' || settings.featureGates.SpotToSpotConsolidation;

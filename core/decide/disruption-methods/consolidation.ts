@@ -48,7 +48,7 @@ export function prepareSearch(
   const underWay = facts.moves.filter((move) => isUnderWay(move, facts));
   const rolling = new Set(underWay.map(({ rollout }) => rollout?.nodePool));
   const undone = undoneBlockers(disruptionView);
-  const rested = movedPodBlockers(disruptionView);
+  const justMoved = movedPodBlockers(disruptionView);
   const allowances = new Map(
     [...new Set(managedNodes.map(({ pool }) => pool))].map((pool) => [
       pool,
@@ -61,7 +61,7 @@ export function prepareSearch(
     const blocker =
       managedNodeBlocker(disruptionView, managed) ??
       undone.get(managed.claim.nodePool) ??
-      rested.get(managed.node.name) ??
+      justMoved.get(managed.node.name) ??
       (rolling.has(managed.claim.nodePool) ? ROLLING : undefined) ??
       (allowance && !allows(allowance, [managed.node]) ? disruptionBudgetBlocker(managed.pool, allowance) : undefined);
     if (blocker) blockers.set(managed.node.name, blocker);
@@ -157,9 +157,9 @@ function hasStrandedPod({ facts, successors, now }: DisruptionView): boolean {
 function undoneBlockers({ facts, view, now }: DisruptionView): Map<string, Blocker> {
   const blockers = new Map<string, Blocker>();
   for (const { manifest } of view.pools) {
-    const setback = poolBackoff(facts.claims, manifest.metadata.name, now);
-    if (!setback || setback.until <= now) continue;
-    const { until } = setback;
+    const backoff = poolBackoff(facts.claims, manifest.metadata.name, now);
+    if (!backoff || backoff.until <= now) continue;
+    const { until } = backoff;
     const message = `A move in its pool needed a new node after all, so the pool is not consolidated until ${formatTime(until)}.`;
     blockers.set(manifest.metadata.name, { reason: 'BackingOff', message, until });
   }

@@ -1,4 +1,4 @@
-/** A pool's drift rollout starts with one node, and stops while new nodes do not become usable. */
+/** A pool's drift rollout starts with one node, the canary, and stops while new nodes do not become usable. */
 
 import { isTrue, trueCondition } from '../../apis/kubernetes/conditions.ts';
 import type { Condition } from '../../apis/kubernetes/objects.ts';
@@ -26,6 +26,7 @@ export function rolloutOf(
   const claims = disruptionView.facts.claims.filter((claim) => claim.nodePool === nodePool);
   const failures = claims.flatMap(({ setback }) => (setback?.target === target ? [setback] : []));
   const [failure] = failures.sort((a, b) => b.until - a.until);
+  // Only a node launched since the last drift or failure shows that the pool's new nodes work.
   const provenAfter = Math.max(failure?.at ?? 0, ...claims.map(({ drift }) => drift?.since ?? 0));
   const canary = !claims.some((claim) => claim.createdAt >= provenAfter && isUsable(claim, disruptionView));
   if (failure && failure.until > disruptionView.now && canary) {
@@ -52,7 +53,7 @@ export function isAwaitedCanary(move: Move, disruptionView: DisruptionView): boo
   return unreadySuccessor(move, disruptionView) !== undefined;
 }
 
-/** `holds` is why each node stays, by name. */
+/** The pool's `NodesUpToDate` condition. `blockers` is by node name. */
 export function rolloutCondition(
   disruptionView: DisruptionView,
   pool: Pool,

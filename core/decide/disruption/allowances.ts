@@ -41,8 +41,8 @@ export function allowanceOf(census: Census, { manifest }: Pool, reason: MoveReas
   const states = [...claimed, ...claimless];
   const consuming = states.filter((state) => state !== 'ready').length;
   const leaving = states.filter((state) => state === 'leaving').length;
-  const question = { pool: manifest, reason: BUDGET_REASON[reason], total: states.length, consuming, now };
-  const allowance = allowedDisruptions(question);
+  const query = { pool: manifest, reason: BUDGET_REASON[reason], total: states.length, consuming, now };
+  const allowance = allowedDisruptions(query);
   return { ...allowance, allowedIfNotReady: Math.max(0, allowance.cap - leaving) };
 }
 

@@ -10,7 +10,7 @@ interface BackoffPolicy {
   readonly longestMs: number;
 }
 
-/** A failed move evicted nothing, and an undone one did. */
+/** A failed move was rolled back before it evicted anything. An undone one evicted pods that then needed a new node. */
 const FAILED: BackoffPolicy = { firstMs: 2 * MINUTE_MS, factor: 3, longestMs: 6 * HOUR_MS };
 const UNDONE: BackoffPolicy = { firstMs: 2 * HOUR_MS, factor: 4, longestMs: 7 * DAY_MS };
 /** The next search would otherwise drain another node into the one that had to be launched. */
@@ -19,10 +19,10 @@ const UNDONE_IN_POOL: BackoffPolicy = { firstMs: 15 * MINUTE_MS, factor: 4, long
 const EMPTY: BackoffPolicy = { firstMs: MINUTE_MS, factor: 1, longestMs: MINUTE_MS };
 const FORGOTTEN_AFTER_MS = DAY_MS;
 
-/** `earlier` are the setbacks that this one follows on from. */
+/** The wait grows with the failures in `earlier`, the back-offs of the same nodes or rollout. */
 export function failedBackoff(move: Move, cause: Cancellation, earlier: readonly Backoff[], now: number): Backoff {
   const recent = earlier.filter(({ reason, until }) => reason === move.reason && now - until < FORGOTTEN_AFTER_MS);
-  const failures = 1 + Math.max(0, ...recent.map((setback) => setback.failures));
+  const failures = 1 + Math.max(0, ...recent.map((backoff) => backoff.failures));
   const until = now + waitAfter(failures, move.reason === 'Empty' ? EMPTY : FAILED);
   const target = cause.fault === 'replacement' ? move.rollout?.target : undefined;
   return { reason: move.reason, message: cause.message, at: now, until, failures, undoings: move.undoings, target };
@@ -33,7 +33,7 @@ export function undoneBackoff(move: Move, message: string, now: number): Backoff
   return { reason: move.reason, message, at: now, until: now + waitAfter(undoings, UNDONE), failures: 0, undoings };
 }
 
-/** The pool's latest undone move, if that was within a day, with the time until which it holds the whole pool. */
+/** The pool's latest undone move, if that was within a day, with the time until which the whole pool is not consolidated. */
 export function poolBackoff(claims: readonly Claim[], pool: string, now: number): Backoff | undefined {
   const [latest] = claims
     .flatMap(({ nodePool, setback }) => (nodePool === pool && setback?.failures === 0 ? [setback] : []))

@@ -11,13 +11,14 @@ import { isActive, isEvictedByDrain, podId, protectedUntil } from '../../model/c
 import { indexOf, usersByClaim } from '../scheduling/cluster-index.ts';
 import { volumesInUse } from '../scheduling/volumes.ts';
 
+/** Why a node stays. */
 export interface Blocker extends Cause {
   /** When it ends by itself. */
   readonly until?: number;
 }
 
 export interface Waivers {
-  /** Drift passes over pods and PDBs if the claim has a `terminationGracePeriod`. */
+  /** Ignores PDBs and pods' `do-not-disrupt`, as drift does if the claim has a `terminationGracePeriod`. */
   readonly pods?: boolean;
   /** Whether a PDB that allows nothing now will allow this pod's eviction by the time that it is tried. */
   readonly budget?: (pod: Pod, budget: DisruptionBudget) => boolean;
@@ -70,13 +71,13 @@ function sharedDiskBlocker(cluster: Cluster, pods: readonly Pod[]): Blocker | un
 function unknownAbout({ missingKinds, unreadable }: Cluster, node: Node, pods: readonly Pod[]): Blocker | undefined {
   const missing = missingKinds.find((kind) => !OPTIONAL_KINDS.includes(kind));
   if (missing) return { reason: 'Unreadable', message: `The API server does not serve ${missing} objects.` };
-  const object = unreadable.find((candidate) => bearsOn(candidate, node, pods));
+  const object = unreadable.find((candidate) => mayProtect(candidate, node, pods));
   if (!object) return undefined;
   const name = object.namespace ? `${object.namespace}/${object.name}` : object.name;
   return { reason: 'Unreadable', message: `${object.kind} ${name} cannot be read: ${object.cause}` };
 }
 
-function bearsOn({ kind, namespace, nodeName }: UnreadableObject, node: Node, pods: readonly Pod[]): boolean {
+function mayProtect({ kind, namespace, nodeName }: UnreadableObject, node: Node, pods: readonly Pod[]): boolean {
   if (kind === 'Pod') return nodeName === node.name;
   return kind === 'PodDisruptionBudget' && pods.some((pod) => pod.namespace === namespace && isEvictedByDrain(pod));
 }

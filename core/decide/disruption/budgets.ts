@@ -14,7 +14,7 @@ export type { DisruptionReason };
 /** Karpenter's figure for no limit. Unlike Infinity, it survives JSON and DynamoDB. */
 export const UNLIMITED = 2 ** 31 - 1;
 
-export interface BudgetQuestion {
+export interface BudgetQuery {
   readonly pool: NodePool;
   readonly reason: DisruptionReason;
   /** The pool's initialized nodes, except those whose instance is already terminating. */
@@ -32,7 +32,7 @@ export interface BudgetLimit {
   readonly because: string;
 }
 
-export function allowedDisruptions({ pool, reason, total, consuming, now }: BudgetQuestion): BudgetLimit {
+export function allowedDisruptions({ pool, reason, total, consuming, now }: BudgetQuery): BudgetLimit {
   const policy = readBudgetPolicy(pool);
   if (!policy.ok) {
     return nothing(`unreadable budgets permit nothing: ${describeProblems(policy.problems).replace(/\.$/, '')}`);

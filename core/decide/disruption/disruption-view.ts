@@ -9,7 +9,7 @@ import { NODE_COUNT, type Plan, type PlanInput, type Pool } from '../../model/pl
 import { projectPlacements } from '../consolidation/projection.ts';
 import { planNodes } from '../planning/plan-nodes.ts';
 import { type ClusterView, viewCluster } from '../provisioning/cluster-view.ts';
-import { orphanedPods, planInputFor, podsToPlace } from '../provisioning/demand.ts';
+import { planInputFor, podsNeedingRoom } from '../provisioning/demand.ts';
 import { podsOn } from './blockers.ts';
 import { driftOf } from './drift.ts';
 import { successorsOf } from './evicted-pods.ts';
@@ -49,7 +49,7 @@ export function viewDisruption(facts: DisruptionFacts): DisruptionView {
     const claim = stored ?? (pool && facts.mode === 'shadow' ? shadowClaim(node, pool, facts) : undefined);
     return claim && pool ? [{ claim, node, pool, pods: podsOn(cluster, node.name).filter(isMovable) }] : [];
   });
-  const base = planInputFor(facts, view, [...podsToPlace(facts, view), ...orphanedPods(cluster)]);
+  const base = planInputFor(facts, view, podsNeedingRoom(facts, view));
   let plan: Plan | undefined;
   let nominatedNodes: ReadonlySet<string> | undefined;
   const successors = new Map(facts.moves.map((move) => [move.id, successorsOf(move, cluster.pods)]));

@@ -17,6 +17,7 @@ import type { DisruptionView } from './disruption-view.ts';
 /** A deadline that would force a pod off within this time, and before its node is up, is put off by as much. */
 const POSTPONEMENT_MS = 3 * MINUTE_MS;
 
+/** What keeps `lifecycle` from evicting some or all of a node's pods for now. */
 type DrainLimits = Pick<Deletion, 'awaitingRoom' | 'paused' | 'deadline'>;
 
 interface Drain {
@@ -119,7 +120,7 @@ function stillPaused(paused: Cause, pods: readonly Pod[], disruptionView: Disrup
   return pods.every((pod) => placed.has(pod)) ? undefined : paused;
 }
 
-/** On nodes that are up. */
+/** The pods that have a place on a node that is up. */
 function podsWithRoom({ facts, plan }: DisruptionView): Set<Pod> {
   const up = new Set(facts.claims.flatMap(({ name, openedAt }) => (openedAt === undefined ? [] : name)));
   return new Set(plan().placements.flatMap(({ pod, target, inFlight }) => (!inFlight || up.has(target) ? pod : [])));

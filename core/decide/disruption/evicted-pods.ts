@@ -16,12 +16,14 @@ export const MOVED_POD_REST_MS = 3 * MINUTE_MS;
 
 const groupIds = new WeakMap<Pod, string>();
 
+/** A pod's successor has another name, so evicted pods are recorded by group, which it shares. */
 export function evictedGroups(pods: readonly Pod[]): NonNullable<Move['evicted']> {
   const groups = [...new Set(pods.map(groupIdOf))];
   const unready = new Set(pods.filter(({ ready }) => !ready).map(groupIdOf));
   return { groups, ready: groups.filter((group) => !unready.has(group)) };
 }
 
+/** The pods that were created to take over from those that the move evicted. */
 export function successorsOf({ evicted, taintedAt = 0 }: Move, pods: readonly Pod[]): Pod[] {
   if (!evicted?.groups.length) return [];
   const groups = new Set(evicted.groups);
@@ -34,7 +36,7 @@ export function unreadySuccessor({ id, evicted }: Move, { successors }: Disrupti
   return successors.get(id)?.find((pod) => !pod.ready && evicted?.ready.includes(groupIdOf(pod)));
 }
 
-/** By claim name: a setback for each node that had to be launched for the pods that a consolidation evicted. */
+/** By claim name: a back-off for each node that had to be launched for the pods that a consolidation evicted. */
 export function undoingMarks({
   facts,
   view,

@@ -62,7 +62,7 @@ function consolidateAfterBlocker(managed: ManagedNode, now: number): Blocker | u
 }
 
 function backoffBlocker({ claim: { setback } }: ManagedNode, reason: MoveReason, now: number): Blocker | undefined {
-  // One with a target holds the whole rollout, and only while that target lasts.
+  // A back-off with a target stops the whole drift rollout instead, until the pool or its class changes.
   if (setback?.reason !== reason || setback.until <= now || setback.target) return undefined;
   const { message, until } = setback;
   return { reason: 'BackingOff', message: `${message} It is left alone until ${formatTime(until)}.`, until };

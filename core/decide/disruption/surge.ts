@@ -1,4 +1,4 @@
-/** Which pods may be given a twin before they are evicted. */
+/** Which pods of single-replica Deployments may get a second replica, a surge, before they are evicted. */
 
 import { ANNOTATION } from '../../apis/kubernetes/names.ts';
 import { groupBy } from '../../base/collections.ts';
@@ -18,7 +18,7 @@ export function canSurge(
   const isOn =
     facts.settings.surgeSingleReplicas &&
     pool.manifest.metadata.annotations?.[ANNOTATION.surgeSingleReplicas] === 'true';
-  // A twin could not mount the same volume, and a pod that is not Ready has no service to keep up.
+  // A second replica could not mount the same volume, and a pod that is not Ready has no service to keep up.
   if (!isOn || pod.owner?.kind !== 'ReplicaSet' || pod.volumeClaims.length > 0 || !pod.ready) return false;
   // A surge ends in an eviction, which must not come before the drain's deadline would.
   if (protectedUntil(pod) > now) return false;

@@ -16,13 +16,13 @@ import { guaranteedLabels } from './guaranteed-labels.ts';
 /** kube-scheduler backs off from a pod for up to 10 s, and the snapshot then has to show the binding. */
 const BINDING_MS = 30 * SECOND_MS;
 
-/** Until the scheduler has had its time with the claim's open Node. */
+/** Until kube-scheduler has had time to bind pods to the claim's Node, once that is open to them. */
 export function isStarting(claim: Claim, { currentAt }: Facts['snapshot']): boolean {
   const { openedAt = Number.POSITIVE_INFINITY, stalledAt } = claim;
   return stalledAt === undefined && currentAt < openedAt + BINDING_MS;
 }
 
-/** `held` names the leaving Nodes that no pod is about to leave. Their replacements await nothing. */
+/** `blocked` names the leaving Nodes whose pods cannot be evicted yet. No room is kept on their replacements. */
 export function inFlightNodes(
   { claims, snapshot }: Facts,
   { nodeOf, leaving, pools }: ClusterView,
@@ -36,7 +36,7 @@ export function inFlightNodes(
     (claim.planned.length > 0 && isStarting(claim, snapshot)) ||
     claim.replaces.some((name) => leavingClaims.has(name));
   const known = new Map<string, Labels>();
-  const foreseen = ({ nodePool, spec: { requirements } }: Claim): Labels =>
+  const expectedLabels = ({ nodePool, spec: { requirements } }: Claim): Labels =>
     memo(known, JSON.stringify([nodePool, requirements]), () => {
       const pool = pools.find(({ manifest }) => manifest.metadata.name === nodePool);
       return guaranteedLabels(requirements, pool?.instanceTypes ?? []);
@@ -45,14 +45,14 @@ export function inFlightNodes(
     const node = nodeOf.get(claim.name);
     if (isLeaving(claim) || claim.stalledAt !== undefined) return [];
     if (node && (leaving.has(node.name) || !awaitsPods(claim, node))) return [];
-    return [describe(claim, node, claim.instance ? {} : foreseen(claim))];
+    return [asInFlight(claim, node, claim.instance ? {} : expectedLabels(claim))];
   });
 }
 
-function describe(
+function asInFlight(
   { name, labels, spec, instance, planned }: Claim,
   node: Node | undefined,
-  foreseen: Labels,
+  expectedLabels: Labels,
 ): InFlightNode {
   const initialized = node?.labels[LABEL.initialized] === 'true';
   const lasting = (node?.taints ?? []).filter(
@@ -64,7 +64,7 @@ function describe(
     claimName: name,
     nodeName: node?.name,
     launched: instance !== undefined,
-    labels: { ...foreseen, ...node?.labels, ...labels, [LABEL.registered]: 'true', [LABEL.initialized]: 'true' },
+    labels: { ...expectedLabels, ...node?.labels, ...labels, [LABEL.registered]: 'true', [LABEL.initialized]: 'true' },
     taints: node?.labels[LABEL.registered] === 'true' ? lasting : spec.taints,
     // Until a device plugin runs, its resource reads as 0.
     allocatable: initialized
