@@ -31,8 +31,8 @@ export const SAFEGUARDS: Readonly<Record<string, Safeguard>> = {
   ),
   budgets: without(
     'decide/disruption/allowances',
-    'states.length, consuming, now',
-    'states.length, consuming: 0, now',
+    '[...claimed, ...claimless]',
+    "[...claimed, ...claimless].map(() => 'ready')",
     'new-image',
   ),
   'replacement-first': {
