@@ -5,16 +5,10 @@ import { ANNOTATION } from '../../apis/kubernetes/names.ts';
 import type { Condition, Labels, Taint } from '../../apis/kubernetes/objects.ts';
 import { formatResources } from '../../apis/kubernetes/resources.ts';
 import { formatTime } from '../../base/time.ts';
-import { type Cause, type Claim, providerId } from '../../model/claim.ts';
+import { type Cause, type Claim, type Deletion, providerId } from '../../model/claim.ts';
 import { OWN_CLASS } from '../../model/cluster/pool-provider.ts';
 
 const AWAITING: Cause = { reason: 'AwaitingReconciliation', message: 'object is awaiting reconciliation' };
-const VOLUMES_LEFT: Condition = {
-  type: 'VolumesDetached',
-  status: 'False',
-  reason: 'TerminationGracePeriodElapsed',
-  message: 'Volumes were still attached at the deadline.',
-};
 
 export function specOf({ spec, nodeClass }: Pick<Claim, 'spec' | 'nodeClass'>): object {
   const { requirements, taints, startupTaints, expireAfter, terminationGracePeriod, requests } = spec;
@@ -64,11 +58,20 @@ export function conditionsOf(claim: Claim): Condition[] {
   if (consolidatableAt !== undefined) conditions.push(trueCondition('Consolidatable'));
   if (move) conditions.push({ type: 'DisruptionReason', status: 'True', reason: move.reason, message: move.message });
   if (deletion?.taintedAt !== undefined) conditions.push(stage('Drained', deletion.drainedAt, waiting));
-  if (deletion?.volumesLeft) conditions.push(VOLUMES_LEFT);
+  if (deletion?.volumesLeft) conditions.push(volumesStillAttached(deletion));
   else if (deletion?.drainedAt !== undefined)
     conditions.push(stage('VolumesDetached', deletion.terminatingAt, waiting));
   if (deletion?.terminatingAt !== undefined) conditions.push(stage('InstanceTerminating', deletion.terminatingAt));
   return conditions;
+}
+
+/** The wait for volumes ends at the deletion's deadline or at its own time limit, whichever comes first. */
+function volumesStillAttached({ deadline = Number.POSITIVE_INFINITY, terminatingAt = 0 }: Deletion): Condition {
+  const cause: Cause =
+    terminatingAt >= deadline
+      ? { reason: 'TerminationGracePeriodElapsed', message: 'Volumes were still attached at the deadline.' }
+      : { reason: 'VolumeDetachmentTimeout', message: 'Volumes were still attached when the wait for them ran out.' };
+  return { type: 'VolumesDetached', status: 'False', ...cause };
 }
 
 /** As in Karpenter, a stage that is not reached is `Unknown`, never `False`. */

@@ -45,19 +45,23 @@ test('a pod that may not be deleted at its deadline holds up no eviction, and is
   expect(JSON.stringify(world.api.all('NodeClaim'))).toContain('default/slow cannot be deleted');
 });
 
-test('a volume still attached at the deadline makes VolumesDetached false', async () => {
-  const pool = steadyPool({ template: { terminationGracePeriod: '5m' } });
-  const world = await startWorld([pool, storageClass('gp3'), statefulSet('db', { storageClass: 'gp3' })]);
-  await world.settle();
-  const [{ metadata }] = world.api.all('VolumeAttachment');
-  world.patch('VolumeAttachment', metadata.name, { metadata: { finalizers: ['example.com/slow'] } });
-  world.delete('NodeClaim', world.api.all('NodeClaim')[0].metadata.name);
-  await world.runUntil(() => conditionOf(world, 'InstanceTerminating'), '6m');
-  expect(conditionOf(world, 'VolumesDetached')).toMatchObject({
-    status: 'False',
-    reason: 'TerminationGracePeriodElapsed',
-  });
-});
+test.each([
+  { gracePeriod: '5m', within: '6m', reason: 'TerminationGracePeriodElapsed' },
+  { gracePeriod: '1h', within: '17m', reason: 'VolumeDetachmentTimeout' },
+  { gracePeriod: undefined, within: '17m', reason: 'VolumeDetachmentTimeout' },
+])(
+  'a volume that stays attached, with grace period $gracePeriod, gives $reason',
+  async ({ gracePeriod, within, reason }) => {
+    const pool = steadyPool({ template: { terminationGracePeriod: gracePeriod } });
+    const world = await startWorld([pool, storageClass('gp3'), statefulSet('db', { storageClass: 'gp3' })]);
+    await world.settle();
+    const [{ metadata }] = world.api.all('VolumeAttachment');
+    world.patch('VolumeAttachment', metadata.name, { metadata: { finalizers: ['example.com/slow'] } });
+    world.delete('NodeClaim', world.api.all('NodeClaim')[0].metadata.name);
+    await world.runUntil(() => conditionOf(world, 'InstanceTerminating'), within);
+    expect(conditionOf(world, 'VolumesDetached')).toMatchObject({ status: 'False', reason });
+  },
+);
 
 test('replacing the NodePool CRD terminates nothing, though it is back before tenon looks', async () => {
   const name = 'nodepools.karpenter.sh';
