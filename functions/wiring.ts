@@ -19,7 +19,7 @@ export const WORKERS: Readonly<Record<QueueName, WorkerWiring>> = {
   sweep: { memoryMb: 1024, timeoutSeconds: 240, visibilitySeconds: 250, batchSize: 10, maximumConcurrency: 2 },
 };
 
-/** A tick or a successor runs beside the relay that is at work. */
+/** A scheduled invocation or the next relay may run beside the relay that holds the lease. */
 export const RELAY = { memoryMb: 256, timeoutSeconds: 900, maximumConcurrency: 2 } as const;
 
 /** A message that has failed this often goes to its dead-letter queue. */

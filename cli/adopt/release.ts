@@ -19,7 +19,7 @@ export interface ReleaseOptions {
   readonly onWait?: (seconds: number) => void;
 }
 
-/** The sweep may be handing back too, and then each loses some races to the other. */
+/** The sweep function may be handing nodes back at the same time, so some writes lose a race and are tried again. */
 const MAX_TRIES = 3;
 const AGAIN = 'run `tenon release` again, and do not start Karpenter before it succeeds.';
 
@@ -35,7 +35,8 @@ export async function releaseCluster(context: Context, { dryRun, onWait }: Relea
   const count = countOf(claims.length, 'claim');
   if (dryRun) return { items, lines: [...table, `${count} to release. Nothing was changed.`], diagnostics: [] };
 
-  // One that has only yielded would take over again. In shadow mode, claims are those of an adoption that was cut off.
+  // A deployment that has only yielded to Karpenter would take over again. In shadow mode, claims are left from an
+  // interrupted adoption.
   const mustStop = before.mode === 'active' || hasYielded(before) || (claims.length > 0 && !before.handingBack);
   if (mustStop && !(await changeMode(context, before, { mode: 'shadow', cause: 'tenon release was run.' }))) {
     return { lines: [], diagnostics: [failure('someone else changed the mode meanwhile', AGAIN)] };
@@ -55,7 +56,7 @@ export async function releaseCluster(context: Context, { dryRun, onWait }: Relea
   return { items, lines: [...table, `tenon is in shadow mode. ${last}`], diagnostics };
 }
 
-/** Looks at the cluster and EC2 as Karpenter's collector will. */
+/** Looks at the cluster and EC2 as Karpenter's garbage collector will. */
 async function nodesAtRisk(context: Context): Promise<Diagnostic[]> {
   const inventory = await takeInventory(context);
   return collectable(inventory, context.settings.clusterName).flatMap(({ id }) => {

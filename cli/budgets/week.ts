@@ -1,4 +1,6 @@
-/** A pool's allowance over a stretch of time, from the same function that the controller asks. */
+/**
+ * How many disruptions a pool's budgets allow over a stretch of time, from the same function that the controller uses.
+ */
 
 import { DISRUPTION_REASONS, type DisruptionReason } from '../../core/apis/manifests/disruption.ts';
 import { isStatic, type NodePool } from '../../core/apis/manifests/node-pool.ts';

@@ -1,4 +1,4 @@
-/** The check for the lasting faults that the functions have met. */
+/** The check that reports lasting faults which the functions have recorded. */
 
 import type { Context } from '../../core/ports/context.ts';
 import { readState } from '../deployment/state.ts';

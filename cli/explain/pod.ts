@@ -16,7 +16,7 @@ import { planIn } from './origin.ts';
 import { whyPending } from './pending.ts';
 import { findingOf } from './standing.ts';
 
-/** The trail has no index by pod, so each day looked through is read whole. */
+/** The audit log has no index by pod, so each of these days is read whole. */
 export const GONE_POD_DAYS = 3;
 
 /** Takes `namespace/name`. Undefined if neither the snapshot nor a recent plan has the pod. */

@@ -13,7 +13,7 @@ import type { State } from '../deployment/state.ts';
 import type { Finding } from './explanation.ts';
 
 const NEXT_CHANGE = 'That may change with the pods, the other nodes or the prices.';
-/** For the reasons that no clock ends, and whose message does not say what would. */
+/** Advice for the reasons that do not end by themselves, and whose message does not say what would end them. */
 const ENDS_WHEN: Readonly<Record<string, string>> = {
   PodDisruptionBudget: 'That ends when the pod is gone, or when a single PDB selects it and allows a disruption.',
   DoNotDisrupt: 'That ends when the annotation, or what has it, is gone.',
@@ -69,7 +69,7 @@ export function startCause({ waiting, launch, registeredAt }: Claim, now: number
 const NO_NODE: Blocker = { reason: 'NodeNotFound', message: 'Its Node is not in the snapshot.' };
 const NOT_YET: Blocker = { reason: 'NotYetConsidered', message: 'Nothing holds it. The next search will consider it.' };
 
-/** The first reason is often one that passes, so a pod or PDB that would hold the node after it is named too. */
+/** The first reason is often temporary, so a pod or PDB that would still block disruption afterwards is named too. */
 function blockersOn({ disruptionView, storedBlockers }: State, node: Node): Blocker[] {
   const stored = storedBlockers.get(node.name);
   // Only the stored reason knows what the consolidation search found.

@@ -23,7 +23,7 @@ export interface DeployFlags extends StackFlags {
 
 export async function packageStack(flags: StackFlags): Promise<void> {
   const request = readRequest(flags, { cluster: PLACEHOLDER_CLUSTER, region: 'us-east-1' });
-  // No deployed values join these.
+  // Packaging reads no account, so the parameters of a deployed stack are not merged in.
   refusingBadValues(() => readParameters(request.pairs));
   await runFramework('package', request);
   report(flags, request, 'packaged', `The template and the archives are in ${OUTPUT_FOLDER}/.`);

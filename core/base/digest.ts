@@ -1,3 +1,5 @@
+/** Canonical JSON, and digests of it. */
+
 import { createHash } from 'node:crypto';
 
 /** JSON with sorted keys, so that equal values give equal text. */

@@ -17,7 +17,7 @@ export function formatRate(perHour: number | undefined): string {
   return perHour === undefined ? 'no price' : `${formatMoney(perHour, 3)}/h`;
 }
 
-/** With its sign, unless it is nothing. */
+/** With `+` or `-`, unless it is zero. */
 export function formatRateChange(perHour: number): string {
   return `${toMicrodollar(perHour) > 0 ? '+' : ''}${formatRate(perHour)}`;
 }

@@ -1,3 +1,5 @@
+/** Helpers for messages about what a user typed. */
+
 import { distance } from 'fastest-levenshtein';
 import { compareText } from './collections.ts';
 

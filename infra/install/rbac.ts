@@ -38,7 +38,7 @@ const RULES: Readonly<Record<string, readonly Rule[]>> = {
     // Some clusters ask this of whoever writes an owner reference with `blockOwnerDeletion`.
     ...(['NodePool', 'NodeClaim'] as const).map((kind) => rule(['update'], kind, 'finalizers')),
     rule(['patch', 'delete'], 'Node'),
-    // The admission policy narrows `patch` to adding the reservation toleration.
+    // The admission policy narrows `patch` to adding the toleration for tenon's steering taint.
     rule(['patch', 'delete'], 'Pod'),
     rule(['create'], 'Pod', 'eviction'),
   ],

@@ -5,7 +5,10 @@ import { logicalId } from './names.ts';
 import type { Parameters } from './parameters.ts';
 import { arnOf, denyWithoutTls, policy, type Resource, type Resources, ref, type Statement } from './template.ts';
 
-/** A message only wakes, so one older than this has been overtaken by the tick. */
+/**
+ * A message only wakes a function to read the current state. One older than this has been overtaken by the scheduled
+ * run.
+ */
 const WAKE_RETENTION_SECONDS = 3600;
 const DEAD_LETTER_RETENTION_SECONDS = 14 * 86_400;
 

@@ -1,3 +1,5 @@
+/** Reads and writes status conditions. */
+
 import { formatTime } from '../../base/time.ts';
 import type { Condition } from './objects.ts';
 

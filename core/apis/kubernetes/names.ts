@@ -24,7 +24,7 @@ export const LABEL = {
   excludeFromLoadBalancers: 'node.kubernetes.io/exclude-from-external-load-balancers',
   /** On the kube-system Namespace. */
   pauseDisruption: 'tenon.sh/pause-disruption',
-  /** On a Deployment: the move for which it has a second replica. */
+  /** On a Deployment that was scaled up to two replicas for a disruption. The value identifies that disruption. */
   surge: 'tenon.sh/surge',
 } as const;
 
@@ -113,9 +113,9 @@ export const TAINT = {
   disrupted: { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' },
   /** Kubernetes puts it on a cordoned Node, and lets every DaemonSet's pods tolerate it. */
   cordoned: { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' },
-  /** Steers evicted pods away from the nodes that a rollout has yet to replace. */
+  /** Keeps evicted pods away from the nodes that a drift rollout has yet to replace. */
   drifted: { key: 'tenon.sh/drifted', effect: 'PreferNoSchedule' },
-  /** Keeps a new node for the pods planned onto it. Its value is the claim's name. */
+  /** The steering taint, which keeps a new node for the pods planned onto it. Its value is the claim's name. */
   reserved: { key: 'tenon.sh/reserved', effect: 'NoSchedule' },
 } as const;
 

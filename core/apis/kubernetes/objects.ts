@@ -1,4 +1,4 @@
-/** Kubernetes objects as the API server sends them, as far as more than one subject reads them. */
+/** Kubernetes objects as the API server sends them, with only the fields that several parts of tenon read. */
 
 export type Labels = Readonly<Record<string, string>>;
 

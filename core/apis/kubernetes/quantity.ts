@@ -1,3 +1,5 @@
+/** Kubernetes quantities, such as `500m` and `64Gi`. */
+
 const QUANTITY = /^([+-]?)(\d+\.?\d*|\.\d+)(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$/;
 const DECIMAL_EXPONENTS: Readonly<Record<string, number>> = {
   n: -9,

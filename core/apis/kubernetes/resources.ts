@@ -1,3 +1,5 @@
+/** Amounts of resources by name: parsing, printing and arithmetic. */
+
 import { formatBytes, parseQuantity, type Quantity } from './quantity.ts';
 
 /** Whole amounts by resource name: millicores for `cpu`, bytes or counts for the rest. An absent resource is 0. */

@@ -1,3 +1,5 @@
+/** Matches labels against requirements and label selectors. */
+
 import type { LabelSelector, Labels, Requirement } from './objects.ts';
 
 const INTEGER = /^[+-]?\d+$/;

@@ -1,3 +1,5 @@
+/** Compares taints, and matches tolerations against them. */
+
 import { TAINT } from './names.ts';
 import type { Taint, Toleration } from './objects.ts';
 import { parseInteger } from './selectors.ts';

@@ -55,7 +55,10 @@ export function nodeClassHash(nodeClass: NodeClass, certificateAuthority: string
   );
 }
 
-/** Keeps entries such as a label with an empty value or `cpuCFSQuota: false`, which do reach the node. */
+/**
+ * A map's entries as text. Unlike `essence` alone, it keeps an empty label or `cpuCFSQuota: false`, which do reach the
+ * node.
+ */
 function entriesOf(map: Readonly<Record<string, unknown>> = {}): string[] {
   return Object.entries(map).flatMap(([key, value]) => {
     const kept = typeof value === 'object' ? essence(value) : value;

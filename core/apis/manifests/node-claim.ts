@@ -1,3 +1,5 @@
+/** The NodeClaim schema. */
+
 import * as z from 'zod';
 import { conditions, manifestOf } from './envelope.ts';
 import { resourceList, timestamp } from './fields.ts';

@@ -1,3 +1,5 @@
+/** An EC2NodeClass's `spec.blockDeviceMappings`. */
+
 import * as z from 'zod';
 import { countSet } from './fields.ts';
 import { matching, must, withRules } from './rules.ts';

@@ -1,3 +1,5 @@
+/** An EC2NodeClass's AMI family, as written or as its alias implies. */
+
 export const AMI_FAMILIES = [
   'AL2',
   'AL2023',

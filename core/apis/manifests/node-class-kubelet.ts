@@ -1,3 +1,5 @@
+/** An EC2NodeClass's `spec.kubelet`. */
+
 import * as z from 'zod';
 import { closestWord, quote } from '../../base/spelling.ts';
 import { parseDuration } from '../../base/time.ts';

@@ -1,3 +1,5 @@
+/** An EC2NodeClass's metadata options, network interfaces and connection tracking. */
+
 import * as z from 'zod';
 import { countSet } from './fields.ts';
 import { must, withRules } from './rules.ts';

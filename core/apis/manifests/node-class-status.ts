@@ -1,3 +1,5 @@
+/** An EC2NodeClass's `status`. */
+
 import * as z from 'zod';
 import { conditions } from './envelope.ts';
 import { timestamp } from './fields.ts';

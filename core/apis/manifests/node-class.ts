@@ -1,3 +1,5 @@
+/** The EC2NodeClass schema. Its larger fields are in the `node-class-*` files. */
+
 import * as z from 'zod';
 import { quote } from '../../base/spelling.ts';
 import { TAG } from '../kubernetes/names.ts';

@@ -1,3 +1,5 @@
+/** The NodeOverlay schema. */
+
 import * as z from 'zod';
 import { conditions, manifestOf } from './envelope.ts';
 import { countSet, resourceList } from './fields.ts';

@@ -1,3 +1,5 @@
+/** The NodePool schema. */
+
 import * as z from 'zod';
 import { jsonBytes } from '../../base/digest.ts';
 import { disruption } from './disruption.ts';

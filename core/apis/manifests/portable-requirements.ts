@@ -20,14 +20,14 @@ const PORTABLE_KEYS: readonly string[] = [
   LABEL.os,
 ];
 
-/** Leaves out what holds unless something else is asked for. */
+/** Leaves out the requirement for default tenancy, which holds anyway. */
 export function withoutDefaults(requirements: readonly Requirement[]): Requirement[] {
   return requirements.filter(
     ({ key, operator, values }) => !(key === LABEL.tenancy && operator === 'In' && values?.join() === 'default'),
   );
 }
 
-/** Those that every CRD takes, the most telling first. */
+/** The requirements that every release of the CRD accepts, well-known keys first. */
 export function portableRequirements(requirements: readonly Requirement[]): Requirement[] {
   const known = requirements.filter(({ key }) => PORTABLE_KEYS.includes(key));
   const custom = requirements.filter(

@@ -86,8 +86,8 @@ function adviseOnSize(input: unknown, bound: string): Advice {
 const MAX_REMEMBERED = 500;
 
 /**
- * Every pass reads the same few manifests from a new snapshot, and a schema is slow. An object with a UID has come
- * from an API server as JSON, so its text says all that there is to say about it.
+ * Caches a reader's results, since every pass reads the same few manifests and validation is slow. Only objects with a
+ * UID are cached: they came from an API server as JSON, so their JSON text is a complete key.
  */
 export function withCache<T>(read: (raw: unknown) => Reading<T>): (raw: unknown) => Reading<T> {
   const byText = new Map<string, Reading<T>>();

@@ -1,3 +1,5 @@
+/** The schema of `requirements`, in NodePools, NodeClaims and NodeOverlays. */
+
 import * as z from 'zod';
 import { closestWord } from '../../base/spelling.ts';
 import { LABEL } from '../kubernetes/names.ts';

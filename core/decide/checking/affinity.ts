@@ -41,7 +41,7 @@ function termsOf(
   });
 }
 
-/** It binds both ways: a pod may join neither one that it shuns nor one that shuns it. */
+/** Anti-affinity holds both ways: a pod may join neither a pod that its terms select nor one whose terms select it. */
 export function* checkAntiAffinity(podIndex: PodIndex): Generator<string> {
   const groups = podIndex.byRule(
     ({ affinity }) => required(affinity?.podAntiAffinity).length > 0,
@@ -51,7 +51,8 @@ export function* checkAntiAffinity(podIndex: PodIndex): Generator<string> {
     const matches = podIndex.matching(rule);
     const domains = (host: Host): string[] =>
       [...podIndex.domainsOf(host, rule.key)].filter((domain) => domain !== undefined);
-    // Nodes join in no set order, so the only DaemonSet pods that an arrival is sure to meet are those of its own.
+    // Nodes join in no set order, so the only DaemonSet pods that a placed pod is sure to meet are those of its own
+    // node.
     yield* clashes(owners, matches, ({ role, host }) =>
       role === 'daemon' ? [] : domains(host).map((domain) => `${rule.key}=${domain}`),
     );
@@ -83,7 +84,7 @@ function byPlace(occupants: readonly Occupant[], placesOf: PlacesOf): Map<string
 }
 
 function arrivalBeside(some: readonly Occupant[], others: readonly Occupant[]): Occupant[] | undefined {
-  // The first arrival may be the only one of `others`, and then the second is beside it.
+  // Two are tried, since the first may itself be the only member of `others`.
   for (const arrival of some.filter(({ role }) => role === 'arrival').slice(0, 2)) {
     const other = others.find((occupant) => occupant !== arrival);
     if (other) return [arrival, other];
@@ -91,7 +92,10 @@ function arrivalBeside(some: readonly Occupant[], others: readonly Occupant[]): 
   return undefined;
 }
 
-/** Binds pods in rounds, each once its partner is bound, so that pods which only wait for each other are found out. */
+/**
+ * Binds pods in rounds, each once a pod that it selects is bound, so that pods which only wait for each other are
+ * found.
+ */
 export function* checkAffinity(podIndex: PodIndex): Generator<string> {
   const groups = affinityGroupsIn(podIndex);
   const waiting = new Set(groups.flatMap(({ arrivals }) => arrivals));
@@ -144,7 +148,7 @@ function bindBesidePartners(
   for (const arrival of unbound) if (tests.every((isNear) => isNear(arrival.host))) waiting.delete(arrival);
 }
 
-/** While no partner runs anywhere, a pod that matches its own terms may go first. */
+/** While no selected pod runs anywhere, kube-scheduler lets a pod that matches its own terms go first. */
 function firstOfGroup(
   podIndex: PodIndex,
   { keys, partners, arrivals }: AffinityGroup,

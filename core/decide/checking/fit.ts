@@ -1,4 +1,4 @@
-/** Whether each host, whichever machine it turns out to be, accepts its pods and has room for them. */
+/** Checks that each host accepts its pods and has room for them, whichever offering it is launched as. */
 
 import { formatTaint } from '../../apis/kubernetes/taints.ts';
 import { memo } from '../../base/memo.ts';

@@ -1,3 +1,5 @@
+/** The checker's own model of a node, and how existing and in-flight nodes are turned into it. */
+
 import { LABEL, TAINT } from '../../apis/kubernetes/names.ts';
 import type { Taint } from '../../apis/kubernetes/objects.ts';
 import { addResources, maxResources, type Resources, subtractResources } from '../../apis/kubernetes/resources.ts';
@@ -10,9 +12,9 @@ import { daemonsOn, type NodeIdentity, withAliases } from './node-rules.ts';
 
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
-/** One thing that a host may turn out to be. */
+/** What a host may turn out to be: the node that exists, or a new node launched as one of its offerings. */
 export interface Machine extends NodeIdentity {
-  /** Names the offering in a fault. */
+  /** Names the offering, for messages. */
   readonly description: string;
   /** What is left for the plan's pods. */
   readonly free: Resources;

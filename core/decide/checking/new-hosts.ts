@@ -1,4 +1,4 @@
-/** Sets each planned node against its pool and the catalog, trusting none of the plan's own figures. */
+/** Checks each planned node against its pool and the catalog, trusting none of the plan's own figures. */
 
 import { LABEL, LABEL_ALIASES } from '../../apis/kubernetes/names.ts';
 import type { Labels } from '../../apis/kubernetes/objects.ts';
@@ -27,10 +27,10 @@ export interface NewHost extends Host {
   readonly machines: readonly NewMachine[];
 }
 
-/** Takes the words that follow the node's name. */
+/** Records a fault. Its text is appended to the node's name. */
 type Report = (fault: string) => void;
 
-/** The machines that a pool can launch with one set of settled labels. Many planned nodes share each. */
+/** The machines that a pool can launch with one choice of custom labels. Many planned nodes share each. */
 class MachineCache {
   readonly #machines = new Map<Offering, Map<InstanceType, NewMachine>>();
   readonly #pool: Pool;

@@ -1,4 +1,4 @@
-/** The rules that set one pod against one node, whatever else runs there. */
+/** kube-scheduler's filters that look at one pod and one node, whatever else runs there. */
 
 import { LABEL_ALIASES, TAINT } from '../../apis/kubernetes/names.ts';
 import type { Labels, NodeSelectorTerm, Requirement, Taint } from '../../apis/kubernetes/objects.ts';

@@ -1,4 +1,4 @@
-/** Which pod is where once the plan is carried out, indexed for the rules that set pods against each other. */
+/** Which pod is on which node once the plan is carried out, indexed for checking spread and pod affinity. */
 
 import type { LabelSelector, Labels, Requirement } from '../../apis/kubernetes/objects.ts';
 import { labelValue, matchesSelector } from '../../apis/kubernetes/selectors.ts';
@@ -11,7 +11,10 @@ import { UNKNOWN_NAME } from './new-hosts.ts';
 export interface Occupant {
   readonly pod: Pod | DaemonSet;
   readonly host: Host;
-  /** A DaemonSet's pod comes with its node, before or after the arrivals. */
+  /**
+   * A `resident` is on the node whatever the plan says, and an `arrival` is put there by the plan. A `daemon` is a
+   * DaemonSet's pod that is still to come, before or after the arrivals.
+   */
   readonly role: 'resident' | 'arrival' | 'daemon';
   readonly terminating: boolean;
 }
@@ -41,8 +44,8 @@ export class PodIndex {
   }
 
   /**
-   * Gathers pods under their rules, so that each distinct rule is checked once however many pods have it.
-   * `rulesOf` must give plain data, and read nothing of a pod but its namespace, labels and shape.
+   * Groups pods by rule, so that each distinct rule is checked once however many pods have it. `rulesOf` must give
+   * plain data, and read nothing of a pod but its namespace, labels and shape.
    */
   byRule<Rule>(
     has: (shape: PodShape) => boolean,

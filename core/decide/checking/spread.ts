@@ -1,7 +1,9 @@
 /**
- * Hard topology spread. kube-scheduler tests skew as each pod is bound, in an order that a plan does not fix. The last
- * pod that brings a constraint into a domain finds at least the residents and its fellows there, and the emptiest
- * domain no fuller than it ends up. If that is already too skewed, no order works.
+ * Checks `DoNotSchedule` topology spread.
+ *
+ * kube-scheduler tests skew as each pod is bound, in an order that a plan does not fix. The last pod with a constraint
+ * to be bound in a domain finds there at least the pods already running and the others with that constraint, and finds
+ * the emptiest domain no fuller than it ends up. If even that is too skewed, no order works.
  */
 
 import { groupBy } from '../../base/collections.ts';
@@ -36,7 +38,7 @@ interface Rule extends Scope {
   readonly minDomains: number;
 }
 
-/** The domains of each host, where being left out counts as having none. */
+/** The domains that each host may be in. A host that the constraint does not count is in none. */
 type Layout = ReadonlyMap<Host, Domains>;
 
 export function* checkSpread(podIndex: PodIndex): Generator<string> {

@@ -1,4 +1,4 @@
-/** Whether each pod of a plan can reach its volumes, and can have them to itself where it must. */
+/** Checks that each pod of a plan can reach its volumes, and has them to itself where their access mode requires it. */
 
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import { groupBy } from '../../base/collections.ts';
@@ -26,7 +26,7 @@ interface Use {
   readonly backings: readonly (Volume | StorageClass)[];
 }
 
-/** A claim that only a volume made beforehand can serve, with those in reach of its pods. */
+/** For each unbound claim that no StorageClass can provision, the existing volumes that its pods can reach. */
 type VolumeCandidates = Map<string, readonly (Volume | StorageClass)[]>;
 
 export class Storage {
@@ -109,7 +109,7 @@ export class Storage {
   }
 
   *#checkAttachLimits({ name, machines, residents, unbound }: Host): Generator<string> {
-    // An earlier plan's pods are among both lists until they are bound.
+    // Pods that an earlier plan put on a node in flight are in both `residents` and `unbound` until they are bound.
     const staying = residents.filter((pod) => !unbound.includes(pod)).flatMap((pod) => this.#usesOf(pod, false));
     const all = [...staying, ...unbound.flatMap((pod) => this.#usesOf(pod, true))];
     const limits = { [EBS_DRIVER]: Math.min(...machines.map((it) => this.#ebsLimitOf(it))), ...this.#limits.get(name) };
@@ -173,7 +173,9 @@ function isClass(backing: Volume | StorageClass): backing is StorageClass {
   return 'waitsForConsumer' in backing;
 }
 
-/** Looks for a volume of its own for each claim, moving earlier claims to others of theirs where that helps. */
+/**
+ * Bipartite matching: finds each claim a volume of its own, moving earlier claims to other volumes where that helps.
+ */
 function* checkEachBindsOnce(candidates: VolumeCandidates): Generator<string> {
   const owners = new Map<Volume | StorageClass, string>();
   const serve = (id: string, tried: Set<Volume | StorageClass>): boolean => {

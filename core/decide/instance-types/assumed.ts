@@ -2,7 +2,7 @@ import type { NodeClass } from '../../apis/manifests/node-class.ts';
 import { type Catalog, zonesOf } from '../../model/catalog.ts';
 import type { Resolution } from '../../model/resolved-class.ts';
 
-/** Those of a /16, the largest subnet. */
+/** The free addresses of a /16, the largest subnet. */
 const FREE_ADDRESSES = 65_531;
 
 /**

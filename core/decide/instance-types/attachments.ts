@@ -55,7 +55,7 @@ function estimateLimit(record: InstanceRecord): AttachmentLimit {
   return { attachments: Math.max(1, USUAL_SHARED - taken), shared: true };
 }
 
-/** No instance store disk of the types that are dense in them is under 2 TB. Other types have up to one for 8 vCPUs. */
+/** Storage-dense types have disks of about 2 TB or more. Other types have up to one disk for each 8 vCPUs. */
 function estimateDisks({ InstanceType: name, InstanceStorageInfo: store, VCpuInfo }: InstanceRecord): number {
   if (!store) return 0;
   if (lineageOf(name).category === 'd') return Math.min(24, Math.ceil(store.TotalSizeInGB / 1900));

@@ -1,3 +1,5 @@
+/** The EBS volumes that a class gives its nodes. */
+
 import { parseQuantity } from '../../apis/kubernetes/quantity.ts';
 import { type AmiFamily, familyOf, type NodeClass } from '../../apis/manifests/node-class.ts';
 

@@ -1,3 +1,5 @@
+/** Combines the catalog and an EC2NodeClass into the instance types that the planner chooses among. */
+
 import type { Resources } from '../../apis/kubernetes/resources.ts';
 import type { NodeClass } from '../../apis/manifests/node-class.ts';
 import type { Catalog } from '../../model/catalog.ts';
@@ -23,7 +25,9 @@ interface InstanceTypesInput {
   readonly settings: SizeSettings & Pick<Settings, 'featureGates'>;
 }
 
-/** Device plugins report some time after the kubelet, so a young node's other resources prove nothing. */
+/**
+ * The resources to learn from a real node. Device plugins report late, so a young node's other resources prove nothing.
+ */
 const KUBELET_RESOURCE = /^(cpu|memory|pods|ephemeral-storage|hugepages-.+)$/;
 
 /** Every type of the catalog, in its order, as this class would launch it. */

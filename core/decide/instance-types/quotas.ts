@@ -1,3 +1,5 @@
+/** Which of EC2's vCPU quotas an instance type counts against. */
+
 import { lineageOf } from '../../model/instance-record.ts';
 import type { CapacityType } from '../../model/instance-type.ts';
 

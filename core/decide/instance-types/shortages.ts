@@ -1,3 +1,5 @@
+/** Which offerings are unavailable for now, because EC2 lately had no capacity for them or denied their launch. */
+
 import type { NodeClass } from '../../apis/manifests/node-class.ts';
 import type { NodePool } from '../../apis/manifests/node-pool.ts';
 import { groupBy } from '../../base/collections.ts';
@@ -14,12 +16,15 @@ interface Purchase {
   readonly reservationId?: string;
 }
 
-/** Names what a launch is made from, but for its offering. Any of it may be what EC2 objects to. */
+/**
+ * Identifies the pool, its template and its class's spec. A denial by EC2 may be due to any of them, so it holds only
+ * while they stay the same.
+ */
 export function launchScope({ metadata, spec }: NodePool, nodeClass: NodeClass): string {
   return `${metadata.name}/${digest([spec.template, nodeClass.spec])}`;
 }
 
-/** Leaves out the denials that other pools met, or that this one met before it or its class was edited. */
+/** Leaves out the launches that EC2 denied to other pools, or to this one before it or its class was edited. */
 export function shortagesFor(
   shortages: readonly Shortage[],
   pool: NodePool,

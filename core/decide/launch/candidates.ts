@@ -1,3 +1,5 @@
+/** Chooses which of a claim's offerings to ask EC2 for. */
+
 import { labelValue } from '../../apis/kubernetes/selectors.ts';
 import { firstOfEach } from '../../base/collections.ts';
 import type { CapacityType, InstanceType, Shortage } from '../../model/instance-type.ts';
@@ -18,12 +20,15 @@ export interface LaunchCandidate {
 }
 
 const PREFERENCE: readonly CapacityType[] = ['reserved', 'spot', 'on-demand'];
-/** With fewer pairs of type and zone than this, leaving some out risks a failed launch for a smaller gain. */
+/**
+ * Offerings in `order.avoid` are left out only if this many pairs of type and zone remain. With fewer, the launch might
+ * fail.
+ */
 const MIN_PAIRS_AFTER_AVOIDING = 3;
-/** So many denials of one capacity type give the next its turn. Fewer are no reason to pay more. */
+/** After this many denials of one capacity type, the next is tried. Fewer are no reason to pay more. */
 const DENIALS_PER_CAPACITY_TYPE = 3;
 
-/** In the planner's order. */
+/** The order's offerings that can be bought now, as the planner ranked them. */
 export function availableCandidates(order: LaunchOrder): LaunchCandidate[] {
   const { images, reservations } = order.resolved.resolution;
   const types = new Map(order.instanceTypes.map((type) => [type.name, type]));
@@ -52,7 +57,7 @@ export function chooseCandidates(
   order: LaunchOrder,
   available: readonly LaunchCandidate[],
 ): readonly LaunchCandidate[] {
-  // Whoever sets `minValues` wants variety more than thrift.
+  // Whoever sets `minValues` wants many instance types more than the lowest price.
   const worthwhile = hasMinValues(order) ? available : withoutDearSpot(available);
   const capacityType = PREFERENCE.find((wanted) => worthwhile.some((one) => one.capacityType === wanted));
   const candidates = worthwhile.filter((one) => one.capacityType === capacityType);
@@ -62,8 +67,8 @@ export function chooseCandidates(
 }
 
 /**
- * A call that is refused as a whole does not say for which of its offerings, so they are then asked for one at a time.
- * This gives the first of those that have least in common with the ones that have been denied.
+ * When EC2 refuses a whole call, it does not say which offering is at fault, so they are then asked for one at a time.
+ * This picks the one that has least in common with those already denied.
  */
 export function chooseOne(order: LaunchOrder, available: readonly LaunchCandidate[]): readonly LaunchCandidate[] {
   const denials = order.shortages.filter(({ scope }) => scope !== undefined);

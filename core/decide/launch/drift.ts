@@ -1,3 +1,5 @@
+/** Whether a node has drifted from its EC2NodeClass. */
+
 import { isTrue } from '../../apis/kubernetes/conditions.ts';
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { Labels } from '../../apis/kubernetes/objects.ts';

@@ -50,7 +50,9 @@ const REASONS: readonly (readonly [string, RegExp])[] = [
   ['InsufficientFreeAddressesInSubnet', /^InsufficientFreeAddressesInSubnet/],
 ];
 
-/** A template is made again, and a new instance profile takes some seconds to reach EC2. */
+/**
+ * Errors that pass: a missing template is created again, and a new instance profile takes some seconds to reach EC2.
+ */
 const PASSING_REASONS = ['LaunchTemplateNotFound', 'InstanceProfileNameInvalid'];
 /** These are about the call or its signature, whatever it asks for. */
 const PASSING_CODES = /^(IdempotentParameterMismatch|RequestExpired|ExpiredToken)/;
@@ -72,7 +74,10 @@ export function isServerError(error: FleetError): boolean {
   return ['InternalError', 'RequestLimitExceeded'].includes(reasonOf(error) ?? '');
 }
 
-/** Whether the same offering, asked for in the same way, is likely to be refused again. An unknown error is taken to be. */
+/**
+ * A denial is a refusal that is not about capacity and is likely to be repeated for the same request. An unknown error
+ * counts as one.
+ */
 export function isDenial(error: FleetError): boolean {
   const isPassing = PASSING_REASONS.includes(reasonOf(error) ?? '') || PASSING_CODES.test(error.code);
   return !isPassing && !isServerError(error) && !scopeOf(error);

@@ -5,7 +5,7 @@ import type { LaunchOption } from '../../model/plan.ts';
 import type { ResolvedClass } from '../../model/resolved-class.ts';
 import type { Settings } from '../../model/settings.ts';
 
-/** One claim's launch. The request and its templates follow from this alone. */
+/** Everything needed to launch one claim. The CreateFleet request and its launch templates follow from this alone. */
 export interface LaunchOrder {
   readonly claimName: string;
   readonly clientToken: string;
@@ -20,14 +20,14 @@ export interface LaunchOrder {
   readonly minValuesRelaxed: boolean;
   /** A NodeOverlay changed the options' prices, so EC2 must follow them and not its own. */
   readonly priceOverlayApplied?: boolean;
-  /** Only one offering is to be asked for. */
+  /** Ask EC2 for one offering only, to find out which of them it refuses. */
   readonly narrowed?: boolean;
   readonly resolved: ResolvedClass;
   /** With their availability as of now. */
   readonly instanceTypes: readonly InstanceType[];
   /** The unexpired ones. */
   readonly shortages: readonly Shortage[];
-  /** Left out if enough else remains. */
+  /** Offerings to leave out, if enough others remain. */
   readonly avoid: readonly { readonly instanceType: string; readonly zone: string }[];
   readonly settings: Pick<Settings, 'clusterName' | 'deploymentId' | 'featureGates' | 'minValuesPolicy'>;
 }

@@ -1,3 +1,5 @@
+/** Builds the CreateFleet request for a claim. */
+
 import { findCondition } from '../../apis/kubernetes/conditions.ts';
 import { LABEL, TAG } from '../../apis/kubernetes/names.ts';
 import { allowsValue, labelValue } from '../../apis/kubernetes/selectors.ts';

@@ -1,3 +1,5 @@
+/** Reads CreateFleet's reply: the instance that was launched, and the offerings that its errors rule out. */
+
 import { countOf } from '../../base/count.ts';
 import { canonicalJson } from '../../base/digest.ts';
 import { MINUTE_MS } from '../../base/time.ts';

@@ -1,10 +1,14 @@
+/** Chooses the subnet for a launch in each zone. */
+
 import { compareText, firstOfEach, groupBy } from '../../base/collections.ts';
 import { digest } from '../../base/digest.ts';
 import type { ClusterAccess, Subnet } from '../../model/resolved-class.ts';
 import type { LaunchCandidate } from './candidates.ts';
 import type { LaunchOrder } from './launch-order.ts';
 
-/** A node takes its pods' addresses as it fills, so even the largest is not held to more than this up front. */
+/**
+ * A node takes its pods' addresses as it fills, so even the largest needs no more than this many free in its subnet.
+ */
 const MAX_ADDRESSES_WANTED = 64;
 
 export function isIpv6({ dnsAddress, serviceCidr }: ClusterAccess): boolean {
@@ -17,7 +21,7 @@ export function usableSubnets({ resolved, shortages }: LaunchOrder): Subnet[] {
   return resolved.resolution.subnets.filter(({ id }) => !full.has(id));
 }
 
-/** Gives each candidate its zone's subnet, or another there if it has been denied in that one. */
+/** Gives a function from a candidate to its zone's subnet, or to another there if EC2 has denied it in that one. */
 export function subnetFinder(
   order: LaunchOrder,
   zones: ReadonlySet<string>,
@@ -56,8 +60,8 @@ export function chooseSubnets(
 }
 
 /**
- * Weighted rendezvous hashing: the lowest lot wins, which a subnet does in proportion to its free addresses.
- * Launches run side by side and cannot count each other, so "the emptiest" would send a whole burst to one subnet.
+ * Weighted rendezvous hashing: the lowest score wins, which a subnet does in proportion to its free addresses. Launches
+ * run side by side and cannot count each other, so "the emptiest" would send a whole burst to one subnet.
  */
 function rendezvousScore(claimName: string, { id, freeAddresses }: Subnet): number {
   const uniform = (Number.parseInt(digest([claimName, id]).slice(0, 8), 16) + 1) / 2 ** 32;

@@ -1,3 +1,5 @@
+/** The tags on the AWS resources that tenon creates. */
+
 import { TAG } from '../../apis/kubernetes/names.ts';
 import type { NodeClass } from '../../apis/manifests/node-class.ts';
 import { compareText } from '../../base/collections.ts';

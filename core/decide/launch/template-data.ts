@@ -1,3 +1,5 @@
+/** Builds an EC2 launch template, which is named after a digest of its contents. */
+
 import { LABEL, TAG, TAINT } from '../../apis/kubernetes/names.ts';
 import type { Labels, Taint } from '../../apis/kubernetes/objects.ts';
 import { hasTaint } from '../../apis/kubernetes/taints.ts';
@@ -94,7 +96,9 @@ function userData({
   });
 }
 
-/** Other launches say `none`, or they would use up open reservations behind the planner's back. */
+/**
+ * Launches without a reservation say `none`, or they would use up open reservations that the planner counts as free.
+ */
 function reservationFields(reservation: Reservation | undefined): object {
   if (!reservation) return { CapacityReservationSpecification: { CapacityReservationPreference: 'none' } };
   const interruptible = reservation.interruptible ? 'interruptible-capacity-reservation' : undefined;

@@ -12,11 +12,11 @@ const CRITICAL_CLASSES = ['system-cluster-critical', 'system-node-critical'];
 export interface DrainRound {
   /** The node is drained when there are none. */
   readonly awaited: readonly Pod[];
-  /** Largest first, so that their successors get the first choice of room. */
+  /** Largest first, so that their replacements get the first choice of room. */
   readonly evict: readonly Pod[];
-  /** Kept by `do-not-disrupt`, in the group whose turn it is. */
+  /** Due for eviction now, but protected by `do-not-disrupt`. */
   readonly held: readonly Pod[];
-  /** Those that must start to stop now if they are to have their grace period before the deadline. */
+  /** To delete without eviction, because they must start to stop now to have their grace period before the deadline. */
   readonly remove: readonly { readonly pod: Pod; readonly graceSeconds: number }[];
   /** When time alone next changes the answer. */
   readonly changesAt: number;

@@ -5,7 +5,10 @@ import type { Cause } from '../../model/claim.ts';
 
 export interface Signal extends Cause {
   readonly instanceId: string;
-  /** `reclaim` and `end`: the machine is going, or gone. `retire`: it should go, in its own time. */
+  /**
+   * `reclaim`: EC2 is about to take the instance. `end`: it is stopping or gone. `retire`: it has a scheduled event,
+   * and should be drained. `rebalance`: it is at a higher risk of interruption.
+   */
   readonly action: 'reclaim' | 'end' | 'retire' | 'rebalance';
 }
 

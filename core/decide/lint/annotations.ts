@@ -1,4 +1,4 @@
-/** Annotations that look as if they did something. */
+/** Rules about annotations that are misspelt, misplaced or unreadable, and so have no effect. */
 
 import { ANNOTATION, LABEL } from '../../apis/kubernetes/names.ts';
 import type { Labels } from '../../apis/kubernetes/objects.ts';
@@ -33,7 +33,7 @@ interface Site {
   readonly path: Path;
   readonly annotations: Labels;
   readonly on: string;
-  /** The pods or nodes that the object makes have a `do-not-disrupt` of their own. */
+  /** The object's template has its own `do-not-disrupt`, so the pods or nodes that it makes are protected. */
   readonly passesOn?: boolean;
 }
 

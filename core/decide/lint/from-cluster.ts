@@ -1,3 +1,5 @@
+/** Turns a cluster into the input of the lint rules. */
+
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { KubeObject } from '../../apis/kubernetes/objects.ts';
 import { readNodeClass } from '../../apis/manifests/node-class.ts';
@@ -31,7 +33,7 @@ export function lintInputOf(cluster: Cluster, surroundings: Surroundings): LintI
   };
 }
 
-/** The first of each owner's like pods stands for the others. */
+/** Groups pods that have the same owner, labels and annotations. The first of each group stands for the others. */
 export function workloadsOf(pods: readonly Pod[]): Workload[] {
   const groups = groupBy(pods.filter(isActive), ({ namespace, name, owner, labels, annotations }) =>
     JSON.stringify([namespace, owner ?? name, annotations, owner?.kind === 'StatefulSet' ? undefined : labels]),

@@ -14,7 +14,7 @@ const ENOUGH_FOR_SPOT = 15;
 const ENOUGH_ON_DEMAND = 3;
 const REQUIREMENTS = ['spec', 'template', 'spec', 'requirements'];
 const NAMING_KEYS: readonly string[] = [LABEL.instanceType, 'karpenter.k8s.aws/instance-family'];
-/** Even the bundled table has every value of these. */
+/** Keys for which even the bundled table has every value. */
 const COVERED_KEYS: readonly string[] = [LABEL.os, LABEL.arch, LABEL.capacityType, LABEL.windowsBuild];
 const PLACE_KEYS: readonly string[] = [LABEL.zone, LABEL.region];
 const ACCOUNT_KEY = /\/(zone-id|capacity-reservation-.*|placement-group-.*)$/;

@@ -1,3 +1,5 @@
+/** Runs all the lint rules. */
+
 import { ANNOTATION } from '../../apis/kubernetes/names.ts';
 import type { Labels } from '../../apis/kubernetes/objects.ts';
 import { annotationFindings, ignoredRules } from './annotations.ts';

@@ -65,7 +65,7 @@ export interface Finding {
   readonly fix: string;
 }
 
-/** Pods that were made alike. */
+/** Pods that were made from one template. */
 export interface Workload {
   /** Their controller or, where only pods are known, one of them. */
   readonly subject: Subject;

@@ -8,7 +8,7 @@ import { typesMeeting } from './instance-types.ts';
 import type { Finding, LintInput } from './model.ts';
 import { constraintsOf, contradictionIn } from './reach.ts';
 
-/** Pools that nothing tells apart: no weight, no taint, no label and no requirement. */
+/** Finds pools that a pod could get either of: they have the same weight and taints, and an instance type in common. */
 export function overlapFindings(input: LintInput): Finding[] {
   const dynamic = input.usablePools.filter(({ manifest }) => !isStatic(manifest));
   return [...groupBy(dynamic, weightAndTaints).values()].flatMap((rivals) =>

@@ -58,7 +58,7 @@ function spotAlone(subject: NodePool, { pools }: LintInput): Finding[] {
 function isFallback(other: NodePool, spot: NodePool): boolean {
   if (isStatic(other) || !allowsCapacityType(other, 'on-demand')) return false;
   const tolerated = hardTaintsOf(spot).map(formatTaint);
-  // Two such pools tend to differ on purpose in their labels and types, so only what decides for a pod counts.
+  // A spot pool and its fallback often differ on purpose in labels and types, so only architecture and OS are compared.
   const deciding = [spot, other].flatMap(constraintsOf).filter(({ key }) => key === LABEL.arch || key === LABEL.os);
   return hardTaintsOf(other).every((taint) => tolerated.includes(formatTaint(taint))) && !contradictionIn(deciding);
 }

@@ -1,4 +1,4 @@
-/** What a pool can be asked for, judged from manifests alone. */
+/** Which nodes a pool allows and which pods it could take, judged from manifests alone. */
 
 import { LABEL, WELL_KNOWN_LABELS } from '../../apis/kubernetes/names.ts';
 import type { Requirement, Taint } from '../../apis/kubernetes/objects.ts';
@@ -9,7 +9,10 @@ import type { PodShape } from '../../model/cluster/model.ts';
 import type { CapacityType } from '../../model/instance-type.ts';
 import { blockingTaint, canonicalKey, requiredTerms, requirementsOf } from '../scheduling/requirements.ts';
 
-/** The pool's requirements in their written order, then one for each label. Keys are the current ones. */
+/**
+ * The pool's requirements in their written order, then one for each label. Deprecated keys are replaced by current
+ * ones.
+ */
 export function constraintsOf({ spec: { template } }: NodePool): Requirement[] {
   return withCurrentKeys([...template.spec.requirements, ...requirementsOf(template.metadata?.labels ?? {})]);
 }
@@ -36,7 +39,7 @@ export function hardTaintsOf(pool: NodePool): Taint[] {
   return (pool.spec.template.spec.taints ?? []).filter(({ effect }) => effect !== 'PreferNoSchedule');
 }
 
-/** By taints and labels. Whether the pod fits is left aside. */
+/** Whether the pool's taints and labels allow the pod. Its requests are not looked at. */
 export function mayRunIn(shape: PodShape, pool: NodePool): boolean {
   if (blockingTaint(shape, hardTaintsOf(pool))) return false;
   const { name } = pool.spec.template.spec.nodeClassRef;

@@ -1,4 +1,4 @@
-/** States a set of lots as a packing problem, with only the offers that no cheaper one makes needless. */
+/** States pods and offers as a bin packing problem. An offer becomes a bin type unless a cheaper one is as good. */
 
 import { groupBy } from '../../base/collections.ts';
 import { roomWithChoice } from '../scheduling/flexibility.ts';
@@ -18,7 +18,7 @@ export interface BinSource {
   readonly priceOf: (offer: Offer) => number;
 }
 
-/** A lot, with its index in the problem. */
+/** With its index in the problem's items. */
 interface Numbered extends PodItem {
   readonly item: number;
 }
@@ -57,7 +57,10 @@ function binTypesOf(podItems: readonly PodItem[], source: BinSource): BinType[] 
   return kept;
 }
 
-/** A spot offer may give two kinds: one with less room, which keeps enough types, and one for lots that need none. */
+/**
+ * The bin types for one cell's offers. A spot offer may give two: one with less room, so that enough other spot types
+ * hold its load too, and one with all its room for the pods that need no such choice.
+ */
 function binTypesIn(
   cell: OfferSet,
   podItems: readonly Numbered[],
@@ -90,7 +93,7 @@ function itemsFitting(podItems: readonly Numbered[], room: Vector): number[] {
   return items;
 }
 
-/** Divides the offers so that each lot accepts either all of a cell or none of it. */
+/** Divides the offers into cells, such that each item accepts either all the offers of a cell or none of them. */
 function cellsOf(podItems: readonly PodItem[], offers: OfferSet): OfferSet[] {
   let cells = [offers];
   const sets = [...new Set(podItems.map((podItem) => podItem.offers))];

@@ -1,13 +1,13 @@
-/** Looks for bins that are worth more than they cost, at the values that the relaxation puts on the items. */
+/** Column generation: looks for bins whose contents are worth more than they cost, at the relaxation's item values. */
 
 import { Knapsack } from './knapsack.ts';
 import { addItems, copiesWithin, type Meter, type Pattern, type Problem, worthOf } from './problem.ts';
 import type { Relaxation } from './relaxation.ts';
 
-/** Between sweeps over all kinds of bin, only this many of the best are tried. */
+/** Between sweeps over all bin types, only this many of the best are tried. */
 const SHORTLIST = 6;
 const ROUNDS_PER_SWEEP = 8;
-/** How many bins for the items that the best bin leaves are tried, for each kind on the shortlist. */
+/** For each type on the shortlist, how many further bins are filled from the items that the best bin leaves. */
 const FOLLOW_UPS = 2;
 /** Values swing from round to round, so bins are filled by an average in which the past has this weight. */
 const SMOOTHING = 0.7;
@@ -20,7 +20,7 @@ export class ColumnGenerator {
   readonly values: Float64Array;
   readonly knapsack: Knapsack;
   readonly #meter: Meter;
-  /** By kind, the worth of its last bin over its price. */
+  /** By bin type, the worth of the last bin filled, divided by its price. */
   readonly #yields: Float64Array;
   readonly #binTypes: number[];
   #round = 0;
@@ -33,11 +33,11 @@ export class ColumnGenerator {
     this.#binTypes = problem.binTypes.map((_, binType) => binType);
   }
 
-  /** Feeds the relaxation until nothing more is found or the deadline, in steps, has passed. */
+  /** Adds bins to the relaxation until no better one is found or the deadline, in steps, has passed. */
   feed(relaxation: Relaxation, demand: Int32Array, deadline: number): void {
     let misses = 0;
     do {
-      // After a miss, the average may be what hides a good bin.
+      // After a round that found nothing, smooth less: the average may be what hides a good bin.
       const past = this.#round === 0 ? 1 : SMOOTHING / (1 + misses * misses);
       for (let item = 0; item < demand.length; item++) {
         if (demand[item])
@@ -53,7 +53,7 @@ export class ColumnGenerator {
     } while (misses < MAX_MISSES && this.#meter.steps < deadline);
   }
 
-  /** One bin of each kind, the best first. */
+  /** One bin of each type, filled from empty, the best first. */
   #fresh(demand: Int32Array, sweep: boolean): Pattern[] {
     const yieldOf = (binType: number) => this.#yields[binType] ?? 0;
     const binTypes = sweep
@@ -64,7 +64,10 @@ export class ColumnGenerator {
     return patterns.sort((a, b) => yieldOf(b.binType) - yieldOf(a.binType));
   }
 
-  /** Fresh bins all want the same few items. Bins that share none can be used together, and teach the relaxation more. */
+  /**
+   * Bins filled from empty all take the same few valuable items. These take the other items, so the relaxation can use
+   * them together with the best bin.
+   */
   #followUps(found: readonly Pattern[], demand: Int32Array, gains: (pattern: Pattern) => boolean): Pattern[] {
     const [best] = found;
     if (!best) return [];

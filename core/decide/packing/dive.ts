@@ -1,21 +1,27 @@
-/** From fractional bins to whole ones: buy those that the relaxation uses most, and solve again for what is left. */
+/**
+ * A diving heuristic, which turns the fractional solution of the linear relaxation into whole bins: buy the bins that
+ * the relaxation uses most, and solve it again for the items that are left.
+ */
 
 import { addTo, fits } from '../scheduling/vectors.ts';
 import { ColumnGenerator } from './column-generation.ts';
 import { addItems, copiesWithin, costOf, type Meter, type Pattern, type Problem } from './problem.ts';
 import { GUESS, Relaxation, type Use } from './relaxation.ts';
 
-/** The first relaxation's share of the budget, and how often its guesses are renewed. */
+/** The first relaxation's share of the step budget, and in how many stages it is solved, each with fresh guesses. */
 const ROOT_SHARE = 0.3;
 const ROOT_STAGES = 3;
-/** A later one gets this many times an even share of what is left, and at most half. */
+/** A later relaxation gets this many times an even share of the budget that is left, and at most half of it. */
 const FRONT_LOADING = 1.5;
-/** An item may be left out of the relaxation at this many times its value so far, which keeps values from soaring. */
+/**
+ * The relaxation may leave an item unpacked for a guessed price: this many times its value so far. That stabilizes the
+ * values.
+ */
 const GUESS_MARGIN = 1.1;
 const MARGIN_GROWTH = 1.3;
 /** No guess falls below this share of the item's first value. */
 const GUESS_FLOOR = 0.5;
-/** A bin is bought if the relaxation uses this much of it. Past the budget, less will do. */
+/** A bin is bought if the relaxation uses this share of it. Once the budget is spent, the lower share will do. */
 const SURE_SHARE = 0.7;
 const HASTY_SHARE = 0.3;
 
@@ -25,7 +31,7 @@ interface Dive {
   readonly values: Float64Array;
 }
 
-/** The cheapest kind of bin that admits an item. */
+/** The cheapest bin type that admits an item. */
 interface CheapestBin {
   readonly item: number;
   readonly binType: number;
@@ -38,7 +44,7 @@ export class Diver {
   readonly #firstValues: Float64Array;
   readonly #generator: ColumnGenerator;
   readonly #cheapestBins: readonly CheapestBin[];
-  /** What a look at every item in every kind counts for. */
+  /** The steps that one scan of every item in every bin type counts for. */
   readonly #scanSteps: number;
 
   constructor(problem: Problem, meter: Meter) {
@@ -51,8 +57,8 @@ export class Diver {
   }
 
   /**
-   * Bins for all of the demand. It starts from the values of `earlier`. Its first purchase passes over the `choice`
-   * most used bins, so that a dive which is repeated ends elsewhere.
+   * Bins that hold all of `wanted`. It starts from the item values of `earlier`. Its first purchase skips the `choice`
+   * most used bins, so that a repeated dive finds another solution.
    */
   dive(wanted: Int32Array, budget: number, earlier?: Dive, choice = 0): Dive {
     const demand = wanted.slice();
@@ -80,7 +86,7 @@ export class Diver {
     }
   }
 
-  /** The result uses at least one real bin: the guesses rise until it does. */
+  /** Solves the relaxation. The guessed prices are raised until the solution uses at least one real bin. */
   #relax(demand: Int32Array, patterns: readonly Pattern[], steps: number, stages: number): Relaxation {
     const deadline = this.#meter.steps + steps;
     let known = patterns;
@@ -95,7 +101,10 @@ export class Diver {
     }
   }
 
-  /** For each item in demand, the cheapest bin for one of it, or a guess at its value if that is less. */
+  /**
+   * The relaxation's starting basis: for each item in demand, the cheapest bin for one copy, or its guessed price if
+   * lower.
+   */
   #singles(demand: Int32Array, margin: number): Pattern[] {
     const singles: Pattern[] = [];
     for (const { item, binType, price } of this.#cheapestBins) {
@@ -128,7 +137,9 @@ export class Diver {
   }
 }
 
-/** Takes what it buys out of the demand. It always buys the first bin. */
+/**
+ * Buys the bins that the solution uses at least `share` of, and always the first. Takes their items out of `demand`.
+ */
 function buy(uses: readonly Use[], demand: Int32Array, share: number): Pattern[] {
   const batch: Pattern[] = [];
   for (const { pattern, amount } of uses) {
@@ -140,7 +151,7 @@ function buy(uses: readonly Use[], demand: Int32Array, share: number): Pattern[]
   return batch;
 }
 
-/** What each item would cost in the bin that suits it best, if that bin were full of its like. */
+/** What each item would cost in the bin type that suits it best, if that bin were full of copies of it. */
 function firstValues({ items, binTypes }: Problem): Float64Array {
   const values = new Float64Array(items.length).fill(binTypes.at(-1)?.price ?? 0);
   for (const { price, room, admits } of binTypes) {

@@ -1,12 +1,15 @@
-/** The cheapest bins for a demand so small that every way of dividing it can be tried. */
+/**
+ * Finds the cheapest bins exactly, by dynamic programming, for a demand so small that every division of it can be
+ * tried.
+ */
 
 import { addTo, fits } from '../scheduling/vectors.ts';
 import type { Meter, Pattern, Problem } from './problem.ts';
 
-/** Pairs of a part of the demand and a part of that part. Nine different items make 19,683. */
+/** The most pairs of a subset of the demand and a subset of that subset to try. Nine different items make 19,683. */
 const MAX_DIVISIONS = 20_000;
 
-/** A part of the demand is a number, with one digit for each item: the count of it. */
+/** A part (subset) of the demand is coded as a mixed-radix number, with one digit for each item: its count. */
 interface Digit {
   readonly item: number;
   readonly most: number;

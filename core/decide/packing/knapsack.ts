@@ -5,13 +5,13 @@ import type { BinType, Meter, Pattern, Problem, SharedCap } from './problem.ts';
 const MAX_EXCHANGES = 6;
 /** Each greedy step takes this share of the copies that fit, so that later steps can correct the balance. */
 const BATCH_SHARE = 0.4;
-/** How fast a resource that is left over stops counting, and the least that it counts for. */
+/** How fast the weight of a resource that is left over falls, and the least that it may be. */
 const LEARNING_RATE = 2;
 const MIN_SCARCITY = 0.02;
 const MIN_GAIN = 1e-9;
 /** Keeps a resource that has run out from dividing by zero. */
 const TRACE = 1e-9;
-/** What a fill counts for on the meter besides its search. */
+/** The steps that a fill counts for on the meter, besides those of its search. */
 const STEPS_PER_FILL = 200;
 const STEPS_PER_ADMITTED_ITEM = 4;
 
@@ -22,13 +22,13 @@ export class Knapsack {
   readonly #width: number;
   /** Item by item, in one array, because this is the planner's innermost loop. */
   readonly #sizes: Float64Array;
-  /** By kind, how much each resource has lately been the one that runs out. */
+  /** By bin type, a weight for each resource, which is high if it has lately been the one that runs out. */
   readonly #scarcities: Float64Array[];
 
   // The rest describes the bin that is being filled. It is made once, and used again for each bin.
   /** By resource, the room that is left. */
   readonly #free: Float64Array;
-  /** By resource, what a unit of that room costs an item. */
+  /** By resource, what using one unit of that room counts against an item's value. */
   readonly #rates: Float64Array;
   /** By item, the copies in the bin, and how many more the demand and `perBin` allow. */
   readonly #taken: Int32Array;
@@ -55,7 +55,7 @@ export class Knapsack {
     this.#fitting = new Int32Array(items.length);
   }
 
-  /** A bin of this kind with at most `demand` of each item, built on as much of `start` as it can take. */
+  /** A bin of this type with at most `demand` of each item, built on as much of `start` as it can take. */
   fill(
     typeIndex: number,
     values: Float64Array,
@@ -64,7 +64,7 @@ export class Knapsack {
   ): Pattern {
     const binType = this.#problem.binTypes[typeIndex];
     const scarcity = this.#scarcities[typeIndex];
-    if (!binType || !scarcity) throw new Error(`there is no kind of bin ${typeIndex}`);
+    if (!binType || !scarcity) throw new Error(`there is no bin type ${typeIndex}`);
     this.#empty(binType, demand);
     start?.items.forEach((item, i) => {
       this.#take(item, Math.min(start.counts[i] ?? 0, this.#copiesThatFit(item)));

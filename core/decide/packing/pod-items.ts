@@ -1,4 +1,7 @@
-/** Sorts the pods of drafts into lots: units that may stand in for each other on any node. */
+/**
+ * Turns the pods of new nodes into the items of a packing problem. One item stands for all the pods that are
+ * interchangeable on any node.
+ */
 
 import { groupBy } from '../../base/collections.ts';
 import { memo } from '../../base/memo.ts';
@@ -12,13 +15,14 @@ import { addTo, type Vector } from '../scheduling/vectors.ts';
 /** Pods that move together: one pod, or those that affinity or a shared disk ties to one node. */
 export type Unit = readonly Assignment[];
 
-/** What a unit adds to a tally, and the most that it lets the tally be. */
+/** What a unit adds to a host counter, and the highest value that it allows that counter on its node. */
 interface CounterUse {
   readonly counter: HostCounter;
   readonly weight: number;
   readonly limit: number;
 }
 
+/** Units with the same size, offers and counter uses, so that any may take another's place. */
 export interface PodItem {
   readonly units: readonly Unit[];
   readonly size: Vector;
@@ -46,7 +50,10 @@ export function podItemsOf(newNodes: readonly NewNode[]): PodItem[] {
   return [...[...alike.values()].flatMap((byOffers) => [...byOffers.values()]), ...groups].flatMap(podItemOf);
 }
 
-/** Among the pods of one node, those that seek company or are sought as it must stay together. */
+/**
+ * Whether a pod has affinity by hostname, or is selected by that of a pod on its node. All such pods must stay
+ * together.
+ */
 function tieTest(assignments: readonly Assignment[]): (assignment: Assignment) => boolean {
   const sought = new Set(
     assignments.flatMap(({ constraints }) => constraints.rules.hostAffinities).map(({ counter }) => counter),
@@ -80,12 +87,14 @@ function counterUsesOf(unit: Unit): CounterUse[] {
   ]);
   return [...groupBy(parts, ({ counter }) => counter)].map(([counter, same]) => {
     const weight = same.reduce((sum, part) => sum + part.weight, 0);
-    // A preference that the unit itself already breaks is held where it stands.
+    // If the unit alone already breaks a preference, the limit is raised to what the unit needs.
     return { counter, weight, limit: Math.max(weight, Math.min(...same.map(({ limit }) => limit))) };
   });
 }
 
-/** Drops the stakes that cannot bind among these lots, and joins the lots that then look the same. */
+/**
+ * Drops the counter limits that these items could not reach even all on one node, and merges items that are then alike.
+ */
 export function merged(podItems: readonly PodItem[]): PodItem[] {
   const totals = new Map<HostCounter, { weight: number; limit: number }>();
   for (const { counterUses, units } of podItems) {

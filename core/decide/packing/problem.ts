@@ -5,7 +5,10 @@ import type { Vector } from '../scheduling/vectors.ts';
 /** A price must be under this share of another to count as lower: sums of the same prices differ by rounding. */
 export const SURELY_CHEAPER = 1 - 1e-9;
 
-/** Items and kinds are named by their index in the problem. A demand is a count for each item. */
+/**
+ * Something to pack. Items and bin types are named by their index in the problem, and a demand is a count for each
+ * item.
+ */
 export interface Item {
   readonly size: Vector;
   /** The most that one bin may hold. */
@@ -17,7 +20,7 @@ export interface Item {
 /** While a member is in a bin, the weights of all the members there add up to at most its limit. */
 export type SharedCap = readonly { readonly item: number; readonly weight: number; readonly limit: number }[];
 
-/** A kind of bin, of which any number may be bought. */
+/** A type of bin, of which any number may be bought. */
 export interface BinType {
   readonly price: number;
   readonly room: Vector;

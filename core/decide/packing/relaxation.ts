@@ -1,6 +1,7 @@
 /**
- * The cheapest way to cover the demand with the patterns known so far, if bins could be bought in fractions.
- * It is a revised simplex with a dense inverse: there is a row for each item, and few enough items for that.
+ * The linear relaxation: the cheapest way to cover the demand with the patterns known so far, if bins could be bought
+ * in fractions. It is a revised simplex with a dense inverse: there is a row for each item, and few enough items for
+ * that.
  */
 
 import { type Meter, type Pattern, worthOf } from './problem.ts';
@@ -11,9 +12,9 @@ const NOTHING = 1e-12;
 const PERTURBATION = 1e-6;
 const MAX_PIVOTS_PER_ROW = 20;
 
-/** The kind of a pattern that is no bin, but leaves an item out at a guessed price. */
+/** The `binType` of a pattern that is no real bin, but leaves an item unpacked at a guessed price. */
 export const GUESS = -1;
-/** The kind of a pattern that takes up what a row has too much of. */
+/** The `binType` of a surplus variable, which takes up what a row has too much of. */
 const SURPLUS = -2;
 const MIN_AMOUNT = 1e-4;
 /** Once there are more patterns than the first figure for each row, the best are kept, up to the second. */
@@ -27,7 +28,7 @@ export interface Use {
 }
 
 export class Relaxation {
-  /** By item, what one more would cost. */
+  /** By item, its dual value: what packing one more copy would cost. */
   readonly values: Float64Array;
   readonly #meter: Meter;
   readonly #itemOfRow: readonly number[];
@@ -35,7 +36,7 @@ export class Relaxation {
   /** The patterns in use, one for each row, and how many bins of each. */
   readonly #basis: Pattern[];
   readonly #amounts: Float64Array;
-  /** Of the matrix whose columns are the basis. */
+  /** The inverse of the matrix whose columns are the basis. */
   readonly #inverse: Float64Array;
   /** By row, how fast its amount falls as the entering pattern's grows. */
   readonly #direction: Float64Array;
@@ -117,7 +118,7 @@ export class Relaxation {
     return best;
   }
 
-  /** Buys more and more of the pattern until one in use falls to nothing, and puts it in that one's place. */
+  /** One pivot: buys more of the pattern until one in the basis falls to zero, and puts it in that one's place. */
   #enter(pattern: Pattern): boolean {
     const amounts = this.#amounts;
     const direction = this.#directionOf(pattern);

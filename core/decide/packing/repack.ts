@@ -1,4 +1,7 @@
-/** Deals the pods of the new nodes out again, by price. Each pod stays in its domains, so the plan stays valid. */
+/**
+ * Packs the pods of the new nodes again, at a lower price. Each pod stays in its topology domains, so the plan stays
+ * valid.
+ */
 
 import { scarcityOf } from '../scheduling/flexibility.ts';
 import { type NewNode, newNodeOf, priceOf } from '../scheduling/new-nodes.ts';
@@ -17,7 +20,10 @@ import { solve } from './solve.ts';
 const STEPS_PER_FEW_PODS = 40_000;
 const STEPS_PER_ROOT = 220_000;
 const STEPS_PER_POD = 3000;
-/** If the cheapest packing breaks a limit, using all of one is made to cost this many times the plan. */
+/**
+ * If the cheapest packing breaks a limit, it is tried again with a surcharge on each offer's use of the limits. Using
+ * up a whole limit then costs this many times the plan.
+ */
 const LIMIT_SURCHARGES = [0, 0.1, 0.5, 4];
 const RETRY_EFFORT = 0.3;
 /** The search will pay up to this share more for a type that has ample alternatives. */
@@ -26,7 +32,7 @@ const SCARCITY_PREMIUM = 0.01;
 const LONE_NODE_PODS = 10;
 const LONE_NODE_PREMIUM = 1.01;
 
-/** Says whether it found cheaper nodes. Reserved nodes are paid for already, and stay as they are. */
+/** Says whether it found cheaper nodes. Nodes in capacity reservations are paid for already, and stay as they are. */
 export function repack(state: PlanState, effort: number, onProgress?: (done: number) => void): boolean {
   const old = state.newNodes.filter(({ sizing }) => !sizing.charged[0].offering.reservation);
   if (effort === 0 || podsOn(old) < 2) return false;
@@ -66,7 +72,7 @@ interface Search {
   readonly onProgress?: (done: number) => void;
 }
 
-/** Packs the pods of the old drafts anew. The board changes only if the result costs at most `maxPrice`. */
+/** Packs the pods of `old` anew. The state changes only if the result costs at most `maxPrice`. */
 function replace(
   state: PlanState,
   old: readonly NewNode[],
@@ -87,7 +93,7 @@ function replace(
   return complete || !remainingLimits.limited ? 'dearer' : 'over a limit';
 }
 
-/** The units of each node to be. */
+/** Solves the packing, and gives the units that go on each node. */
 function loadsFor({ offerIndex, remainingLimits }: PlanState, newNodes: readonly NewNode[], search: Search): Unit[][] {
   const allowed = remainingLimits.limited
     ? offerIndex.setOf(search.offers.offers.filter((it) => remainingLimits.allows(it)))
@@ -106,7 +112,7 @@ function budgetFor(pods: number): number {
   return Math.min(STEPS_PER_FEW_PODS * pods, STEPS_PER_ROOT * Math.sqrt(pods) + STEPS_PER_POD * pods);
 }
 
-/** A unit that no kind of bin admits is given a node of its own. */
+/** A unit that no bin type admits is given a node of its own. */
 function pack(podItems: readonly PodItem[], source: BinSource, budget: number): Unit[][] {
   const problem = problemOf(podItems, source);
   const admitted = new Set(problem.binTypes.flatMap(({ admits }) => admits));
@@ -118,7 +124,10 @@ function pack(podItems: readonly PodItem[], source: BinSource, budget: number): 
   return [...loads, ...queues.flat().map((unit) => [unit])];
 }
 
-/** The search only estimates how much choice a launch has. A load that turns out to have too little is halved. */
+/**
+ * Sizes a node for the units, and says whether it could. The solver only estimates how many instance types will hold a
+ * load, so one that turns out to have too few is split in two.
+ */
 function addNewNodes(state: PlanState, units: readonly Unit[], newNodes: NewNode[]): boolean {
   const { offerIndex, remainingLimits, input, permitted } = state;
   const assignments = units.flat();

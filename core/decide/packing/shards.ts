@@ -1,4 +1,4 @@
-/** Cuts a large packing into parts that are solved on their own, since a solve grows with the square of its lots. */
+/** Cuts a large packing into shards that are solved on their own, since a solve grows with the square of its items. */
 
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { OfferIndex, OfferSet } from '../scheduling/offer-sets.ts';
@@ -6,9 +6,9 @@ import { scalarSizeOf } from '../scheduling/vectors.ts';
 import { merged, type PodItem, type Unit } from './pod-items.ts';
 
 const MAX_ITEMS = 130;
-/** Lower, because each zone that some lot is tied to repeats every kind of bin. */
+/** Lower, because each zone that some item is tied to repeats every bin type. */
 const MAX_ITEMS_ACROSS_ZONES = 50;
-/** This many of the bulkiest lots are dealt out among all the parts, so that each has a good mix to pack with. */
+/** This many of the largest items are divided among all the shards, so that each has a good mix to pack with. */
 const SHARED_ITEMS = 50;
 
 export function shardsOf(podItems: readonly PodItem[], offerIndex: OfferIndex): PodItem[][] {
@@ -17,7 +17,7 @@ export function shardsOf(podItems: readonly PodItem[], offerIndex: OfferIndex): 
     .flatMap((part) => (part.length > MAX_ITEMS ? dealt(part) : [part]));
 }
 
-/** Lots that have no offer in common, even by way of other lots, can never share a node. */
+/** Items that have no offer in common, even by way of other items, can never share a node. */
 function independentParts(podItems: readonly PodItem[]): PodItem[][] {
   let parts: OfferSet[][] = [];
   for (const offers of new Set(podItems.map((podItem) => podItem.offers))) {
@@ -27,7 +27,7 @@ function independentParts(podItems: readonly PodItem[]): PodItem[][] {
   return parts.map((part) => podItems.filter(({ offers }) => part.includes(offers)));
 }
 
-/** A lot that can go in several zones is dealt out among them. */
+/** A shard for each zone. The units of an item that can go in several zones are divided among them. */
 function byZone(podItems: readonly PodItem[], offerIndex: OfferIndex): PodItem[][] {
   const all = [...offerIndex.split(LABEL.zone, ({ offering }) => offering.zone).setByDomain.values()];
   const zones = all.filter((zone) => podItems.some(({ offers }) => offers.without(zone).empty));
@@ -39,7 +39,7 @@ function byZone(podItems: readonly PodItem[], offerIndex: OfferIndex): PodItem[]
     if (reachable.length === 0) parts.get(undefined)?.push(podItem);
     reachable.forEach((zone, index) => {
       const units = shareOf(podItem.units, index + turn, reachable.length);
-      // Where the zone is as cheap as any, the lot may as well be tied to it, and be merged with those that are.
+      // If the zone is as cheap as any, tie the item to it, so that it merges with the items that are tied there.
       const offers = isAsGood(podItem.offers.and(zone), podItem.offers) ? podItem.offers.and(zone) : podItem.offers;
       if (units.length > 0) parts.get(zone)?.push({ ...podItem, units, offers });
     });
@@ -47,12 +47,12 @@ function byZone(podItems: readonly PodItem[], offerIndex: OfferIndex): PodItem[]
   return [...parts.values()].filter((part) => part.length > 0).map(merged);
 }
 
-/** Whether the first set offers the same prices as the second, where it counts. */
+/** Whether the two sets have the same prices along their frontiers, which are the only offers that get bought. */
 function isAsGood({ frontier: some }: OfferSet, { frontier: all }: OfferSet): boolean {
   return some.length === all.length && some.every(({ price }, index) => price === all[index]?.price);
 }
 
-/** Parts of at most MAX_LOTS: each has a share of the bulkiest lots, and some of the others whole. */
+/** Shards of at most MAX_ITEMS: each has a share of the largest items, and some of the others whole. */
 function dealt(podItems: readonly PodItem[]): PodItem[][] {
   const ranked = podItems.toSorted(
     (a, b) => scalarSizeOf(b.size) * b.units.length - scalarSizeOf(a.size) * a.units.length,
@@ -70,7 +70,7 @@ function dealt(podItems: readonly PodItem[]): PodItem[][] {
   });
 }
 
-/** The units that this turn gets, when they are dealt like cards. */
+/** The units of one shard, when they are handed out round-robin among `ways` shards. */
 function shareOf(units: readonly Unit[], turn: number, ways: number): Unit[] {
   return units.filter((_, index) => index % ways === turn % ways);
 }

@@ -1,4 +1,7 @@
-/** One dive for everything, then more dives for a few bins at a time, the most wasteful among them. */
+/**
+ * The bin packing solver: one dive (see dive.ts) for all the items, then further dives that each repack a few bins, the
+ * most wasteful among them.
+ */
 
 import { Diver } from './dive.ts';
 import { isSmall, solveExactly } from './exact.ts';
@@ -11,7 +14,7 @@ const MAX_FRUITLESS_DIVES = 20;
 const WORST_BINS = 3;
 const OTHER_BINS = 2;
 
-/** Bins that hold exactly the demand. Every item in demand must be admitted by some kind. */
+/** Bins that hold exactly the demand. Every item in demand must be admitted by some bin type. */
 export function solve(problem: Problem, demand: Int32Array, budget: number): readonly Pattern[] {
   const meter: Meter = { steps: 0 };
   if (isSmall(demand)) return solveExactly(problem, demand, meter);
@@ -38,7 +41,10 @@ export function solve(problem: Problem, demand: Int32Array, budget: number): rea
   return bins;
 }
 
-/** The others are picked by strides, which vary them from round to round without any randomness. */
+/**
+ * Picks the bins to repack: the most wasteful, and others by strides, which vary from round to round without
+ * randomness.
+ */
 function pick(bins: readonly Pattern[], round: number): { taken: Pattern[]; kept: Pattern[] } {
   const kept = [...bins];
   const taken = kept.splice(0, 1 + (round % WORST_BINS));

@@ -1,6 +1,9 @@
 /**
- * A spread is planned over every domain in which a node could be launched, but kube-scheduler counts only those that
- * have one. A pod that only an empty domain holds back is placed all the same, and the plan keeps out of that domain.
+ * The last resort for pods that a topology spread holds back.
+ *
+ * A spread is planned over every domain in which a node could be launched, but kube-scheduler counts only the domains
+ * that have a node. So a pod that only an empty domain holds back is placed all the same, and the plan then launches
+ * nothing in that domain.
  */
 
 import type { DomainCounter } from '../scheduling/domain-counters.ts';
@@ -32,7 +35,10 @@ export function placeInRealDomains(
   }
 }
 
-/** It does nothing if the domain has a node, or a planned one that can go nowhere else. */
+/**
+ * Moves the new nodes out of an empty domain, and stops counting it. It does nothing if the domain has a node, or a
+ * planned one that can go nowhere else.
+ */
 function giveUpDomain(state: PlanState, counter: DomainCounter, domain: string, undo: (() => void)[]): void {
   const inside = counter.split.setByDomain.get(domain);
   if (!inside || state.hosts.some((host) => counter.domainOf(host) === domain)) return;
@@ -72,7 +78,10 @@ function sizingOutside(
   );
 }
 
-/** The same for spread by hostname, where the empty domain is a further node. No node may be added or repacked after it. */
+/**
+ * Places pods that a spread by hostname holds back. First fit assumes that a further, empty node could join; this
+ * counts only the nodes that there will be. No node may be added or repacked afterwards.
+ */
 export function placeOnRealHosts(state: PlanState): void {
   for (const [podClass, constraintSteps] of state.constraintsByClass) {
     const constraints = constraintSteps.at(-1);

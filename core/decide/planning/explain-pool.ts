@@ -1,3 +1,5 @@
+/** Explains a pool that has no offers, whatever the pod. */
+
 import { compareText } from '../../base/collections.ts';
 import type { Cluster } from '../../model/cluster/model.ts';
 import { podId } from '../../model/cluster/pods.ts';

@@ -66,7 +66,10 @@ function explainStorage(constraints: PodConstraints, state: PlanState): string |
     : undefined;
 }
 
-/** The class's own are those of its first pod, which may have found a place. */
+/**
+ * The volumes of a pod that is still waiting. `podClass.volumes` are those of its first pod, which may have been
+ * placed.
+ */
 function waitingVolumes({ podClass }: PodConstraints, { waiting, input }: PlanState): readonly PodVolume[] {
   const [pod] = waiting.get(podClass) ?? [];
   return pod ? volumesOf(pod, indexOf(input.cluster)) : podClass.volumes;

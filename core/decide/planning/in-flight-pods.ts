@@ -34,7 +34,7 @@ export function placeOnPlannedNodes(state: PlanState): void {
     return true;
   };
 
-  // A pod that tolerates a node's reservation goes there, before its siblings can use up the places.
+  // A pod that was steered to a node, by a toleration for its taint, goes first, before others of its workload fill it.
   const hostByClaim = new Map(hosts.map((host) => [host.name, host]));
   for (const candidate of all) {
     const reserved = candidate.pod.reservedFor?.flatMap((name) => hostByClaim.get(name) ?? []);
@@ -60,7 +60,7 @@ function keyOf(pod: Pod): string {
   return groupKey(groupOf(pod));
 }
 
-/** By group, the places that its bound pods have not taken. */
+/** By pod group, how many pods were planned for the node and are not yet bound to it. */
 function placesOn({ inFlight, pods }: Host): Map<string, number> {
   const bound = groupBy(pods, keyOf);
   const planned = [...groupBy(inFlight?.planned ?? [], groupKey)];
@@ -72,7 +72,10 @@ function placesOn({ inFlight, pods }: Host): Map<string, number> {
   );
 }
 
-/** Domain rules are not asked again: they held for the earlier plan as a whole, in an order that is not kept. */
+/**
+ * Whether the node still takes the pod. Spread and pod affinity are not checked again: they held for the earlier plan
+ * as a whole, in an order that is not stored.
+ */
 function stillHolds(state: PlanState, host: Host, pod: Pod, constraints: PodConstraints): boolean {
   if (!host.inFlight?.launched) return true;
   return (

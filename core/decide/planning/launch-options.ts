@@ -1,4 +1,6 @@
-/** Turns a draft into a planned node, with every other way of launching it that the price cap and the limits allow. */
+/**
+ * Turns a `NewNode` into a `PlannedNode`, with every other way of launching it that the price cap and the limits allow.
+ */
 
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { Requirement } from '../../apis/kubernetes/objects.ts';
@@ -14,7 +16,10 @@ import type { NewNode } from '../scheduling/new-nodes.ts';
 import { type PlanState, resize } from '../scheduling/plan-state.ts';
 import { fits } from '../scheduling/vectors.ts';
 
-/** The launch prefers spot, so a node that is cheapest on demand lists none. */
+/**
+ * The capacity types to list, by that of the cheapest offer. A launch prefers spot, so a node that is cheapest on
+ * demand lists no spot.
+ */
 const FALLBACKS: Readonly<Record<CapacityType, readonly CapacityType[]>> = {
   reserved: ['spot', 'on-demand'],
   spot: ['spot', 'on-demand'],
@@ -47,7 +52,9 @@ export function finishNode(state: PlanState, newNode: NewNode): PlannedNode {
   };
 }
 
-/** The price cap gives way to `minValues`, and to the number of types that a spot node was sized for. */
+/**
+ * The offers to list for the launch. They may pass the price cap only to meet `minValues` or to have enough spot types.
+ */
 function alternativesFor(
   { offerIndex, remainingLimits, input }: PlanState,
   { sizing, load, spotFlexible }: NewNode,

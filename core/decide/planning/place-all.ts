@@ -33,7 +33,10 @@ export function placeAll(input: PlanInput, classes: readonly PodClass[], offerIn
   return best;
 }
 
-/** Each priority is placed as usual, then again after repacking if a limit stopped it, and then on crowded nodes. */
+/**
+ * Places the pods of each priority: as usual, then again after repacking if a limit stopped some, then as a last
+ * resort.
+ */
 function placeByPriority(state: PlanState, { first, fitOptionsByClass }: Strategy): void {
   const targets = hostAffinityTargets(state);
   const levels = groupBy(inOrder(state, first, targets), ({ shape }) => shape.priority);
@@ -45,7 +48,7 @@ function placeByPriority(state: PlanState, { first, fitOptionsByClass }: Strateg
   const stuck: PodClass[] = [];
   let repacksLeft = MAX_EARLY_REPACKS;
   for (const level of levels.values()) {
-    // Only a pod that seeks others is likely to gain from the pods of a lower priority.
+    // Of the stuck pods of higher priorities, only those with pod affinity are likely to gain from these pods.
     let left = placeUntilStuck(
       state,
       [...stuck.filter((podClass) => hasPodAffinity(state, podClass)), ...level],
@@ -61,7 +64,7 @@ function placeByPriority(state: PlanState, { first, fitOptionsByClass }: Strateg
   placeInRealDomains(state, levels.size > 1 ? placeUntilStuck(state, stuck, asLastResort) : stuck, asLastResort);
 }
 
-/** Whether it has pod affinity of any kind. `seeksCompany` is affinity by hostname. */
+/** Whether the class has pod affinity on any topology key, required or preferred. */
 function hasPodAffinity({ constraintsByClass }: PlanState, podClass: PodClass): boolean {
   return (constraintsByClass.get(podClass)?.[0]?.rules.affinitySelectors.size ?? 0) > 0;
 }
@@ -70,7 +73,7 @@ function hasHostAffinity({ constraintsByClass }: PlanState, podClass: PodClass):
   return (constraintsByClass.get(podClass)?.[0]?.rules.hostAffinities.length ?? 0) > 0;
 }
 
-/** The classes that others want to share a node with, and that want no such thing themselves. */
+/** The classes that another's affinity by hostname selects, and that have no such affinity themselves. */
 function hostAffinityTargets(state: PlanState): Set<PodClass> {
   const strictest = [...state.constraintsByClass.values()].flatMap((constraintSteps) => constraintSteps.slice(0, 1));
   const wanted = new Set(strictest.flatMap(({ rules }) => rules.hostAffinities).map(({ counter }) => counter));
@@ -79,8 +82,8 @@ function hostAffinityTargets(state: PlanState): Set<PodClass> {
 }
 
 /**
- * Within a priority, pods that must share nodes go first, while there is room beside them. Pods that seek others in a
- * wider domain go last. Otherwise large pods go before small.
+ * Within a priority, pods that must share nodes go first, while there is room beside them. Pods with affinity on a
+ * wider domain go last, after the pods that they select. Otherwise large pods go before small.
  */
 function inOrder(state: PlanState, first: ReadonlySet<PodClass>, targets: ReadonlySet<PodClass>): PodClass[] {
   const turns = [

@@ -25,7 +25,7 @@ export function planNodes(input: PlanInput): Plan {
   splitLoneNode(state, options.effort);
   placeOnRealHosts(state);
 
-  // Explanations come first: alternatives use up what is left of the limits.
+  // Explain first: `finishNode` lists alternative offers, which use up what is left of the limits.
   const unplaced = classes.flatMap((podClass) => unplacedOf(state, podClass));
   const newNodes = state.newNodes.map((newNode) => finishNode(state, newNode));
   onProgress?.(1);

@@ -1,4 +1,6 @@
-/** Pods placed early can shut out later ones. These are the other orders to try, given who was shut out. */
+/**
+ * Pods placed early can leave no place for later ones. These are the other orders to try, given which pods were left.
+ */
 
 import type { FitOptions } from '../scheduling/first-fit.ts';
 import { suits } from '../scheduling/host-fit.ts';
@@ -27,7 +29,7 @@ export function strategiesAfter(state: PlanState): Strategy[] {
   ];
 }
 
-/** Whether the first board leaves out fewer pods, at the highest priority where the two differ. */
+/** Whether `state` leaves fewer pods waiting than `other`, at the highest priority where the two differ. */
 export function isBetter(state: PlanState, other: PlanState): boolean {
   const gains = new Map<number, number>();
   for (const [podClass, pods] of state.waiting) {
@@ -54,7 +56,7 @@ function offersHoldingPod({ offerIndex, input }: PlanState, constraints: PodCons
   return offerIndex.setOf(offers.filter(({ room }) => fits(constraints.podClass.size, room)));
 }
 
-/** The pods that a stuck pod's affinity selects are steered to where it could follow them. */
+/** Makes the pods that a stuck pod's affinity selects prefer offers where the stuck pod could follow them. */
 function steerAffinityTargets(state: PlanState, constraints: PodConstraints): [PodClass, FitOptions][] {
   const reachable = offersHoldingPod(state, constraints);
   let preferredOffers = constraints.rules.hostAffinities.length > 0 ? reachable : state.offerIndex.all;

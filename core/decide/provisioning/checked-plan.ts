@@ -1,6 +1,7 @@
 /**
- * Nothing is launched from a plan that the checker refuses. That would be a fault in tenon, but one odd pod or pool may
- * set it off on every pass, so the pass is planned again without the culprit and the rest of the cluster carries on.
+ * Plans, and has the independent checker verify the result. Nothing is launched from a plan that fails. A failure is a
+ * bug in tenon, but one odd pod or pool may set it off on every pass, so the pass is planned again without the culprit
+ * and the rest of the cluster carries on.
  */
 
 import { compareText, groupBy } from '../../base/collections.ts';
@@ -9,7 +10,10 @@ import type { Plan, PlanInput } from '../../model/plan.ts';
 import { checkPlan } from '../checking/check-plan.ts';
 import { planNodes } from '../planning/plan-nodes.ts';
 
-/** Enough to single out two workloads among thousands. Pods that are not cleared by then are set aside too. */
+/**
+ * The most plans to try in search of the culprit: enough to find two workloads among thousands. Pods that are not
+ * cleared by then are set aside too.
+ */
 const MAX_TRIALS = 48;
 
 export const NO_PLAN: Plan = { newNodes: [], placements: [], unplaced: [] };
@@ -23,7 +27,7 @@ export interface CheckedPlan {
   readonly faults: readonly string[];
 }
 
-/** A question that has a sound answer. */
+/** An input, with a plan for it that passed the check. */
 interface Trial {
   readonly input: PlanInput;
   readonly plan: Plan;
@@ -51,7 +55,10 @@ function attempt(input: PlanInput, check: Check): { readonly plan?: Plan; readon
   }
 }
 
-/** Whichever places the most pods. On a tie every pool stays, since weights still hold then. */
+/**
+ * Leaves out the faulty pods or one pool, whichever places more pods. On a tie the pools all stay, so their weights
+ * hold.
+ */
 function bestTrial(input: PlanInput, check: Check): Trial {
   let best = withoutFaultyPods(input, check);
   if (best.input.pods.length === input.pods.length) return best;
@@ -72,7 +79,10 @@ function placedCount({ input, plan }: Trial): number {
   return input.pods.length - plan.unplaced.length;
 }
 
-/** Adds workloads to an empty plan, halving any batch that spoils it. Larger batches go first, to clear the most. */
+/**
+ * Bisects: adds workloads to an empty plan in batches, and halves any batch that makes it fail. Larger batches go
+ * first.
+ */
 function withoutFaultyPods(input: PlanInput, check: Check): Trial {
   let sound: Trial = { input: { ...input, pods: [] }, plan: NO_PLAN };
   const batches = [workloadsOf(input.pods)];

@@ -51,7 +51,8 @@ export function viewCluster(facts: Facts): ClusterView {
   );
   const usage = withNodes(facts.usage, claimless);
 
-  // A node's size is stored a moment after the snapshot shows it, and a pod that it disappointed is planned at once.
+  // Use the sizes that Nodes report even before they are stored: a pod that did not fit a node smaller than planned is
+  // planned again at once.
   const sizes = [...memory.sizes, ...pairs.flatMap(({ claim, node }) => sizeOf(claim, node) ?? [])];
   const currentOf = ({ metadata }: NodeClass) => {
     const resolved = classes.get(metadata.name);

@@ -6,8 +6,8 @@ import { meetsRequirements } from '../scheduling/requirements.ts';
 const OFFERING_KEYS: readonly string[] = [LABEL.zone, LABEL.capacityType];
 
 /**
- * The labels that a claim's node will have, whichever of its offerings is launched. A claim that was pinned to a zone
- * or an architecture counts there from the start, or the next pass would give the same domain to another pod.
+ * The labels that a claim's node will have, whichever of its offerings is launched. A claim that is pinned to a zone
+ * must count in that zone before it launches, or the next pass would plan a spread as if the zone were empty.
  */
 export function guaranteedLabels(requirements: readonly Requirement[], instanceTypes: readonly InstanceType[]): Labels {
   const onType = requirements.filter(({ key }) => key === LABEL.instanceType);

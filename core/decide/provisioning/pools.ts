@@ -24,7 +24,9 @@ import { shortagesFor } from '../instance-types/shortages.ts';
 /** Enough for every class and overlaid pool of a large cluster. Past it the oldest is worked out again. */
 const MAX_CACHED_TYPE_LISTS = 32;
 
-/** The reason why another provider's pool is unusable. It is no fault, and is only told to pods that wait. */
+/**
+ * The reason why another provider's pool is unusable. It is no fault, and appears only in explanations of pending pods.
+ */
 export const FOREIGN_POOL = 'OtherProvider';
 
 export interface PoolFacts {
@@ -138,7 +140,7 @@ function digestOfResolution(resolution: Resolution): string {
   return digest({ ...resolution, subnets });
 }
 
-/** The planner keeps its own work for as long as it is given the same array. */
+/** Gives the same array for the same inputs, since the planner's own caches are keyed by that array. */
 function cached(catalog: Catalog, inputs: string, make: () => readonly InstanceType[]): readonly InstanceType[] {
   const lists = memo(typeLists, catalog, () => new QuickLRU({ maxSize: MAX_CACHED_TYPE_LISTS }));
   return memo(lists, inputs, make);

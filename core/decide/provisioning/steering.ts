@@ -1,4 +1,7 @@
-/** Decides whom a planned node is kept for. `lifecycle` applies and lifts the reservation. */
+/**
+ * Steering keeps a new node for the pods that were planned onto it, and for its DaemonSets, with a taint that only they
+ * tolerate. This decides whether a node needs it. The `lifecycle` controller applies and lifts it.
+ */
 
 import { isTrue } from '../../apis/kubernetes/conditions.ts';
 import { TAINT } from '../../apis/kubernetes/names.ts';
@@ -13,7 +16,8 @@ export function steeringFor(node: PlannedNode, cluster: Cluster, isContested: bo
   const daemonSets = cluster.daemonSets.filter((daemonSet) => node.daemonSets.includes(podId(daemonSet)));
   const tolerant = daemonSets.filter(({ shape }) => tolerates(shape.tolerations, TAINT.reserved));
   const hasLateDaemonSets = tolerant.length < daemonSets.length;
-  // An evicted pod's successor reaches the scheduler before it can be given the toleration.
+  // An evicted pod's replacement reaches kube-scheduler before it can be given the toleration, so only pending pods are
+  // steered.
   const steersPods = isContested && node.pods.every(({ nodeName }) => nodeName === undefined);
   if (!steersPods && !hasLateDaemonSets) return undefined;
   return {

@@ -1,4 +1,4 @@
-/** What depends on the cluster alone. Consolidation plans many times over one cluster, and pays for this once. */
+/** Look-ups that depend on the cluster alone. Consolidation plans many times over one cluster, and builds them once. */
 
 import { labelValue } from '../../apis/kubernetes/selectors.ts';
 import { groupBy } from '../../base/collections.ts';
@@ -21,7 +21,7 @@ interface ExistingAntiAffinity {
   readonly owners: Pod[];
 }
 
-/** Finds the subjects that a selector picks. */
+/** Finds the pods, or pod classes, that a selector matches. */
 export class PodLikeIndex<T extends PodLike> {
   readonly #subjects: readonly T[];
   readonly #byLabel = new Map<string, Map<string | undefined, T[]>>();
@@ -44,17 +44,17 @@ export class PodLikeIndex<T extends PodLike> {
 export interface ClusterIndex {
   /** Unfinished pods that are bound to a node. */
   readonly bound: PodLikeIndex<Pod>;
-  /** With the pods for which kube-scheduler is making room there. */
+  /** Bound pods, and those that kube-scheduler has nominated to the node while it preempts others. */
   readonly podsByNode: ReadonlyMap<string | undefined, readonly Pod[]>;
   readonly existingAntiAffinity: readonly ExistingAntiAffinity[];
-  /** The pod labels that the repulsions and the DaemonSets' anti-affinity read. */
+  /** The pod labels that the anti-affinity of running pods and of DaemonSets reads. */
   readonly labelKeys: ReadonlySet<string>;
   readonly volumeClaims: ReadonlyMap<string, VolumeClaim>;
   readonly volumes: ReadonlyMap<string, Volume>;
   readonly storageClasses: ReadonlyMap<string, StorageClass>;
   readonly attachLimits: ReadonlyMap<string, Readonly<Record<string, number>>>;
   readonly defaultStorageClass: StorageClass | undefined;
-  /** Those that no claim has bound or reserved, smallest first. */
+  /** PersistentVolumes that no claim has bound or reserved, smallest first. */
   readonly availableVolumes: readonly Volume[];
   /** Unbound volumes, by the claim that their `claimRef` names. */
   readonly reservedVolumes: ReadonlyMap<string | undefined, readonly Volume[]>;
@@ -93,7 +93,7 @@ export function indexOf(cluster: Cluster): ClusterIndex {
   });
 }
 
-/** By `namespace/name` of each claim, those of the pods that use it. */
+/** The pods that use each PersistentVolumeClaim, by its `namespace/name`. */
 export function usersByClaim(pods: readonly Pod[]): Map<string, Pod[]> {
   const users = new Map<string, Pod[]>();
   for (const pod of pods) {

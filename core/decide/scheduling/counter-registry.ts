@@ -1,4 +1,4 @@
-/** Makes each tally once, and starts it from the pods that are already on nodes. */
+/** Creates each counter of a plan once, and starts it from the pods that are already on nodes. */
 
 import type { Taint } from '../../apis/kubernetes/objects.ts';
 import { groupBy } from '../../base/collections.ts';
@@ -20,7 +20,7 @@ export interface NodeFilter {
   readonly passes: (read: LabelReader, taints: readonly Taint[]) => boolean;
 }
 
-/** The tallies that count a class. They are complete once every class has asked for those of its own rules. */
+/** The counters that a class's pods add to. The lists are complete only once the rules of every class are built. */
 interface ClassCounters {
   readonly increments: Increment[];
   readonly countedIn: DomainCounter[];
@@ -32,7 +32,7 @@ export class CounterRegistry {
   readonly #offerIndex: OfferIndex;
   readonly #classes: PodLikeIndex<PodClass>;
   readonly #hostByNode: ReadonlyMap<string | undefined, Host>;
-  /** By node, the pods that are being placed anew. */
+  /** By node name, the bound pods that this plan places anew, and so does not count where they are. */
   readonly #moving: ReadonlyMap<string | undefined, ReadonlySet<string>>;
   readonly #onHosts = new Map<string, HostCounter>();
   readonly #inDomains = new Map<string, DomainCounter>();
@@ -64,7 +64,7 @@ export class CounterRegistry {
     return staying.flatMap((pod) => this.#hostByNode.get(pod.nodeName) ?? []);
   }
 
-  /** A tally that starts empty, for something other than pods. */
+  /** A counter that starts at zero and has no pod selector, as for volumes. */
   named(name: string): HostCounter {
     return memo(this.#onHosts, name, () => ({ id: this.#onHosts.size, total: 0 }));
   }
@@ -82,7 +82,7 @@ export class CounterRegistry {
     return counter;
   }
 
-  /** With a filter it is a spread's, and knows every domain in which a node passes or could be launched. */
+  /** For a spread, give its `filter`: the counter then has an entry for every domain with an eligible node or offer. */
   inDomains(selector: PodSelector, topologyKey: string, filter?: NodeFilter): DomainCounter {
     const name = `${topologyKey} ${filter?.id}`;
     return memo(this.#inDomains, name + selector.id, () => {
@@ -104,7 +104,7 @@ export class CounterRegistry {
     });
   }
 
-  /** A host once for each selected pod that it has, or that a DaemonSet is about to give it. */
+  /** Lists a host once for each selected pod that it has, or that a DaemonSet is about to give it. */
   #hostsHolding(selector: PodSelector): Host[] {
     const awaiting = this.#cluster.daemonSets
       .filter(selector.selects)

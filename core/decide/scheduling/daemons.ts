@@ -1,3 +1,5 @@
+/** Which DaemonSets run on a node, and what they request. */
+
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { Labels, Taint } from '../../apis/kubernetes/objects.ts';
 import type { Resources } from '../../apis/kubernetes/resources.ts';

@@ -1,16 +1,19 @@
-/** Rules about domains wider than a node, such as zones. A pod that they concern pins its node to one domain. */
+/**
+ * Spread and affinity rules over domains wider than a node, such as zones. A new node that takes a pod which they
+ * concern is pinned to one domain.
+ */
 
 import type { Host } from './hosts.ts';
 import type { DomainSplit, OfferSet } from './offer-sets.ts';
 
-/** A kind of pod, counted in each domain of one topology key. */
+/** Counts the pods that one selector matches, in each domain of one topology key. */
 export interface DomainCounter {
   readonly topologyKey: string;
   readonly split: DomainSplit;
   readonly domainOf: (host: Host) => string | undefined;
   /** For a spread, this also holds the domains that have no such pod, whether or not they have a node yet. */
   readonly counts: Map<string, number>;
-  /** Domains that hold a pod whose required anti-affinity selects this kind. */
+  /** Domains closed to these pods, because a pod there has a required anti-affinity that selects them. */
   readonly forbidden: Set<string>;
 }
 

@@ -1,4 +1,7 @@
-/** Gives each pod the first place that takes it. The result is valid but pays no heed to price: repacking does that. */
+/**
+ * First fit: gives each pod the first node that takes it. The result is valid but ignores price, which `repack` then
+ * lowers.
+ */
 
 import { memo } from '../../base/memo.ts';
 import type { Pod } from '../../model/cluster/model.ts';
@@ -20,13 +23,15 @@ import type { HostAffinity } from './topology-rules.ts';
 import { addTo, fitsBeside } from './vectors.ts';
 import { volumesOf } from './volumes.ts';
 
-/** The ways in which the usual search can be changed for one class. */
+/** Variations of first fit, for one class. */
 export interface FitOptions {
-  /** A new node may grow until few spot types hold it, and past the attach limit that it is expected to have. */
+  /**
+   * A new node may grow until few spot types hold it, and past the attach limit that other nodes suggest it will have.
+   */
   readonly lastResort?: boolean;
-  /** Each pod tries a new node of its own before a shared one, which leaves room beside it for the pods that seek it. */
+  /** Each pod tries a new node of its own before a shared one, to leave room for pods whose affinity selects it. */
   readonly ownNodeFirst?: boolean;
-  /** No node is added. */
+  /** Pods may only join nodes that exist or are already planned. */
   readonly joinOnly?: boolean;
   /** If given, the pods try these offers before any node that exists. */
   readonly preferredOffers?: OfferSet;
@@ -34,7 +39,7 @@ export interface FitOptions {
   readonly roomForSharers?: RoomForSharers;
 }
 
-/** The offers of one group that a pod may use. */
+/** The offers that a pod may use for a new node. */
 interface UsableOffers {
   /** By its labels, taints and volumes. */
   readonly suitable: OfferSet;
@@ -44,7 +49,10 @@ interface UsableOffers {
 
 const NO_COUNTS = new HostCounts();
 
-/** Goes over the classes until a round places nothing, since one pod may make way for another. Returns those left. */
+/**
+ * Places the classes in rounds until one places nothing, since placing one pod may satisfy another's affinity or
+ * spread. Returns the classes that still have waiting pods.
+ */
 export function placeUntilStuck(
   state: PlanState,
   classes: readonly PodClass[],
@@ -64,7 +72,7 @@ export function placeClass(state: PlanState, podClass: PodClass, fitOptions: Fit
   return sharers ? placeSharers(state, podClass, sharers, fitOptions) : placePods(state, podClass, fitOptions);
 }
 
-/** The pods of a shared disk follow its first pod at once, before others can take the room beside it. */
+/** Places the first pod of a shared disk and then at once its other pods, before others can take the room beside it. */
 function placeSharers(
   state: PlanState,
   podClass: PodClass,
@@ -102,7 +110,7 @@ function placePods(
   );
   const left: Pod[] = [];
   for (const [position, pod] of pods.entries()) {
-    // Where one pod has failed, the next can do better only through volumes that a node already has.
+    // Once a pod of the class has failed, the next can succeed only if a node already has its volumes attached.
     const hopeless = left.length > 0 && pod.volumeClaims.length === 0;
     const enough = position - left.length >= most;
     if (hopeless || enough || !searches.some((search) => search.place(pod))) left.push(pod);
@@ -111,15 +119,15 @@ function placePods(
   return pods.length - left.length;
 }
 
-/** The search for one demand. It remembers the nodes that have refused, since they only ever fill up. */
+/** Finds nodes for the pods of one `PodConstraints`. Nodes only ever fill up, so it skips those that have refused. */
 class Search {
   readonly #state: PlanState;
   readonly #constraints: PodConstraints;
   readonly #fitOptions: FitOptions;
-  /** For each set of open offers, the first draft that has not refused. */
+  /** For each set of open offers, the index of the first new node that has not refused. */
   readonly #nextNewNode = new Map<OfferSet, number>();
   readonly #spotFlexible = new Map<OfferSet, boolean>();
-  /** A host that has refused for good is struck out, and all before `#nextHost` are. */
+  /** A host that can never take these pods is set to undefined. All before `#nextHost` are. */
   #hosts: (Host | undefined)[] | undefined;
   #nextHost = 0;
   #offerGroups: readonly OfferSet[] | undefined;
@@ -187,7 +195,7 @@ class Search {
     return ownNodeFirst === true && this.#join(pod, usable);
   }
 
-  /** Where no domain meets an affinity, a DaemonSet pod on the new node itself still may. */
+  /** Applies the domain rules. If no domain meets a pod affinity, a DaemonSet pod on the new node itself still may. */
   #usableWithin(offers: OfferSet): UsableOffers {
     let suitable = offers;
     let open = offers;
@@ -200,12 +208,13 @@ class Search {
     return { suitable, open };
   }
 
-  /** Puts the pod on the first draft that takes it. */
+  /** Puts the pod on the first planned node that takes it. */
   #join(pod: Pod, usable: UsableOffers): boolean {
     const { open } = usable;
     const { newNodes } = this.#state;
     const start = this.#nextNewNode.get(open) ?? 0;
-    // Pods that seek others take turns among the nodes, which keeps the groups that must stay together small.
+    // Pods with affinity by hostname go round the nodes in turn. That keeps small the groups that repacking cannot
+    // split.
     const takesTurns = this.#constraints.rules.hostAffinities.length > 0;
     const end = takesTurns ? start + newNodes.length : newNodes.length;
     for (let position = start; position < end; position++) {
@@ -218,7 +227,7 @@ class Search {
     return false;
   }
 
-  /** Puts the pod on the draft or, without one, on a node of its own. */
+  /** Puts the pod on `newNode` or, if that is undefined, on a further node. Says whether it could. */
   #assign(pod: Pod, newNode: NewNode | undefined, { suitable, open }: UsableOffers): boolean {
     const { offerIndex, remainingLimits, input } = this.#state;
     const constraints = this.#constraintsOnNewNode();
@@ -246,7 +255,10 @@ class Search {
     return true;
   }
 
-  /** The first pod of a shared disk takes the attachment for them all. They stay together, however they are repacked. */
+  /**
+   * Charges a shared disk's attachment to its first pod. That holds after repacking, which keeps the disk's pods
+   * together.
+   */
   #constraintsOnNewNode(): PodConstraints {
     const { disks, podClass } = this.#constraints;
     if (disks.length === 0) return this.#constraints;
@@ -254,7 +266,7 @@ class Search {
     return { ...this.#constraints, podClass: { ...podClass, size } };
   }
 
-  /** The suitable offers on which the pod may be with these neighbours. */
+  /** The suitable offers on which the pod may join the pods behind these counts. */
   #offersBeside(hostCounts: HostCounts, suitable: OfferSet): OfferSet {
     const { none } = this.#state.offerIndex;
     const { onLastResortNode, onNewNode, rules } = this.#constraints;
@@ -280,7 +292,7 @@ class Search {
   }
 }
 
-/** Nodes that are running come before those in flight. */
+/** Running nodes before those in flight, and within each the one with the least room left first. */
 function tightestFirst(a: Host, b: Host): number {
   return Number(!b.inFlight) - Number(!a.inFlight) || a.scalarRoom - b.scalarRoom;
 }

@@ -1,4 +1,4 @@
-/** How much choice a launch must have: a pool's `minValues`, and enough types for spot. */
+/** How many instance types a launch must be able to choose among: a pool's `minValues`, and enough types for spot. */
 
 import { labelValue } from '../../apis/kubernetes/selectors.ts';
 import { memo } from '../../base/memo.ts';
@@ -12,12 +12,12 @@ import { fits, type Vector } from './vectors.ts';
 export const SPOT_TYPES = 15;
 /** The most types that one launch may name. */
 export const MAX_OPTIONS = 60;
-/** A node with this many types to launch as is not counted as scarce. */
+/** An offer is not scarce if this many instance types could be launched in its place. */
 const AMPLE_TYPES = 8;
 
-/** By offer and price cap. */
+/** Cache of `scarcityOf`, by offer and then by price cap. */
 const scarcities = new WeakMap<Offer, Map<number, number>>();
-/** By the offers to choose among, and the one that is bought. */
+/** Cache of `roomWithChoice`, by the set of offers to choose among and then by the offer that is bought. */
 const rooms = new WeakMap<OfferSet, Map<string, Vector>>();
 
 /** One of a pool's `minValues`, with the values found so far. */
@@ -33,7 +33,7 @@ export function templateOffers(offerIndex: OfferIndex, offer: Offer): OfferSet {
   return peersOf(byTemplate, offer);
 }
 
-/** Whether the offer is not spot, or SPOT_TYPES spot types of its pool hold the load. */
+/** Whether at least SPOT_TYPES spot types of the offer's template hold the load. Always true if it is not spot. */
 export function hasSpotChoice(offerIndex: OfferIndex, offers: OfferSet, offer: Offer, load: Vector): boolean {
   if (!isSpot(offer)) return true;
   const siblings = offers.and(offerIndex.where('spot', isSpot)).and(templateOffers(offerIndex, offer));
@@ -43,13 +43,13 @@ export function hasSpotChoice(offerIndex: OfferIndex, offers: OfferSet, offer: O
   return last !== undefined;
 }
 
-/** Whether a pod of this size would have that choice on a node of its own. */
+/** Whether a pod of this size, alone on a node, could choose among SPOT_TYPES spot types. */
 export function isSpotFlexible(offerIndex: OfferIndex, offers: OfferSet, size: Vector): boolean {
   const cheapest = offers.and(offerIndex.where('spot', isSpot)).frontier.find(({ room }) => fits(size, room));
   return cheapest !== undefined && hasSpotChoice(offerIndex, offers, cheapest, size);
 }
 
-/** From 0 to 1, how far short of AMPLE_TYPES are the types that have the offer's room within the price cap. */
+/** How few types could replace the offer, with as much room and within the price cap: 0 if ample, near 1 if none. */
 export function scarcityOf(offerIndex: OfferIndex, offer: Offer, priceCap: number): number {
   const byCap = memo(scarcities, offer, () => new Map<number, number>());
   return memo(byCap, priceCap, () => {
@@ -108,7 +108,9 @@ function valuesOf({ type, offering, read }: Offer, written: string): string[] {
   return value === undefined ? [] : [value];
 }
 
-/** As much of the offer's room as can be filled while enough of the other offers still hold the load. */
+/**
+ * How far a node of this offer may be filled while enough other types, for spot and `minValues`, still hold its pods.
+ */
 export function roomWithChoice(offerIndex: OfferIndex, offers: OfferSet, offer: Offer, spotFlexible: boolean): Vector {
   const spot = spotFlexible && isSpot(offer);
   if (!spot && offer.template.minValues.length === 0) return offer.room;
@@ -117,7 +119,7 @@ export function roomWithChoice(offerIndex: OfferIndex, offers: OfferSet, offer: 
   return memo(known, `${offer.rank} ${spot}`, () => commonRoom(offer, siblings, spot));
 }
 
-/** The room that the offer has in common with the roomiest siblings that give it enough choice. */
+/** The smallest room, resource by resource, among the offer and the roomiest alternatives that it needs. */
 function commonRoom(offer: Offer, siblings: OfferSet, needsSpotTypes: boolean): Vector {
   const room = offer.room.slice();
   const tracker = new MinValuesTracker(offer);
@@ -134,7 +136,7 @@ function commonRoom(offer: Offer, siblings: OfferSet, needsSpotTypes: boolean): 
   return fits(offer.room, room) ? offer.room : room;
 }
 
-/** Those that hold all of the room come first, then the others by the share of it that they hold. */
+/** First the offers that have all of `room`, then the others by the share of it that they have. */
 function* roomiestFirst(offers: readonly Offer[], room: Vector): Generator<Offer> {
   const smaller: Offer[] = [];
   for (const offer of offers.toReversed()) {

@@ -1,26 +1,30 @@
-/** Rules about the pods on one node. Host ports, attach limits, anti-affinity and spread by hostname are all caps. */
+/**
+ * Rules about the pods on one node. Host ports, attach limits, and anti-affinity and spread by hostname all come down
+ * to a cap on a counter.
+ */
 
-/** A kind of pod, or of volume, that is counted on each node. */
+/** Something that is counted on each node: the pods that a selector matches, or the volumes of a driver. */
 export interface HostCounter {
   readonly id: number;
   /** Over all nodes. */
   total: number;
 }
 
-/** A pod adds this much to a tally. */
+/** A pod adds this much to a counter on its node. */
 export interface Increment {
   readonly counter: HostCounter;
   readonly weight: number;
 }
 
-/** With this pod on a node, the tally there may be at most the limit. */
+/** A pod may be on a node only if the counter there, with the pod added, is at most the limit. */
 export interface Cap {
   readonly counter: HostCounter;
   limit: number;
-  /** It also binds the pods that come later. A preference or a spread does not. */
+  /** It also restricts the pods that come later, as required anti-affinity does. A preference or a spread does not. */
   readonly lasting: boolean;
 }
 
+/** What a pod does to the counters of its node, and what it needs of them. */
 export interface Footprint {
   readonly increments: readonly Increment[];
   readonly caps: readonly Cap[];
@@ -31,7 +35,7 @@ function weightIn(increments: readonly Increment[], counter: HostCounter): numbe
   return 0;
 }
 
-/** The tallies of one node, and the caps that its pods put on them. */
+/** The value of each counter on one node, and the caps that its pods have put on them. */
 export class HostCounts {
   #counts: Map<HostCounter, number> | undefined;
   #limits: Map<HostCounter, number> | undefined;

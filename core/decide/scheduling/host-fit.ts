@@ -27,7 +27,10 @@ export function hasPlaceFor(constraints: PodConstraints, host: Host): boolean {
   );
 }
 
-/** The rules that a host may fail now and pass later, or for another pod. The test holds until a pod is placed. */
+/**
+ * Tests the rules whose answer changes as the plan grows: spread, pod affinity and volumes. The test is valid only
+ * until the next pod is placed.
+ */
 export function testForNow(pod: Pod, { rules, binder }: PodConstraints, cluster: Cluster): (host: Host) => boolean {
   const tests = rules.domainRules.map((rule) => ({ counter: rule.counter, test: testOf(rule) }));
   const volumes = pod.volumeClaims.length > 0 ? volumesOf(pod, indexOf(cluster)) : [];

@@ -1,4 +1,6 @@
-/** The nodes that exist or are on their way, with the room that each has left. */
+/**
+ * Hosts: the nodes that exist or are in flight (claimed, but not yet initialized), with the room that each has left.
+ */
 
 import { LABEL, TAINT } from '../../apis/kubernetes/names.ts';
 import type { Labels, Taint } from '../../apis/kubernetes/objects.ts';
@@ -32,10 +34,10 @@ export interface Host extends Omit<HostBaseline, 'free'> {
   readonly name: string;
   readonly nodeName: string | undefined;
   readonly inFlight: InFlightNode | undefined;
-  /** It may take pods other than those that it remembers. */
+  /** It may take any pod. Otherwise it takes at most those that an earlier plan gave it. */
   readonly open: boolean;
   readonly room: Vector;
-  /** Of its room. */
+  /** `room` as one figure, for sorting. */
   scalarRoom: number;
   readonly hostCounts: HostCounts;
 }
@@ -90,7 +92,7 @@ export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] 
   return [...existing, ...coming];
 }
 
-/** A node in flight goes by its claim's name and by its Node's. */
+/** Whether the names include the node's claim or its Node. */
 export function isAmong(names: ReadonlySet<string> | undefined, { claimName, nodeName }: InFlightNode): boolean {
   return names !== undefined && (names.has(claimName) || names.has(nodeName ?? claimName));
 }

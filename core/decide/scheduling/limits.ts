@@ -1,10 +1,15 @@
+/** Keeps a plan within the pools' limits, the cluster's limits and the free slots of capacity reservations. */
+
 import type { Resources } from '../../apis/kubernetes/resources.ts';
 import { memo } from '../../base/memo.ts';
 import type { InstanceType } from '../../model/instance-type.ts';
 import { MICRODOLLARS_PER_HOUR, NODE_COUNT, type PlanInput } from '../../model/plan.ts';
 import type { Offer } from './offers.ts';
 
-/** The offers that a node must keep open, all of one pool. The first is the one that it is priced at. */
+/**
+ * The offers that a new node may be launched as, all of one pool. Limits are charged for the largest of them, and the
+ * node is priced at the first.
+ */
 export type ChargedOffers = readonly [Offer, ...Offer[]];
 
 interface Limit {
@@ -56,7 +61,7 @@ export class RemainingLimits {
     this.limited = [...this.#limitsByPool.values()].some((limits) => limits.length > 0);
   }
 
-  /** Whether a node could use the offer, after giving up what it holds now. */
+  /** Whether a node could use the offer. `instead` is what the node is charged for now, which it would give back. */
   allows(offer: Offer, instead?: ChargedOffers): boolean {
     const { reservation } = offer.offering;
     if (reservation && reservation.id !== instead?.[0].offering.reservation?.id) {

@@ -7,14 +7,14 @@ import type { OfferSet } from './offer-sets.ts';
 import type { PodConstraints } from './pod-constraints.ts';
 import { addTo, type Vector } from './vectors.ts';
 
-/** A pod's place. On any node launched from these offers, it is in the same domains as it is now. */
+/** A pod on a new node. The pod is in the same topology domains on any node that is launched from `offers`. */
 export interface Assignment {
   readonly pod: Pod;
   readonly constraints: PodConstraints;
   readonly offers: OfferSet;
   /** On its own, it would have enough spot types to choose from. */
   readonly spotFlexible: boolean;
-  /** Its first node could not meet `minValues`. */
+  /** The node that it was first put on could not meet `minValues`. */
   readonly minValuesRelaxed: boolean;
 }
 
@@ -28,7 +28,7 @@ export interface Sizing {
 
 export interface NewNode {
   sizing: Sizing;
-  /** Every one of its seats is. */
+  /** True if all of its assignments are. */
   spotFlexible: boolean;
   /** The sizes of its pods, added up. */
   readonly load: Vector;

@@ -1,4 +1,6 @@
-/** Building the market is most of the work for a few pods, and its inputs seldom change from one plan to the next. */
+/**
+ * Caches the `OfferIndex`. Building it is most of the work of a small plan, and its inputs seldom change between plans.
+ */
 
 import { isStatic } from '../../apis/manifests/node-pool.ts';
 import { memo } from '../../base/memo.ts';
@@ -15,7 +17,7 @@ import { EBS_VOLUMES } from './vectors.ts';
 import { volumesOf } from './volumes.ts';
 
 const MAX_INDEXES = 8;
-/** A market that has remembered more sets than this is built anew. */
+/** An index that has cached more sets than this is built anew. */
 const MAX_INDEX_SIZE = 4000;
 
 const offerIndexes = new WeakMap<readonly InstanceType[], Map<string, OfferIndex>>();

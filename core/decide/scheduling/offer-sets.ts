@@ -1,4 +1,7 @@
-/** Sets of offers. Equal sets are one object and operations are remembered, so narrowing a node is a look-up. */
+/**
+ * Sets of offers, as bit sets. Equal sets are one object and operations are cached, so narrowing a node's offers is a
+ * look-up.
+ */
 
 import type { Requirement } from '../../apis/kubernetes/objects.ts';
 import { allowsValue } from '../../apis/kubernetes/selectors.ts';
@@ -40,7 +43,7 @@ export class OfferSet {
     return this.#offers;
   }
 
-  /** The offers for which no cheaper one has as much room. */
+  /** The Pareto frontier: the offers for which no cheaper one has as much of every resource. */
   get frontier(): readonly Offer[] {
     this.#frontier ??= frontierOf(this.offers);
     return this.#frontier;
@@ -99,15 +102,15 @@ export class OfferSet {
   }
 }
 
-/** All the offers of all pools. */
+/** All the offers of all pools, and the sets that have been made of them. */
 export class OfferIndex {
   readonly offers: readonly Offer[];
-  /** The names behind every vector. */
+  /** The resource that each position of a `Vector` stands for. */
   readonly resources: readonly string[];
   readonly all: OfferSet;
   readonly none: OfferSet;
   readonly reserved: OfferSet;
-  /** By their pool's weight, heaviest first. */
+  /** The offers grouped by their pool's weight, highest first. */
   readonly tiers: readonly OfferSet[];
   #setCount = 0;
   readonly #byHash = new Map<number, OfferSet[]>();
@@ -124,17 +127,23 @@ export class OfferIndex {
     this.tiers = byWeight.map(([, members]) => this.setOf(members));
   }
 
-  /** How much it has remembered. */
+  /** How many sets and splits it has cached. */
   get size(): number {
     return this.#setCount + this.#byName.size + this.#splits.size;
   }
 
-  /** The offers that pass a test. The name must say all that the test depends on: the result outlives the plan. */
+  /**
+   * The offers that pass a test. The result is cached by name across plans, so the name must include all that the test
+   * reads.
+   */
   where(name: string, test: (offer: Offer) => boolean): OfferSet {
     return memo(this.#byName, name, () => this.setOf(this.offers.filter(test)));
   }
 
-  /** It reads each label once for all requirements, which counts where many pods each name their own value. */
+  /**
+   * The offers that meet a requirement. Each label is read once for all requirements, as many pods may each name their
+   * own value.
+   */
   meeting(requirement: Requirement): OfferSet {
     const { key } = requirement;
     return memo(this.#byName, JSON.stringify(requirement), () => {
@@ -143,7 +152,7 @@ export class OfferIndex {
     });
   }
 
-  /** The name is held to the same rule as in `where`. */
+  /** Divides the offers by domain. The result is cached by name across plans, as in `where`. */
   split(name: string, domainOf: (offer: Offer) => string | undefined): DomainSplit {
     return memo(this.#splits, name, () => {
       const domainByRank = this.offers.map(domainOf);

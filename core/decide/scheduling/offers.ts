@@ -1,3 +1,5 @@
+/** Lists every node that the pools could launch, with its price and its room for pods. */
+
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { Requirement } from '../../apis/kubernetes/objects.ts';
 import type { Resources } from '../../apis/kubernetes/resources.ts';
@@ -11,7 +13,7 @@ import { canonicalKey, type LabelReader, meetsAll, NODE_NAME, requiredTerms } fr
 import type { Template } from './templates.ts';
 import { EBS_VOLUMES, toVector, type Vector } from './vectors.ts';
 
-/** One exact node that could be launched. */
+/** One exact node that could be launched: an offering of an instance type, under one template of a pool. */
 export interface Offer {
   /** Its place among all offers, cheapest first. */
   rank: number;
@@ -21,7 +23,7 @@ export interface Offer {
   readonly price: number;
   readonly read: LabelReader;
   readonly daemons: Daemons;
-  /** What its DaemonSets leave for pods. */
+  /** Its allocatable resources, less the requests of its DaemonSets. */
   readonly room: Vector;
 }
 
@@ -92,7 +94,7 @@ function offersOf(
   return offers;
 }
 
-/** The requirements that the type's own labels leave to its offerings, or undefined if they break one. */
+/** The requirements on labels that the type lacks, which each offering must meet. Undefined if the type breaks one. */
 function undecidedBy(type: InstanceType, requirements: readonly Requirement[]): Requirement[] | undefined {
   const undecided: Requirement[] = [];
   for (const requirement of requirements) {

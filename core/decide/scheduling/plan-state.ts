@@ -20,22 +20,22 @@ export interface PlanState {
   readonly hosts: readonly Host[];
   /** Those that may take any pod. They are kept nearly in order, which makes sorting them quick. */
   readonly openHosts: Host[];
-  /** For each class, from the strictest to the loosest. */
+  /** For each class, its constraints from the strictest (all preferences) to the loosest (none). */
   readonly constraintsByClass: ReadonlyMap<PodClass, readonly PodConstraints[]>;
-  /** For a class with a shared disk, the classes that disks tie to the same node, itself among them. */
+  /** For a class with a shared disk, all the classes that must be on the same node, itself among them. */
   readonly sharers: ReadonlyMap<PodClass, readonly PodClass[]>;
   readonly remainingLimits: RemainingLimits;
   readonly placements: Placement[];
   /** The pods of each class that have no place yet. */
   readonly waiting: Map<PodClass, readonly Pod[]>;
   newNodes: NewNode[];
-  /** The offers that nodes may still use. */
+  /** The offers that new nodes may still use. It shrinks when the plan gives up an empty topology domain. */
   permitted: OfferSet;
 }
 
 export function planStateFor(input: PlanInput, classes: readonly PodClass[], offerIndex: OfferIndex): PlanState {
   const hosts = hostsOf(input, offerIndex.resources);
-  // The binder counts a host's volumes one by one, against the limit that it reports.
+  // On a host, `VolumeBinder` checks volumes against the reported attach limit, so they are not packed as a resource.
   const ebs = offerIndex.resources.indexOf(EBS_VOLUMES);
   for (const { room } of ebs < 0 ? [] : hosts) room[ebs] = Number.POSITIVE_INFINITY;
   const sharing = linkedGroups(
@@ -70,7 +70,7 @@ export function putOnHost(state: PlanState, host: Host, pod: Pod, constraints: P
   state.placements.push({ pod, target: host.name, inFlight: host.inFlight !== undefined });
 }
 
-/** Without a draft, the pod opens one. */
+/** Adds the pod to `newNode` or, if that is undefined, to a further node. */
 export function putOnNewNode(
   state: PlanState,
   newNode: NewNode | undefined,
@@ -93,7 +93,7 @@ export function resize({ remainingLimits }: PlanState, newNode: NewNode, sizing:
   newNode.sizing = sizing;
 }
 
-/** Counts a pod that has been placed, in the tallies that go beyond its node. */
+/** Adds a placed pod to the plan-wide totals and the domain counters. */
 function record(
   { countedIn, rules, onHost }: PodConstraints,
   domainIn: (counter: DomainCounter) => string | undefined,

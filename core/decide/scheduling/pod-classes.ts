@@ -18,7 +18,10 @@ export interface PodClass extends PodLike {
   readonly size: Vector;
   /** Those of its first pod. The others' have the same drivers and topology. */
   readonly volumes: readonly PodVolume[];
-  /** Those of them that serve one node or one pod, and that another pod uses too. All of its pods use these. */
+  /**
+   * Those of its volumes that are ReadWriteOnce or ReadWriteOncePod and that another pod uses too. They are the same
+   * for all of its pods.
+   */
   readonly sharedDisks: readonly PodVolume[];
 }
 
@@ -42,7 +45,7 @@ export function topologyTermsOf({ affinity, spread }: PodShape): PodAffinityTerm
   return [...terms, ...spread];
 }
 
-/** The classes come in an order that does not depend on that of the pods. */
+/** Groups the pods into classes, in an order that does not depend on that of the pods. */
 export function classify(pods: readonly Pod[], resources: readonly string[], index: ClusterIndex): PodClass[] {
   const read = shapesOf(pods).flatMap(topologyTermsOf).flatMap(labelKeysOf);
   const labelKeys = [...new Set([...read, ...index.labelKeys])].sort(compareText);

@@ -1,4 +1,4 @@
-/** Everything that a class of pods asks of a node, at each step of giving up its preferences. */
+/** Everything that a class of pods requires of a node, with the preferences that it has not yet given up. */
 
 import type { Requirement, Taint } from '../../apis/kubernetes/objects.ts';
 import { groupBy } from '../../base/collections.ts';
@@ -25,21 +25,24 @@ export interface PodConstraints {
   /** Its node selector and node affinity, with the preferred term that is in force. */
   readonly terms: Terms;
   readonly rules: Rules;
-  /** kube-scheduler does not heed these, and the attach controller does. */
+  /** Its disks that other pods use too. kube-scheduler ignores this sharing, but the attach controller enforces it. */
   readonly disks: readonly DiskRule[];
-  /** One for the whole plan. */
+  /** Shared by all classes of the plan. */
   readonly binder: VolumeBinder;
-  /** The tallies that count it, by its own rules or those of other pods. */
+  /** The domain counters that its pods add to, whether its own rules or those of other pods read them. */
   readonly countedIn: readonly DomainCounter[];
-  /** A new node must be settled in one domain of each of these. */
+  /** The topology keys that concern it. A new node that takes it is pinned to one domain of each. */
   readonly splits: readonly DomainSplit[];
-  /** What it does to its neighbours: on a node that exists, on a new one, and on a new one as a last resort. */
+  /**
+   * What it adds to a node's counters and the caps that it needs: on a node that exists, on a new one, and on a new one
+   * as a last resort, where attach limits that are only expected do not apply.
+   */
   readonly onHost: Footprint;
   readonly onNewNode: Footprint;
   readonly onLastResortNode: Footprint;
 }
 
-/** For each class, its demands from the strictest to the loosest. */
+/** For each class, its constraints at each step of relaxing its preferences, from the strictest to the loosest. */
 export function constraintsOf(
   input: PlanInput,
   classes: readonly PodClass[],
@@ -54,7 +57,7 @@ export function constraintsOf(
   const softTaints =
     hosts.some(({ taints }) => taints.some(isSoft)) ||
     !offerIndex.where('soft taints', ({ template }) => template.taints.some(isSoft)).empty;
-  // The rules of all classes come first: a class is counted in tallies that the rules of any other may make.
+  // Build the rules of all classes first: one class's rules create counters that the pods of any other may add to.
   const ruled = classes.map((podClass) => ({
     podClass,
     steps: relaxationsOf(podClass.shape, options.preferencePolicy, softTaints).map((preferences) => ({
@@ -75,7 +78,7 @@ export function constraintsOf(
   );
 }
 
-/** Beside the limit of its type, a new node is held to those that other nodes report, unless it is crowded. */
+/** Caps a new node's volumes at the lowest attach limit that existing nodes report for each driver. */
 function attachCapsOf(podClass: PodClass, binder: VolumeBinder, registry: CounterRegistry): Cap[] {
   return [...groupBy(podClass.volumes, ({ driver = '' }) => driver)].flatMap(([driver, { length: weight }]) => {
     const lowest = binder.lowestLimit(driver);
@@ -121,8 +124,8 @@ function constraintsAt(
 }
 
 /**
- * The offers whose labels, taints and DaemonSets suit the pod, in groups, in the order in which it tries them.
- * In a group that has reserved offers, the others serve only as a reserved node's fallback.
+ * The offers whose labels, taints and DaemonSets suit the pod, in groups, in the order in which to try them: by node
+ * affinity term, then by pool weight. A group that has reserved offers is followed by the same group without them.
  */
 export function offersFor(constraints: PodConstraints, offerIndex: OfferIndex, cluster: Cluster): OfferSet[] {
   const { podClass, avoidsSoftTaints, terms, rules } = constraints;

@@ -1,3 +1,5 @@
+/** A pod's preferences, and the order in which it gives them up when no node meets them. */
+
 import type {
   PodAffinity,
   PodAffinityTerm,
@@ -7,7 +9,7 @@ import type {
 import type { PodShape } from '../../model/cluster/model.ts';
 import type { PlanOptions } from '../../model/plan.ts';
 
-/** The preferences that a pod still insists on. */
+/** The preferences that a pod has not yet given up, and that are treated as requirements until it does. */
 export interface Preferences {
   readonly affinity: readonly PodAffinityTerm[];
   readonly antiAffinity: readonly PodAffinityTerm[];

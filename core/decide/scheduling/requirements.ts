@@ -6,7 +6,7 @@ import { allowsValue, labelValue } from '../../apis/kubernetes/selectors.ts';
 import { tolerates } from '../../apis/kubernetes/taints.ts';
 import type { PodShape } from '../../model/cluster/model.ts';
 
-/** Reads one label of a node, which spares merging the labels of a pool, a type and an offering. */
+/** Reads one label of a node. A function saves merging the labels of a pool, a type and an offering into one object. */
 export type LabelReader = (key: string) => string | undefined;
 
 /** Alternatives, each a list of requirements that must all hold. With no alternative, nothing matches. */
@@ -57,7 +57,7 @@ export function requiredTerms(shape: PodShape): Terms {
   return bothOf([requirementsOf(shape.nodeSelector)], required ? termsOf(required.nodeSelectorTerms) : ANY_NODE);
 }
 
-/** The first taint that keeps the pod off a node. `PreferNoSchedule` does so only for a pod that is still `choosy`. */
+/** The first taint that keeps the pod off a node. `PreferNoSchedule` counts only with `avoidsSoftTaints`. */
 export function blockingTaint(shape: PodShape, taints: readonly Taint[], avoidsSoftTaints = false): Taint | undefined {
   return taints.find(
     (taint) => (avoidsSoftTaints || taint.effect !== 'PreferNoSchedule') && !tolerates(shape.tolerations, taint),

@@ -1,4 +1,6 @@
-/** The first pod of a shared disk settles the node for all the others, so it looks for one that holds them all. */
+/**
+ * The first pod of a shared disk decides the node for all its other pods, so it looks for a node that holds them all.
+ */
 
 import { indexOf } from './cluster-index.ts';
 import { offersPassing, testOf } from './domain-counters.ts';
@@ -18,7 +20,7 @@ export interface RoomForSharers {
   readonly isOn: (host: Host) => boolean;
 }
 
-/** Where all the waiting pods of these classes fit together. */
+/** The offers and existing nodes on which all the waiting pods of these classes fit together. */
 export function findRoomForSharers(state: PlanState, classes: readonly PodClass[]): RoomForSharers {
   const { offerIndex, input, waiting } = state;
   const load = new Float64Array(offerIndex.resources.length);
@@ -29,7 +31,7 @@ export function findRoomForSharers(state: PlanState, classes: readonly PodClass[
   const constraintSteps = classes.flatMap((it) =>
     waiting.get(it)?.length ? (loosestConstraints(state, it) ?? []) : [],
   );
-  // An affinity may be for the very pods that are about to be placed.
+  // Pod affinity is left out, since it may select the very pods that are about to be placed.
   const rules = constraintSteps.flatMap(({ rules }) => rules.domainRules).filter(({ kind }) => kind !== 'affinity');
 
   const suiting = (constraints: PodConstraints) =>

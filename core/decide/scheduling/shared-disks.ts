@@ -16,13 +16,13 @@ import type { PodVolume } from './volumes.ts';
 
 export interface DiskRule {
   readonly claim: string;
-  /** The pods that use the disk and have a place. */
+  /** Counts the pods that use the disk and have a node. */
   readonly counter: HostCounter;
   readonly onePod: boolean;
   readonly isEbs: boolean;
 }
 
-/** Counts the pods that stay where they are, and makes each class count as its pods are placed. */
+/** A rule for each shared disk of each class. Its counter starts from the bound pods, and grows as pods are placed. */
 export function diskRulesOf(
   classes: readonly PodClass[],
   cluster: Cluster,
@@ -49,7 +49,7 @@ export function diskRulesOf(
   return rules;
 }
 
-/** Whether a pod with these neighbours would get each of its disks. */
+/** Whether the pod could attach each of its shared disks on the node that has these counts. */
 export function keepsDisks({ disks }: { readonly disks: readonly DiskRule[] }, hostCounts: HostCounts): boolean {
   return disks.every(({ counter, onePod }) => counter.total === 0 || (!onePod && hostCounts.count(counter) > 0));
 }

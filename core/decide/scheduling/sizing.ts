@@ -1,4 +1,7 @@
-/** Finds the cheapest offer that holds a load and leaves the launch enough to choose from. */
+/**
+ * Sizes a new node: finds the cheapest offer that holds its pods and leaves the launch enough instance types to choose
+ * from.
+ */
 
 import { hasSpotChoice, MAX_OPTIONS, MinValuesTracker, templateOffers } from './flexibility.ts';
 import type { RemainingLimits } from './limits.ts';
@@ -10,7 +13,7 @@ import { fits, type Vector } from './vectors.ts';
 interface SizingRequest {
   readonly offers: OfferSet;
   readonly load: Vector;
-  /** The node is settled in one domain of each. */
+  /** The node must be pinned to one domain of each of these topology keys. */
   readonly splits: readonly DomainSplit[];
   /** If it is a spot node, it must have enough types to choose from. */
   readonly spotFlexible: boolean;
@@ -31,7 +34,7 @@ export function sizeNode(
   const usable = (offer: Offer) => fits(load, offer.room) && remainingLimits.allows(offer, current?.charged);
   // A node that outgrew its reservation would leave it idle.
   const reserved = request.reservedOnly || current?.charged[0].offering.reservation !== undefined;
-  // Each turn that fails rules out one pool, or one domain of it, for want of `minValues`.
+  // An iteration that cannot meet `minValues` rules out one template, or one domain of it, and tries the rest.
   for (let rest = request.offers; ; ) {
     const first = firstOf(reserved ? rest.and(offerIndex.reserved) : rest, current?.charged[0].rank ?? 0, usable);
     if (!first) return undefined;

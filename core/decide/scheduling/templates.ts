@@ -1,4 +1,7 @@
-/** A pool may leave the value of a custom label open. Each choice of values that the pods call for is a template. */
+/**
+ * A template is a pool with one value chosen for each custom label that its requirements leave open. A pool has a
+ * template for each choice of values that the pods call for.
+ */
 
 import { LABEL, WELL_KNOWN_LABELS } from '../../apis/kubernetes/names.ts';
 import type { Labels, Requirement, Taint } from '../../apis/kubernetes/objects.ts';
@@ -26,13 +29,13 @@ export interface Template {
   readonly minValues: readonly { readonly key: string; readonly count: number }[];
 }
 
-/** What the pods say about node labels. */
+/** The node selector terms and topology keys of the pods to place. */
 interface LabelNeeds {
   readonly terms: Terms;
   readonly topologyKeys: ReadonlySet<string>;
 }
 
-/** A key that pods spread over is also wanted with each value that a node has now. */
+/** For a custom topology key, each value that an existing node has is added as a term, so that it gets a template. */
 export function labelNeedsOf(shapes: readonly PodShape[], nodes: readonly Node[]): LabelNeeds {
   const topologyKeys = new Set(shapes.flatMap(topologyTermsOf).map(({ topologyKey }) => topologyKey));
   const present = [...topologyKeys]
@@ -68,12 +71,12 @@ export function templatesOf({ metadata, spec }: NodePool, needs: LabelNeeds): Te
   });
 }
 
-/** No instance type or offering settles it. */
+/** Whether the key is one that no instance type or offering sets, so that the template has to choose its value. */
 function isOpen(key: string): boolean {
   return key === LABEL.tenancy || !WELL_KNOWN_LABELS.has(canonicalKey(key));
 }
 
-/** The labels to give a node for no term at all, and for each term that names an open key. */
+/** Each set of values to choose for the open keys: a default one, and one for each term that names such a key. */
 function choicesOf(open: readonly Requirement[], needs: LabelNeeds): Labels[] {
   const byKey = groupBy(open, ({ key }) => key);
   const choices = new Map<string, Labels>();
@@ -93,7 +96,9 @@ function choicesOf(open: readonly Requirement[], needs: LabelNeeds): Labels[] {
   return [...choices.values()].slice(0, MAX_TEMPLATES_PER_POOL);
 }
 
-/** `undefined` leaves the label off. A key that pods spread over gets every value. */
+/**
+ * The values to choose for one key: the first that fits, or all for a topology key. `undefined` leaves the label off.
+ */
 function valuesFor(
   wanted: readonly Requirement[],
   own: readonly Requirement[],

@@ -1,4 +1,4 @@
-/** Turns a pod's spreads, affinities and host ports into rules over tallies. */
+/** Turns a pod's spreads, affinities and host ports into rules over host and domain counters. */
 
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { PodAffinityTerm, TopologySpreadConstraint } from '../../apis/kubernetes/objects.ts';
@@ -19,10 +19,10 @@ import {
 import type { Preferences } from './preferences.ts';
 import { ANY_NODE, blockingTaint, meetsAny, requiredTerms } from './requirements.ts';
 
-/** Affinity by hostname: the node must hold a pod of the tally. */
+/** Pod affinity by hostname: the node must hold a pod that the counter counts. */
 export interface HostAffinity {
   readonly counter: HostCounter;
-  /** The first of a group that seeks its own kind may go anywhere. */
+  /** Whether the pod may go anywhere, as the first pod that matches its own affinity may. */
   readonly mayStart: () => boolean;
   readonly description: string;
 }
@@ -41,11 +41,11 @@ export interface HostSpread {
 }
 
 export interface Rules {
-  /** Each is also among the caps. */
+  /** Spreads by hostname. The cap of each is also in `caps`. */
   readonly hostSpreads: HostSpread[];
-  /** On any node. */
+  /** Caps that hold on any node. */
   readonly caps: Cap[];
-  /** These leave room in a tally for a new node's DaemonSet pods. */
+  /** Tighter caps for a new node, which allow for the DaemonSet pods that it will get. */
   readonly newNodeCaps: Cap[];
   readonly hostAffinities: HostAffinity[];
   readonly domainRules: DomainRule[];
@@ -88,7 +88,9 @@ export function rulesOf(owner: PodClass, preferences: Preferences, cluster: Clus
   return rules;
 }
 
-/** The required anti-affinity of running pods binds the pods to be placed. */
+/**
+ * Keeps the pods to be placed out of the nodes and domains that running pods' required anti-affinity closes to them.
+ */
 export function applyExistingAntiAffinity(cluster: Cluster, registry: CounterRegistry): void {
   for (const { selector, topologyKey, owners } of indexOf(cluster).existingAntiAffinity) {
     if (registry.classesSelectedBy(selector).length === 0) continue;

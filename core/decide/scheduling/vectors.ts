@@ -35,7 +35,7 @@ export function addTo(total: Vector, size: Vector, times = 1): Vector {
   return total;
 }
 
-/** CPU and memory as one figure, by which pods and free space are ordered. */
+/** CPU and memory as one figure, in millicores, by which pods and free room are sorted. */
 export function scalarSizeOf(size: Vector): number {
   return (size[0] ?? 0) + (size[1] ?? 0) / BYTES_PER_MILLICORE;
 }

@@ -1,4 +1,4 @@
-/** The volumes of a plan in the making: which waiting claim has taken which volume, and what each node has attached. */
+/** The volumes of a plan in the making: which unbound claim has taken which volume, and what each node has attached. */
 
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import { memo } from '../../base/memo.ts';
@@ -21,7 +21,7 @@ export class VolumeBinder {
   readonly #input: PlanInput;
   readonly #offersMeeting: (terms: Terms) => OfferSet;
   readonly #bound = new Map<string, Backing>();
-  /** A PersistentVolume binds once. */
+  /** Names of the PersistentVolumes that have been given to a claim. Each binds only once. */
   readonly #taken = new Set<string>();
   readonly #attached = new Map<Host, Map<string, PodVolume>>();
   readonly #reachable = new Map<Host, Map<Choices, readonly Backing[]>>();
@@ -86,8 +86,9 @@ export class VolumeBinder {
   }
 
   /**
-   * The lowest attach limit of the driver that a node reports, which new nodes are held to. An EBS limit that the node's
-   * type explains says nothing of other types. A lower one comes from the driver's settings, which hold for them all.
+   * The lowest attach limit that any node reports for the driver, which new nodes are assumed to have too. An EBS limit
+   * that follows from the node's instance type is ignored. A lower one comes from the driver's settings, and holds for
+   * every type.
    */
   lowestLimit(driver: string): number | undefined {
     if (!this.#lowestLimits) {

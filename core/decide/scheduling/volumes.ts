@@ -41,7 +41,7 @@ interface Known {
 
 const known = new WeakMap<ClusterIndex, Known>();
 
-/** What the pod needs of its next node. If it has a node, that is what its successor needs. */
+/** The volumes that the pod needs on its next node. For a bound pod, those that its replacement will need. */
 export function volumesOf(pod: Pod, index: ClusterIndex): PodVolume[] {
   return volumesInUse(pod, index).map((volume) => {
     const ephemeral =

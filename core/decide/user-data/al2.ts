@@ -1,3 +1,5 @@
+/** User data for Amazon Linux 2, whose nodes join through `bootstrap.sh`. */
+
 import { join as joinShellWords } from 'shlex';
 import { kubeletFlags } from './kubelet-flags.ts';
 import { customParts, mimePart, multipart, SHELL_SCRIPT } from './mime.ts';

@@ -1,3 +1,5 @@
+/** User data for Amazon Linux 2023, whose nodes join through nodeadm. */
+
 import { isMap, Lexer, Parser, parseDocument, stringify } from 'yaml';
 import { nodeLabelsFlag } from './kubelet-flags.ts';
 import { customParts, mimePart, multipart, SHELL_SCRIPT } from './mime.ts';

@@ -1,3 +1,5 @@
+/** User data for Bottlerocket: TOML settings, merged with the class's own. */
+
 import { parse, stringify, TomlError } from 'smol-toml';
 import { groupBy } from '../../base/collections.ts';
 import { describeError } from '../../base/errors.ts';

@@ -1,3 +1,5 @@
+/** Reads and writes the MIME multipart documents that Amazon Linux takes as user data. */
+
 import { parse as parseContentType } from 'content-type';
 import { digest } from '../../base/digest.ts';
 import { UserDataError } from './model.ts';

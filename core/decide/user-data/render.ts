@@ -1,3 +1,5 @@
+/** Renders a node's user data, in the form that its AMI family takes. */
+
 import type { AmiFamily } from '../../apis/manifests/node-class.ts';
 import { al2UserData } from './al2.ts';
 import { al2023UserData } from './al2023.ts';

@@ -1,3 +1,5 @@
+/** User data for Windows: a PowerShell block that ends with the EKS bootstrap script. */
+
 import { kubeletFlags } from './kubelet-flags.ts';
 import { type Bootstrap, UserDataError } from './model.ts';
 

@@ -1,3 +1,5 @@
+/** Builds a `Cluster` from plain objects, such as those read from files. */
+
 import type { KubeObject } from '../../apis/kubernetes/objects.ts';
 import { namespaceOf } from './fields.ts';
 import type { Cluster } from './model.ts';

@@ -3,7 +3,7 @@ import type { PodShape } from './model.ts';
 import type { PodSpec } from './pod-spec.ts';
 import { type RequestContext, shapeOf } from './shape.ts';
 
-/** A relay that runs for weeks meets ever new values. A full table starts afresh, which only costs some sharing. */
+/** The relay runs for weeks and keeps meeting new values. A full table is cleared, which only loses some sharing. */
 const MAX_ENTRIES = 50_000;
 
 /** Hands out one object for equal values, so that a thousand replicas cost little more than one. */

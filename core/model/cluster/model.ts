@@ -20,7 +20,7 @@ export interface HostPort {
   readonly protocol: string;
 }
 
-/** What a pod asks of a node. Pods that ask the same share one object. */
+/** Everything in a pod's spec that decides where it can run. Pods with equal shapes share one object. */
 export interface PodShape {
   /** A digest of the other fields. */
   readonly id: string;
@@ -28,7 +28,7 @@ export interface PodShape {
   readonly requests: Resources;
   readonly nodeSelector: Labels;
   readonly affinity?: Affinity;
-  /** Without the toleration of tenon's reservation taint. */
+  /** Without the toleration that steers it to one new node. */
   readonly tolerations: readonly Toleration[];
   readonly spread: readonly TopologySpreadConstraint[];
   readonly hostPorts: readonly HostPort[];
@@ -45,7 +45,7 @@ export interface Owner {
 
 export interface EphemeralClaim {
   readonly name: string;
-  /** As in the pod's template. Without one, each new claim gets the default class of its day. */
+  /** As in the pod's template. Without one, each new claim gets whichever class is the default at the time. */
   readonly storageClassName?: string;
 }
 
@@ -81,7 +81,7 @@ export interface Pod {
   readonly annotations?: Labels;
   /** The position of the first container whose memory limit is above its request. */
   readonly burstingContainer?: number;
-  /** Claims whose reservation taint it was given a toleration for. */
+  /** The NodeClaims that it was steered to, by a toleration for their `tenon.sh/reserved` taint. */
   readonly reservedFor?: readonly string[];
 }
 
@@ -102,7 +102,9 @@ export interface Node {
   readonly conditions: readonly Condition[];
   readonly createdAt: number;
   readonly deletedAt?: number;
-  /** When the relay last saw a pod other than a DaemonSet's bind to it, finish, start terminating or go. */
+  /**
+   * When the relay last saw a pod, other than a DaemonSet's, be bound to it, finish, start terminating or be deleted.
+   */
   readonly lastPodEventAt?: number;
 }
 
@@ -117,7 +119,7 @@ export interface DaemonSet {
 export interface DisruptionBudget {
   readonly namespace: string;
   readonly name: string;
-  /** As for a pod. */
+  /** Only those under `karpenter.sh`, `karpenter.k8s.aws` and `tenon.sh`, if it has any. */
   readonly annotations?: Labels;
   readonly selector?: LabelSelector;
   readonly minAvailable?: string | number;
@@ -209,7 +211,10 @@ export interface ClaimObject {
   readonly deletedAt?: number;
 }
 
-/** Karpenter's Deployment, its leader lease, or a ready pod of its controller. A `Cluster` lists the first two. */
+/**
+ * Evidence that Karpenter is installed: its Deployment, its leader lease or a ready pod. A `Cluster` lists the first
+ * two.
+ */
 export interface KarpenterSign {
   readonly kind: 'Deployment' | 'Lease' | 'Pod';
   readonly namespace: string;
@@ -249,7 +254,10 @@ export interface Cluster {
   readonly namespaces: readonly Namespace[];
   readonly karpenterSigns: readonly KarpenterSign[];
   readonly unreadable: readonly UnreadableObject[];
-  /** Kinds that the API server does not serve. Their lists are empty, which does not mean that anybody deleted a thing. */
+  /**
+   * Kinds that the API server does not serve, as when a CRD is absent. Their empty lists do not mean that objects were
+   * deleted.
+   */
   readonly missingKinds: readonly Kind[];
 }
 

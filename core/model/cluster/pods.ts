@@ -1,3 +1,5 @@
+/** Questions about one pod: whether it needs a node, moves with a drain or is protected. */
+
 import { TAINT } from '../../apis/kubernetes/names.ts';
 import { matchesSelector } from '../../apis/kubernetes/selectors.ts';
 import { tolerates } from '../../apis/kubernetes/taints.ts';
@@ -22,7 +24,10 @@ export function isProvisionable(pod: Pod): boolean {
   return pod.unschedulable && !pod.nodeName && !pod.nominatedNodeName && isActive(pod) && !belongsToNode(pod);
 }
 
-/** It needs another node if its own goes. A StatefulSet pod's successor appears only once it has gone. */
+/**
+ * It needs another node if its own goes. So does a terminating StatefulSet pod, which is replaced only once it has
+ * gone.
+ */
 export function isMovable(pod: Pod): boolean {
   return !belongsToNode(pod) && !pod.finished && (pod.deletedAt === undefined || pod.owner?.kind === 'StatefulSet');
 }

@@ -1,4 +1,7 @@
-/** A DaemonSet's pod depends on its namespace's LimitRanges, so both are kept and the shape is worked out from them. */
+/**
+ * Reduces DaemonSets and LimitRanges. A DaemonSet's pod depends on its namespace's LimitRanges, so both are kept and
+ * the pod's shape is worked out from them.
+ */
 
 import * as z from 'zod';
 import type { KubeObject, Labels, Toleration } from '../../apis/kubernetes/objects.ts';

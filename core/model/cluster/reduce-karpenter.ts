@@ -1,4 +1,4 @@
-/** Karpenter's kinds, and the signs that Karpenter itself is installed. */
+/** Reduces Karpenter's kinds, and the objects that show Karpenter itself to be installed, to what decisions read. */
 
 import * as z from 'zod';
 import { ANNOTATION } from '../../apis/kubernetes/names.ts';
@@ -23,7 +23,7 @@ export const KARPENTER_LABEL = { key: 'app.kubernetes.io/name', value: 'karpente
 
 const namedSchema = z.object({ metadata: z.object({ name: z.string() }) });
 
-/** A pool, class or overlay stays whole, but for other tools' bookkeeping. Its own reader finds what is wrong with it. */
+/** Keeps a pool, class or overlay whole and unvalidated, less `managedFields` and other tools' annotations. */
 export function reduceManifest(raw: KubeObject): KubeObject {
   readFields(namedSchema, raw);
   const { managedFields, ...meta }: ObjectMeta & { managedFields?: unknown } = raw.metadata;

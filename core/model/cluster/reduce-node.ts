@@ -1,3 +1,5 @@
+/** Reduces a Node to what decisions read. */
+
 import * as z from 'zod';
 import { ANNOTATION, TAINT } from '../../apis/kubernetes/names.ts';
 import type { KubeObject } from '../../apis/kubernetes/objects.ts';
@@ -61,7 +63,10 @@ export function reduceNode(raw: KubeObject): Node {
   };
 }
 
-/** tenon's own cordon is the first step of a reservation, and as brief, so it reads as one. */
+/**
+ * tenon briefly cordons a new node while its DaemonSets start. That is read as its steering taint, not as a user's
+ * cordon.
+ */
 function restrictionsOf(
   { taints = [], unschedulable = false }: { readonly taints?: Node['taints']; readonly unschedulable?: boolean },
   cordonedFor: string | undefined,

@@ -1,3 +1,5 @@
+/** Reduces a Pod to what decisions read. */
+
 import * as z from 'zod';
 import { ANNOTATION, TAINT } from '../../apis/kubernetes/names.ts';
 import type { KubeObject } from '../../apis/kubernetes/objects.ts';
@@ -135,7 +137,10 @@ function ephemeralClaimsOf({ name, ephemeral }: z.output<typeof volume>, podName
   return ephemeral ? [{ name: `${podName}-${name}`, storageClassName }] : [];
 }
 
-/** tenon's toleration names one claim. One that takes every reservation is the user's, and is part of the shape. */
+/**
+ * The toleration that tenon adds to steer a pod names one claim. One with no value is the user's, and stays in the
+ * shape.
+ */
 function isReservation({ key, value }: { key?: string; value?: string }): boolean {
   return key === TAINT.reserved.key && Boolean(value);
 }

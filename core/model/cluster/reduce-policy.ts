@@ -1,4 +1,4 @@
-/** The kinds that pods' rules refer to: PodDisruptionBudgets and Namespaces. */
+/** Reduces PodDisruptionBudgets and Namespaces to what decisions read. */
 
 import * as z from 'zod';
 import type { KubeObject } from '../../apis/kubernetes/objects.ts';

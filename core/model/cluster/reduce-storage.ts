@@ -1,3 +1,5 @@
+/** Reduces volumes, their claims and classes, CSINodes and VolumeAttachments to what decisions read. */
+
 import * as z from 'zod';
 import { LABEL, LABEL_ALIASES } from '../../apis/kubernetes/names.ts';
 import type { KubeObject, Labels, NodeSelectorTerm, Requirement } from '../../apis/kubernetes/objects.ts';
@@ -106,7 +108,7 @@ function withinZones(terms: readonly NodeSelectorTerm[], labels: Labels): readon
     Object.entries(labels)
       .filter(([written]) => written === key || (written.startsWith(BETA_DOMAIN) && LABEL_ALIASES.get(written) === key))
       .map(([, list]): Requirement => ({ key, operator: 'In', values: list.split('__').map((value) => value.trim()) }))
-      // As there, a list with an empty member is passed over.
+      // As in kube-scheduler, a list with an empty member is ignored.
       .filter(({ values }) => !values?.includes(''));
   const zones = requiring(LABEL.zone);
   const required = zones.length > 0 ? zones : requiring(LABEL.region);

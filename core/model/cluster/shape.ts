@@ -1,4 +1,6 @@
-/** A pod's effective requests, counted as kube-scheduler counts them. */
+/**
+ * A pod's shape: all in its spec that decides where it can run, with requests counted as kube-scheduler counts them.
+ */
 
 import type { Affinity } from '../../apis/kubernetes/objects.ts';
 import {

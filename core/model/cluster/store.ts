@@ -11,7 +11,9 @@ import type { Cluster, UnreadableObject } from './model.ts';
 import { daemonSetsOf } from './reduce-daemon-set.ts';
 import { REDUCERS, type Reduced, WATCHED_KINDS, type WatchedKind } from './watched.ts';
 
-/** An object before and after, in reduced form. A side is absent where the object was, or could not be read. */
+/**
+ * An object before and after, in reduced form. A side is absent where the object did not exist or could not be read.
+ */
 export type Change<K extends WatchedKind = WatchedKind> = {
   [P in K]: { readonly kind: P; readonly before?: Reduced[P]; readonly after?: Reduced[P] };
 }[K];
@@ -24,7 +26,7 @@ export function keyOf(kind: WatchedKind, identity: Identity): string {
   return KINDS[kind].namespaced ? `${namespaceOf(identity)} ${identity.name}` : identity.name;
 }
 
-/** Reduced objects by kind and name. */
+/** The cluster's objects by kind and name, each reduced to the fields that decisions read. */
 export class ClusterStore {
   readonly #tables = Object.fromEntries(WATCHED_KINDS.map((kind) => [kind, new Map()])) as Tables;
   readonly #unreadable = new Map<WatchedKind, Map<string, UnreadableObject>>();
@@ -79,7 +81,7 @@ export class ClusterStore {
     this.#replace(this.#unreadableOf(kind), key, object);
   }
 
-  /** Gives whether that is news. A missing kind has no objects. */
+  /** Says whether this changed anything. Marking a kind as missing removes its objects. */
   setMissing(kind: WatchedKind, missing: boolean): boolean {
     if (this.#missingKinds.has(kind) === missing) return false;
     if (missing) {

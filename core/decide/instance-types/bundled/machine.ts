@@ -1,3 +1,5 @@
+/** The short form in which the bundled table lists an instance type, and its expansion to EC2's record. */
+
 import type { InstanceRecord } from '../../../model/instance-record.ts';
 
 export interface Processor {
