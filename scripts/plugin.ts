@@ -6,7 +6,13 @@ import { EKSClient } from '@aws-sdk/client-eks';
 import type { AwsConfig } from '../cli/deployment/stack.ts';
 import { printDiagnostics } from '../cli/diagnostics.ts';
 import { measureCluster } from '../cli/stack/cluster-size.ts';
-import { changesBetween, deployedValues, describeChange, pairsOf, settle } from '../cli/stack/settle.ts';
+import {
+  changesBetween,
+  deployedValues,
+  describeChange,
+  pairsOf,
+  resolveParameters,
+} from '../cli/stack/resolve-parameters.ts';
 import { printLines } from '../cli/terminal.ts';
 import { describeError } from '../core/base/errors.ts';
 import { clientTimeouts } from '../infra/aws/deadline.ts';
@@ -63,7 +69,11 @@ async function prepare(framework: Framework, options: Options): Promise<void> {
   const { stackName, clusterName } = readParameters(given);
   const deployed = await deployedValues(aws, stackName);
   const kube = eksKube({ clusterName, region: aws.region, credentials: aws.credentials, eks: new EKSClient(aws) });
-  const { pairs, parameters, lines, warnings } = settle(deployed, given, await measureCluster(aws, kube, clusterName));
+  const { pairs, parameters, lines, warnings } = resolveParameters(
+    deployed,
+    given,
+    await measureCluster(aws, kube, clusterName),
+  );
   const unheard = await checkRecipients(aws, parameters);
   printLines(lines, process.stderr);
   printDiagnostics([

@@ -16,7 +16,7 @@ import { readFacts } from '../../core/store/facts.ts';
 import { readOwnership } from '../../core/store/ownership.ts';
 import type { Diagnostic } from '../errors.ts';
 import { alignColumns } from '../terminal.ts';
-import { clusterAutoscalerWarnings } from './neighbours.ts';
+import { clusterAutoscalerWarnings } from './cluster-autoscaler.ts';
 import { failure, type Item, type Result } from './result.ts';
 
 export interface AdoptOptions {

@@ -10,8 +10,7 @@ import { FUNCTION_NAMES, logicalId } from '../../infra/stack/names.ts';
 import { readParameters } from '../../infra/stack/parameters.ts';
 import { functionRoles } from '../../infra/stack/roles.ts';
 import type { Deployment } from '../deployment/connect.ts';
-import type { Problem } from './check.ts';
-import { lookUp } from './look-up.ts';
+import { lookUp, type Problem } from './check.ts';
 
 export async function checkFunctionAccess(deployment: Deployment): Promise<Problem[]> {
   const { aws, stackName } = deployment;

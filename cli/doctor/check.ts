@@ -1,4 +1,8 @@
+/** What a check of `tenon doctor` is, and how checks are run. */
+
 import { describeError } from '../../core/base/errors.ts';
+import { within } from '../../infra/aws/deadline.ts';
+import { allowing } from '../../infra/aws/expected-errors.ts';
 import type { Obstacle } from '../../infra/stack/checks/obstacle.ts';
 
 export type Problem = Obstacle;
@@ -30,4 +34,12 @@ function unchecked(error: unknown): Problem {
     problem: `could not be checked: ${describeError(error)}`,
     fix: 'check your network, and that you have the permissions listed in docs/commands.md',
   };
+}
+
+const TIME_LIMIT_MS = 20_000;
+const MISSING = ['ResourceNotFoundException', 'NoSuchEntityException'];
+
+/** Makes one SDK call, and gives undefined if what it asks about does not exist. */
+export function lookUp<T>(call: (options: { abortSignal: AbortSignal }) => Promise<T>): Promise<T | undefined> {
+  return allowing(MISSING, within(TIME_LIMIT_MS, call));
 }

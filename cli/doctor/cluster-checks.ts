@@ -22,6 +22,7 @@ import { readLease } from '../../core/store/lease.ts';
 import { readOwnership } from '../../core/store/ownership.ts';
 import { buildCrds } from '../../infra/install/crds.ts';
 import { buildAccess, nameOf } from '../../infra/install/install.ts';
+import { readState } from '../deployment/state.ts';
 import type { Check, Problem } from './check.ts';
 
 /** `logsOf` gives the command that shows a function's log. */
@@ -166,4 +167,15 @@ async function checkCatalog(context: Context, logs: string): Promise<Problem[]> 
   if (source === 'bundled') found.push({ problem: 'nothing has been read from AWS yet', fix, warning: true });
   if (stale) found.push({ problem: `part of it is ${formatDuration(ageMs)} old`, fix });
   return found;
+}
+
+export function troubleCheck(context: Context): Check {
+  return {
+    name: 'Troubles',
+    run: async () =>
+      (await readState(context)).troubles.map(({ nodePool, message, fix }) => ({
+        problem: nodePool ? `NodePool ${nodePool}: ${message}` : message,
+        fix,
+      })),
+  };
 }

@@ -7,9 +7,8 @@ import { EXIT, RefusedInput } from '../errors.ts';
 import type { OutputOptions } from '../options.ts';
 import { printJson, printLines } from '../terminal.ts';
 import { type Outcome, runChecks } from './check.ts';
-import { clusterChecks } from './cluster-checks.ts';
+import { clusterChecks, troubleCheck } from './cluster-checks.ts';
 import { logsCommand, stackChecks } from './stack-checks.ts';
-import { troubleCheck } from './troubles.ts';
 
 const MARKS = { ok: 'ok  ', warning: 'warn', failed: 'FAIL' } as const;
 

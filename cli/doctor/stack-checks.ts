@@ -18,10 +18,9 @@ import { type Parameters, readParameters } from '../../infra/stack/parameters.ts
 import { findObstacles } from '../../infra/stack/preflight.ts';
 import type { Deployment } from '../deployment/connect.ts';
 import { checkAccount } from '../stack/account-checks.ts';
-import { deployedValues, pairsOf } from '../stack/settle.ts';
+import { deployedValues, pairsOf } from '../stack/resolve-parameters.ts';
 import { checkFunctionAccess, checkNodeAccess, roleNameOf } from './access-checks.ts';
-import type { Check, Problem } from './check.ts';
-import { lookUp } from './look-up.ts';
+import { type Check, lookUp, type Problem } from './check.ts';
 
 const SETTLED = ['CREATE_COMPLETE', 'UPDATE_COMPLETE', 'IMPORT_COMPLETE'];
 

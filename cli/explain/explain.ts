@@ -11,8 +11,8 @@ import { readState, type State } from '../deployment/state.ts';
 import { RefusedInput } from '../errors.ts';
 import type { Explanation } from './explanation.ts';
 import { explainMachine } from './machine.ts';
+import { findingOf } from './machine-state.ts';
 import { explainPod, GONE_POD_DAYS } from './pod.ts';
-import { findingOf } from './standing.ts';
 
 export interface Subject {
   /** Undefined if the name may be of either kind. */

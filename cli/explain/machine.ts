@@ -12,8 +12,8 @@ import { phaseOf } from '../deployment/progress.ts';
 import type { State } from '../deployment/state.ts';
 import { formatAge, toSeconds } from '../deployment/times.ts';
 import type { Explanation, Finding } from './explanation.ts';
+import { stateFindings } from './machine-state.ts';
 import { originOf, purchaseText } from './origin.ts';
-import { standingOf } from './standing.ts';
 
 /** Takes a node's name, a claim's name or an instance ID. Undefined if nothing ever had it. */
 export async function explainMachine(context: Context, state: State, name: string): Promise<Explanation | undefined> {
@@ -29,7 +29,7 @@ export async function explainMachine(context: Context, state: State, name: strin
   return {
     ...titleOf(name, claim.name, claim.nodeName),
     summary: summaryOf(claim, now),
-    findings: [...standingOf(state, claim, node), ...findings],
+    findings: [...stateFindings(state, claim, node), ...findings],
     choices,
     history,
   };
@@ -48,7 +48,7 @@ function summaryOf(claim: Claim, now: number): string {
 function explainUnclaimed(state: State, node: Node): Explanation {
   const pool = ownPoolOf(state.disruptionView.cluster, node);
   const summary = pool ? `In NodePool ${pool}, without a claim of tenon's.` : 'Not managed by tenon.';
-  return { kind: 'Node', name: node.name, summary, findings: standingOf(state, undefined, node) };
+  return { kind: 'Node', name: node.name, summary, findings: stateFindings(state, undefined, node) };
 }
 
 function explainGone(history: readonly AuditRecord[], asked: string): Explanation | undefined {

@@ -8,8 +8,8 @@ import type { Rejections } from '../../core/decide/provisioning/scheduler-reject
 import type { Pod } from '../../core/model/cluster/model.ts';
 import { belongsToNode } from '../../core/model/cluster/pods.ts';
 import type { Placement, PlannedNode } from '../../core/model/plan.ts';
+import { startCause } from './machine-state.ts';
 import { purchaseText } from './origin.ts';
-import { startCause } from './standing.ts';
 
 export function whyPending(disruptionView: DisruptionView, doubts: Rejections, pod: Pod): Blocker[] {
   const bystander = whyNotPlanned(pod);

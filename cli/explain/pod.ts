@@ -12,9 +12,9 @@ import type { State } from '../deployment/state.ts';
 import { formatAge } from '../deployment/times.ts';
 import type { Explanation, Finding } from './explanation.ts';
 import { explainMachine } from './machine.ts';
+import { findingOf } from './machine-state.ts';
 import { planIn } from './origin.ts';
 import { whyPending } from './pending.ts';
-import { findingOf } from './standing.ts';
 
 /** The audit log has no index by pod, so each of these days is read whole. */
 export const GONE_POD_DAYS = 3;

@@ -3,7 +3,7 @@ import { systemClock } from '../../infra/clock.ts';
 import { buildCrds } from '../../infra/install/crds.ts';
 import { buildAccess, type Change, install } from '../../infra/install/install.ts';
 import { uninstall } from '../../infra/install/uninstall.ts';
-import { clusterAutoscalerWarnings } from '../adopt/neighbours.ts';
+import { clusterAutoscalerWarnings } from '../adopt/cluster-autoscaler.ts';
 import { printDiagnostics } from '../diagnostics.ts';
 import { kubeFor } from '../kubeconfig.ts';
 import type { AccessOptions, OutputOptions } from '../options.ts';

@@ -91,7 +91,7 @@ export function startingNodes({ cluster }: Situation, usable: readonly Pool[]): 
     const { name, labels } = node;
     const pool = pools.get(labels[LABEL.nodePool] ?? '');
     if (!pool || labels[LABEL.initialized] === 'true' || isLeaving(node) || node.cordoned) return [];
-    const passing = [...(pool.spec.template.spec.startupTaints ?? []), TAINT.reserved];
+    const passing = [...(pool.spec.template.spec.startupTaints ?? []), TAINT.steering];
     const taints = node.taints.filter((taint) => !isEphemeralTaint(taint) && !hasTaint(passing, taint));
     if (taints.length === node.taints.length && labels[LABEL.registered] !== 'true') return [];
     // Until a device plugin runs, its resource is absent or reads as 0.

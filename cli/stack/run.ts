@@ -15,7 +15,12 @@ import { checkAccount } from './account-checks.ts';
 import { measureCluster } from './cluster-size.ts';
 import { OUTPUT_FOLDER, runFramework } from './framework.ts';
 import { readRequest, refusingBadValues, type StackFlags, type StackRequest } from './request.ts';
-import { deployedValues, type ParameterChange, type Settlement, settle } from './settle.ts';
+import {
+  deployedValues,
+  type ParameterChange,
+  type ResolvedParameters,
+  resolveParameters,
+} from './resolve-parameters.ts';
 
 export interface DeployFlags extends StackFlags {
   readonly skipChecks?: boolean;
@@ -32,7 +37,7 @@ export async function packageStack(flags: StackFlags): Promise<void> {
 export async function deployStack(flags: DeployFlags): Promise<void> {
   const request = readRequest(flags);
   const aws = await awsConfigFor(request);
-  const { pairs, parameters, changes, lines, warnings } = await settleRequest(aws, request, flags);
+  const { pairs, parameters, changes, lines, warnings } = await resolveRequest(aws, request, flags);
   printLines(lines, process.stderr);
   const obstacles = [
     ...(flags.skipChecks ? [] : await preflight(aws, parameters)),
@@ -60,12 +65,16 @@ export async function removeStack(flags: StackFlags): Promise<void> {
   report(flags, request, 'removed', 'Next, release the nodes: tenon uninstall');
 }
 
-async function settleRequest(aws: AwsConfig, request: StackRequest, { context }: StackFlags): Promise<Settlement> {
+async function resolveRequest(
+  aws: AwsConfig,
+  request: StackRequest,
+  { context }: StackFlags,
+): Promise<ResolvedParameters> {
   const { stackName, clusterName } = request.parameters;
   const deployed = await deployedValues(aws, stackName);
   const kube = await chooseKube(findTarget({ cluster: clusterName, region: aws.region, context }), aws);
   const measured = await measureCluster(aws, kube, clusterName);
-  return refusingBadValues(() => settle(deployed, request.pairs, measured));
+  return refusingBadValues(() => resolveParameters(deployed, request.pairs, measured));
 }
 
 async function preflight(aws: AwsConfig, parameters: Parameters): Promise<Obstacle[]> {

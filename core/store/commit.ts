@@ -5,7 +5,7 @@ import { poolAnnotations } from '../apis/manifests/hashes.ts';
 import type { NodeOverlay } from '../apis/manifests/node-overlay.ts';
 import { jsonBytes } from '../base/digest.ts';
 import { NAME_ALPHABET, type Random, randomText } from '../base/random-text.ts';
-import { reachOf } from '../decide/instance-types/overlays.ts';
+import { offeringMatcher } from '../decide/instance-types/overlays.ts';
 import type { ClusterView } from '../decide/provisioning/cluster-view.ts';
 import { type Claim, firstAttempt, MAX_CLAIMS_PER_COMMIT } from '../model/claim.ts';
 import type { ClaimRequest } from '../model/claim-parts.ts';
@@ -169,6 +169,6 @@ function overlaysReaching({ options }: PlannedNode, pool: Pool, overlays: readon
   const names = new Set(options.map(({ instanceType }) => instanceType));
   const types = pool.instanceTypes.filter(({ name }) => names.has(name));
   return overlays
-    .filter((overlay) => types.flatMap(reachOf(overlay, pool.manifest)).length > 0)
+    .filter((overlay) => types.flatMap(offeringMatcher(overlay, pool.manifest)).length > 0)
     .map((overlay) => ({ ...overlay, metadata: { name: overlay.metadata.name }, status: undefined }));
 }

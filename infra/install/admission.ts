@@ -8,7 +8,7 @@ import { type Installable, installable, resourceOf } from './rbac.ts';
 const SET_BY_THE_SERVER = ['managedFields', 'generation', 'resourceVersion'];
 
 export function buildPodPolicy(): Installable[] {
-  const { key } = TAINT.reserved;
+  const { key } = TAINT.steering;
   const [now, before] = bothVersions('spec.?tolerations.orValue([])');
   return limitPatches('Pod', `tenon may change a pod only by adding a toleration for ${key}`, [
     unchanged('metadata', SET_BY_THE_SERVER),

@@ -1,6 +1,6 @@
 /** The CRDs, generated from the schemas that tenon reads manifests with. */
 
-import type * as z from 'zod';
+import * as z from 'zod';
 import { KINDS, type Kind } from '../../core/apis/kubernetes/kinds.ts';
 import { LABEL } from '../../core/apis/kubernetes/names.ts';
 import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
@@ -9,7 +9,6 @@ import { nodeClassSpec } from '../../core/apis/manifests/node-class.ts';
 import { nodeClassStatus } from '../../core/apis/manifests/node-class-status.ts';
 import { nodeOverlaySpec, nodeOverlayStatus } from '../../core/apis/manifests/node-overlay.ts';
 import { nodePoolSpec, nodePoolStatus } from '../../core/apis/manifests/node-pool.ts';
-import { toOpenApi } from './openapi.ts';
 
 interface Column {
   readonly name: string;
@@ -129,4 +128,34 @@ function versionOf({ description, spec, status, columns, wideColumns, scale }: D
       },
     },
   };
+}
+
+type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+export function toOpenApi(schema: z.ZodType): JsonSchema {
+  // As input, a field with a default is not required, and the default is what the API server has to fill in.
+  return structural(z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input' }));
+}
+
+function structural({ properties, items, additionalProperties, ...rest }: JsonSchema): JsonSchema {
+  const node: JsonSchema = { ...rest };
+  if (node['x-kubernetes-int-or-string']) node.anyOf = [{ type: 'integer' }, { type: 'string' }];
+  if (node.type === 'integer') node.format = 'int64';
+  if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
+  if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
+  if (isSchema(items)) node.items = structural(items);
+  if (properties) {
+    node.properties = Object.fromEntries(
+      Object.entries(properties).map(([name, field]) => [name, isSchema(field) ? structural(field) : field]),
+    );
+    // A CRD cannot have both properties and additionalProperties.
+    if (additionalProperties) node['x-kubernetes-preserve-unknown-fields'] = true;
+  } else if (isSchema(additionalProperties)) {
+    node.additionalProperties = structural(additionalProperties);
+  }
+  return node;
+}
+
+function isSchema(value: JsonSchema['items']): value is JsonSchema {
+  return typeof value === 'object' && !Array.isArray(value);
 }

@@ -116,7 +116,7 @@ export const TAINT = {
   /** Keeps evicted pods away from the nodes that a drift rollout has yet to replace. */
   drifted: { key: 'tenon.sh/drifted', effect: 'PreferNoSchedule' },
   /** The steering taint, which keeps a new node for the pods planned onto it. Its value is the claim's name. */
-  reserved: { key: 'tenon.sh/reserved', effect: 'NoSchedule' },
+  steering: { key: 'tenon.sh/reserved', effect: 'NoSchedule' },
 } as const;
 
 export const FINALIZER = {

@@ -59,7 +59,7 @@ export async function reconcileNode(
     if (clock.now() >= endsAt || (await advanceSteering(context, claim, node))) return lift(context, claim, node);
     waits.push(endsAt, clock.now() + STEERING_POLL_MS);
   } else {
-    await editNode(kube, node, { removeTaints: [TAINT.reserved] });
+    await editNode(kube, node, { removeTaints: [TAINT.steering] });
   }
   return waitUntil(Math.min(...waits), obstacle);
 }
@@ -118,7 +118,7 @@ async function initialize(context: Context, claim: Claim): Promise<Outcome> {
 }
 
 async function lift(context: Context, claim: Claim, node: LiveNode): Promise<Outcome> {
-  await editNode(context.kube, node, { removeTaints: [TAINT.reserved] });
+  await editNode(context.kube, node, { removeTaints: [TAINT.steering] });
   const openedAt = claim.initializedAt === undefined ? undefined : context.clock.now();
   return advance(context, {
     claim,

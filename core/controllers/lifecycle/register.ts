@@ -52,7 +52,7 @@ export async function register(
   const size = sizeOf(claim, node);
   if (size) await rememberSize(context, size);
 
-  const reserved = hasTaint(node.taints, TAINT.reserved);
+  const reserved = hasTaint(node.taints, TAINT.steering);
   const outcome = await advance(context, {
     claim,
     set: { nodeName: node.name, registeredAt: clock.now(), labels, reserved, waiting: undefined },

@@ -73,7 +73,7 @@ function hasOwnCordon({ metadata }: KubeObject): boolean {
 }
 
 function taintOf({ name }: Claim): Taint {
-  return { ...TAINT.reserved, value: name };
+  return { ...TAINT.steering, value: name };
 }
 
 /** By the DaemonSets and the Node as they are now: the plan had to allow for every type that might be launched. */
@@ -81,7 +81,7 @@ async function haveDaemonSetsStarted(kube: Kube, { spec }: Claim, node: LiveNode
   const [objects, pods] = await Promise.all([listAll(kube, { kind: 'DaemonSet' }), podsOnNode(kube, node.name)]);
   const started = daemonSetsAmong(pods.filter(({ startedAt }) => startedAt !== undefined));
   const lasting = node.taints.filter(
-    (taint) => taint.key !== TAINT.reserved.key && !isEphemeralTaint(taint) && !hasTaint(spec.startupTaints, taint),
+    (taint) => taint.key !== TAINT.steering.key && !isEphemeralTaint(taint) && !hasTaint(spec.startupTaints, taint),
   );
   const labels = readerOf(node.labels, node.name);
   return daemonSetsOf(objects.flatMap(readDaemonSet), [], []).every(
@@ -142,7 +142,7 @@ async function addToleration(kube: Kube, ref: PodRef, claimName: string): Promis
   if (!pending) return 'needless';
   if (pending.pod.reservedFor?.includes(claimName)) return 'tolerates';
   const { metadata, spec } = pending.raw;
-  const toleration = { ...TAINT.reserved, operator: 'Equal', value: claimName };
+  const toleration = { ...TAINT.steering, operator: 'Equal', value: claimName };
   const patch: JsonPatch = (spec as { tolerations?: readonly unknown[] }).tolerations?.length
     ? [
         { op: 'test', path: '/metadata/uid', value: ref.uid },

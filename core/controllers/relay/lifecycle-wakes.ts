@@ -45,11 +45,11 @@ function isManaged({ labels, taints }: Node): boolean {
 }
 
 function isUnsettled({ labels, taints, deletedAt }: Node): boolean {
-  return labels[LABEL.initialized] !== 'true' || deletedAt !== undefined || hasTaint(taints, TAINT.reserved);
+  return labels[LABEL.initialized] !== 'true' || deletedAt !== undefined || hasTaint(taints, TAINT.steering);
 }
 
 function waitsOnItsPods({ taints }: Node): boolean {
-  return hasTaint(taints, TAINT.reserved) || hasTaint(taints, TAINT.disrupted);
+  return hasTaint(taints, TAINT.steering) || hasTaint(taints, TAINT.disrupted);
 }
 
 function deletedClaims(before: ClaimObject | undefined, after: ClaimObject | undefined): ClaimObject[] {

@@ -43,5 +43,5 @@ export function missedChanges({ snapshot, claims, settings }: Facts, { nodeOf, c
 
 function isBehind({ registeredAt, reserved }: Claim, { labels, taints, deletedAt }: Node): boolean {
   const isUnregistered = registeredAt === undefined || labels[LABEL.registered] !== 'true';
-  return isUnregistered || deletedAt !== undefined || (!reserved && hasTaint(taints, TAINT.reserved));
+  return isUnregistered || deletedAt !== undefined || (!reserved && hasTaint(taints, TAINT.steering));
 }

@@ -5,7 +5,7 @@ import { groupBy } from '../../base/collections.ts';
 import { memo } from '../../base/memo.ts';
 import { podId } from '../../model/cluster/pods.ts';
 import type { Host } from './hosts.ts';
-import { type Occupant, type PodIndex, type Scope, settledDomain, withOwnLabels } from './pod-index.ts';
+import { fixedDomain, type Occupant, type PodIndex, type Scope, withOwnLabels } from './pod-index.ts';
 
 type PlacesOf = (occupant: Occupant) => readonly string[];
 
@@ -139,7 +139,7 @@ function bindBesidePartners(
   if (unbound.length === 0) return;
   const hosts = new Set(partners.filter((partner) => !waiting.has(partner)).map(({ host }) => host));
   const tests = keys.map((key) => {
-    const held = new Set([...hosts].map((host) => settledDomain(podIndex.domainsOf(host, key))));
+    const held = new Set([...hosts].map((host) => fixedDomain(podIndex.domainsOf(host, key))));
     return (host: Host) =>
       [...podIndex.domainsOf(host, key)].every(
         (domain) => domain !== undefined && (hosts.has(host) || held.has(domain)),

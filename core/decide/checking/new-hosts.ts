@@ -34,12 +34,12 @@ type Report = (fault: string) => void;
 class MachineCache {
   readonly #machines = new Map<Offering, Map<InstanceType, NewMachine>>();
   readonly #pool: Pool;
-  readonly #settled: Labels;
+  readonly #chosenLabels: Labels;
   readonly #daemonSets: readonly DaemonSet[];
 
-  constructor(pool: Pool, settled: Labels, daemonSets: readonly DaemonSet[]) {
+  constructor(pool: Pool, chosenLabels: Labels, daemonSets: readonly DaemonSet[]) {
     this.#pool = pool;
-    this.#settled = settled;
+    this.#chosenLabels = chosenLabels;
     this.#daemonSets = daemonSets;
   }
 
@@ -51,9 +51,9 @@ class MachineCache {
   #build(type: InstanceType, offering: Offering): NewMachine {
     const { metadata, spec } = this.#pool.manifest;
     const lifecycle = { [LABEL.registered]: 'true', [LABEL.initialized]: 'true', [LABEL.hostname]: UNKNOWN_NAME };
-    const labels = withAliases({ ...this.#settled, ...type.labels, ...offering.labels, ...lifecycle });
+    const labels = withAliases({ ...this.#chosenLabels, ...type.labels, ...offering.labels, ...lifecycle });
     const daemons = daemonsOn(this.#daemonSets, { name: UNKNOWN_NAME, labels }, spec.template.spec.taints ?? []);
-    const promised = { ...this.#settled, ...spec.template.metadata?.labels, [LABEL.nodePool]: metadata.name };
+    const promised = { ...this.#chosenLabels, ...spec.template.metadata?.labels, [LABEL.nodePool]: metadata.name };
     const broken =
       Object.keys(promised).find((key) => labels[key] !== labelValue(promised, key)) ??
       unmetRequirement(spec.template.spec.requirements, labels)?.key;
@@ -82,11 +82,11 @@ export function newHosts(input: PlanInput, plan: Plan, faults: string[]): NewHos
       faults.push(`${name} is in no usable NodePool`);
       return [];
     }
-    const settled = { [LABEL.tenancy]: tenancyOf(planned), ...planned.labels };
+    const chosenLabels = { [LABEL.tenancy]: tenancyOf(planned), ...planned.labels };
     const cache = memo(
       caches,
-      JSON.stringify([planned.nodePool, settled]),
-      () => new MachineCache(pool, settled, input.cluster.daemonSets),
+      JSON.stringify([planned.nodePool, chosenLabels]),
+      () => new MachineCache(pool, chosenLabels, input.cluster.daemonSets),
     );
     const types = memo(typesByPool, pool, () => new Map(pool.instanceTypes.map((type) => [type.name, type])));
     const report: Report = (fault) => faults.push(name + fault);

@@ -59,7 +59,7 @@ export function selectionKey(shape: PodShape): string {
 export function untoleratedTaint({ tolerations }: PodShape, taints: readonly Taint[]): Taint | undefined {
   return taints.find(
     (taint) =>
-      taint.effect !== 'PreferNoSchedule' && taint.key !== TAINT.reserved.key && !tolerates(tolerations, taint),
+      taint.effect !== 'PreferNoSchedule' && taint.key !== TAINT.steering.key && !tolerates(tolerations, taint),
   );
 }
 

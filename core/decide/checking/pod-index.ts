@@ -109,7 +109,7 @@ export function domainOf(host: Host, { labels }: Machine, key: string): string |
 }
 
 /** The host's domain, if every launch gives it the same one. */
-export function settledDomain(domains: Domains): string | undefined {
+export function fixedDomain(domains: Domains): string | undefined {
   return domains.size === 1 ? domains.values().next().value : undefined;
 }
 

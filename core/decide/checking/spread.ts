@@ -15,10 +15,10 @@ import { selectionKey, selectsNode, untoleratedTaint } from './node-rules.ts';
 import {
   type Domains,
   domainOf,
+  fixedDomain,
   type Occupant,
   type PodIndex,
   type Scope,
-  settledDomain,
   withOwnLabels,
 } from './pod-index.ts';
 
@@ -136,8 +136,8 @@ function lowestCounts(layout: Layout, matches: readonly Occupant[], entered: Rea
   const possible = new Map<string, number>();
   for (const [host, domains] of layout) {
     const count = byHost.get(host)?.length ?? 0;
-    const settled = settledDomain(domains);
-    if (settled !== undefined) certain.set(settled, (certain.get(settled) ?? 0) + count);
+    const fixed = fixedDomain(domains);
+    if (fixed !== undefined) certain.set(fixed, (certain.get(fixed) ?? 0) + count);
     else if (!entered.has(host)) {
       for (const domain of domains) {
         if (domain !== undefined) possible.set(domain, Math.min(count, possible.get(domain) ?? count));

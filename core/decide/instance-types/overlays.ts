@@ -41,10 +41,10 @@ export function overlayConflicts(overlays: readonly NodeOverlay[], pools: readon
 }
 
 function targetsOf(overlay: NodeOverlay, { manifest, instanceTypes }: PoolTypes): string[] {
-  const reach = reachOf(overlay, manifest);
+  const matching = offeringMatcher(overlay, manifest);
   const resources = Object.keys(overlay.spec.capacity ?? {});
   return instanceTypes.flatMap((type) => {
-    const offerings = reach(type);
+    const offerings = matching(type);
     if (offerings.length === 0) return [];
     const prices = setsPrice(overlay) ? offerings.map(describePrice) : [];
     return [...resources, ...prices].map((what) => `${what} of ${type.name} in NodePool "${manifest.metadata.name}"`);
@@ -67,17 +67,20 @@ export function applyOverlays(
   const conflicts = overlayConflicts(overlays, [{ manifest: pool, instanceTypes: types }]);
   const sound = inPrecedence(overlays).filter(({ metadata }) => !conflicts.has(metadata.name));
   if (sound.length === 0) return types;
-  const layers = sound.map((overlay) => ({ overlay, reach: reachOf(overlay, pool) }));
+  const layers = sound.map((overlay) => ({ overlay, matching: offeringMatcher(overlay, pool) }));
   return types.map((type) => overlaid(type, layers));
 }
 
-function overlaid(type: InstanceType, layers: readonly { overlay: NodeOverlay; reach: Reach }[]): InstanceType {
+function overlaid(
+  type: InstanceType,
+  layers: readonly { overlay: NodeOverlay; matching: OfferingMatcher }[],
+): InstanceType {
   const pricedBy = new Map<UnpricedOffering, NodeOverlay>();
   let extra: Record<string, number> | undefined;
-  for (const { overlay, reach } of layers) {
-    const reached = reach(type);
-    if (reached.length > 0 && overlay.spec.capacity) extra = { ...parseResources(overlay.spec.capacity), ...extra };
-    for (const offering of setsPrice(overlay) ? reached : []) {
+  for (const { overlay, matching } of layers) {
+    const matched = matching(type);
+    if (matched.length > 0 && overlay.spec.capacity) extra = { ...parseResources(overlay.spec.capacity), ...extra };
+    for (const offering of setsPrice(overlay) ? matched : []) {
       if (!pricedBy.has(offering)) pricedBy.set(offering, overlay);
     }
   }
@@ -124,9 +127,9 @@ function setsPrice({ spec }: NodeOverlay): boolean {
 }
 
 /** The offerings of a type, priced or not, that meet an overlay's requirements. */
-export type Reach = (type: InstanceType) => readonly UnpricedOffering[];
+export type OfferingMatcher = (type: InstanceType) => readonly UnpricedOffering[];
 
-export function reachOf(overlay: NodeOverlay, pool: NodePool): Reach {
+export function offeringMatcher(overlay: NodeOverlay, pool: NodePool): OfferingMatcher {
   const poolLabels: Labels = {
     ...pool.spec.template.metadata?.labels,
     [LABEL.nodePool]: pool.metadata.name,

@@ -7,7 +7,7 @@ import type { NodePool } from '../../apis/manifests/node-pool.ts';
 import type { InstanceType } from '../../model/instance-type.ts';
 import { formatRequirement } from '../scheduling/requirements.ts';
 import type { Finding, LintInput, Path } from './model.ts';
-import { allowsCapacityType, constraintsOf, contradictionIn } from './reach.ts';
+import { allowsCapacityType, contradictionIn, poolRequirementsOf } from './pool-requirements.ts';
 
 /** What spot-to-spot consolidation needs, and what keeps a fleet out of the most interrupted pools. */
 const ENOUGH_FOR_SPOT = 15;
@@ -24,7 +24,7 @@ export function instanceTypeFindings(input: LintInput): Finding[] {
     input.usablePools.map(({ manifest, instanceTypes }) => [manifest.metadata.name, instanceTypes]),
   );
   return input.pools.flatMap((pool) => {
-    const constraints = constraintsOf(pool);
+    const constraints = poolRequirementsOf(pool);
     const clash = contradictionIn(constraints);
     if (clash) {
       const message = `No node can meet ${clash.map(formatRequirement).join(' and ')}, so the pool launches nothing.`;
@@ -62,7 +62,7 @@ function isCheckable(key: string, { partialCatalog, assumedResolution }: LintInp
 }
 
 function judge(subject: NodePool, all: readonly InstanceType[], input: LintInput): Finding[] {
-  const constraints = constraintsOf(subject);
+  const constraints = poolRequirementsOf(subject);
   const types = typesMeeting(all, constraints, input);
   const isComplete = !input.partialCatalog || constraints.some((each) => namesOnlyKnown(each, all));
   if (types.length === 0) return [nothingMeets(subject, all, isComplete, input)];
@@ -92,7 +92,7 @@ function namesOnlyKnown({ key, operator, values = [] }: Requirement, all: readon
 }
 
 function nothingMeets(subject: NodePool, all: readonly InstanceType[], isComplete: boolean, input: LintInput): Finding {
-  const constraints = constraintsOf(subject);
+  const constraints = poolRequirementsOf(subject);
   const excludesAll = (some: readonly Requirement[]) => typesMeeting(all, some, input).length === 0;
   const alone = constraints.find((each) => excludesAll([each]));
   const culprit = alone ?? constraints.find((_, index) => excludesAll(constraints.slice(0, index + 1)));

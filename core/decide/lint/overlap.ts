@@ -6,7 +6,7 @@ import type { InstanceType } from '../../model/instance-type.ts';
 import type { Pool } from '../../model/plan.ts';
 import { typesMeeting } from './instance-types.ts';
 import type { Finding, LintInput } from './model.ts';
-import { constraintsOf, contradictionIn } from './reach.ts';
+import { contradictionIn, poolRequirementsOf } from './pool-requirements.ts';
 
 /** Finds pools that a pod could get either of: they have the same weight and taints, and an instance type in common. */
 export function overlapFindings(input: LintInput): Finding[] {
@@ -22,7 +22,7 @@ function weightAndTaints({ manifest: { spec } }: Pool): string {
 
 function overlapsAmong(rivals: readonly Pool[], input: LintInput): Finding[] {
   const offers = rivals.map(({ manifest, instanceTypes }) => {
-    const constraints = constraintsOf(manifest);
+    const constraints = poolRequirementsOf(manifest);
     const types = typesMeeting(instanceTypes, constraints, input);
     return { manifest, constraints, types, kinds: new Set(types.map(kindOf)) };
   });

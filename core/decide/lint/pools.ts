@@ -8,7 +8,7 @@ import { closestWord, quote } from '../../base/spelling.ts';
 import { NODE_COUNT } from '../../model/plan.ts';
 import { budgetWarnings } from '../disruption/budget-warnings.ts';
 import type { Finding, LintInput } from './model.ts';
-import { allowsCapacityType, constraintsOf, contradictionIn, hardTaintsOf } from './reach.ts';
+import { allowsCapacityType, contradictionIn, hardTaintsOf, poolRequirementsOf } from './pool-requirements.ts';
 
 const TEMPLATE = ['spec', 'template', 'spec'];
 
@@ -59,7 +59,9 @@ function isFallback(other: NodePool, spot: NodePool): boolean {
   if (isStatic(other) || !allowsCapacityType(other, 'on-demand')) return false;
   const tolerated = hardTaintsOf(spot).map(formatTaint);
   // A spot pool and its fallback often differ on purpose in labels and types, so only architecture and OS are compared.
-  const deciding = [spot, other].flatMap(constraintsOf).filter(({ key }) => key === LABEL.arch || key === LABEL.os);
+  const deciding = [spot, other]
+    .flatMap(poolRequirementsOf)
+    .filter(({ key }) => key === LABEL.arch || key === LABEL.os);
   return hardTaintsOf(other).every((taint) => tolerated.includes(formatTaint(taint))) && !contradictionIn(deciding);
 }
 

@@ -2,7 +2,7 @@
 
 import { isStatic, type NodePool } from '../../apis/manifests/node-pool.ts';
 import type { Finding, LintInput, Workload } from './model.ts';
-import { mayRunIn } from './reach.ts';
+import { mayRunIn } from './pool-requirements.ts';
 
 const TERMINATION_HANDLER = 'aws-node-termination-handler';
 const NAME_LABELS = ['app.kubernetes.io/name', 'k8s-app', 'app'];

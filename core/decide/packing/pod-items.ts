@@ -55,11 +55,11 @@ export function podItemsOf(newNodes: readonly NewNode[]): PodItem[] {
  * together.
  */
 function tieTest(assignments: readonly Assignment[]): (assignment: Assignment) => boolean {
-  const sought = new Set(
+  const targets = new Set(
     assignments.flatMap(({ constraints }) => constraints.rules.hostAffinities).map(({ counter }) => counter),
   );
   return ({ constraints: { rules, onNewNode } }) =>
-    rules.hostAffinities.length > 0 || onNewNode.increments.some(({ counter }) => sought.has(counter));
+    rules.hostAffinities.length > 0 || onNewNode.increments.some(({ counter }) => targets.has(counter));
 }
 
 function podItemOf(units: readonly Unit[]): PodItem[] {

@@ -65,8 +65,8 @@ function steerAffinityTargets(state: PlanState, constraints: PodConstraints): [P
       if (!domain.overlaps(reachable)) preferredOffers = preferredOffers.without(domain);
   }
   const selectors = [...constraints.rules.affinitySelectors.values()];
-  const sought = [...state.constraintsByClass.keys()].filter(
+  const targets = [...state.constraintsByClass.keys()].filter(
     (it) => it !== constraints.podClass && selectors.some(({ selects }) => selects(it)),
   );
-  return sought.map((podClass) => [podClass, { preferredOffers }]);
+  return targets.map((podClass) => [podClass, { preferredOffers }]);
 }

@@ -32,7 +32,7 @@ export function inFlightNodes(
   const leavingClaims = new Set(emptying.map(({ name }) => name));
   const awaitsPods = (claim: Claim, node: Node): boolean =>
     node.labels[LABEL.initialized] !== 'true' ||
-    hasTaint(node.taints, TAINT.reserved) ||
+    hasTaint(node.taints, TAINT.steering) ||
     (claim.planned.length > 0 && isStarting(claim, snapshot)) ||
     claim.replaces.some((name) => leavingClaims.has(name));
   const known = new Map<string, Labels>();
@@ -57,7 +57,7 @@ function asInFlight(
   const initialized = node?.labels[LABEL.initialized] === 'true';
   const lasting = (node?.taints ?? []).filter(
     (taint) =>
-      taint.key !== TAINT.reserved.key &&
+      taint.key !== TAINT.steering.key &&
       (initialized || !(isEphemeralTaint(taint) || hasTaint(spec.startupTaints, taint))),
   );
   return {

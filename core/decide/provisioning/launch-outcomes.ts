@@ -127,7 +127,7 @@ function undeclaredTaints({ spec, initializedAt }: Claim, { taints, cordoned, an
   const own = [
     TAINT.unregistered,
     TAINT.disrupted,
-    TAINT.reserved,
+    TAINT.steering,
     ...(annotations[ANNOTATION.cordoned] || !cordoned ? [TAINT.cordoned] : []),
   ];
   const declared = [...spec.taints, ...spec.startupTaints, ...own];

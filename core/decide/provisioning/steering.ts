@@ -14,7 +14,7 @@ import type { PlannedNode } from '../../model/plan.ts';
 /** `isContested` says that other nodes are starting too, whose pods could take this one's room. */
 export function steeringFor(node: PlannedNode, cluster: Cluster, isContested: boolean): Parts['STEERING'] | undefined {
   const daemonSets = cluster.daemonSets.filter((daemonSet) => node.daemonSets.includes(podId(daemonSet)));
-  const tolerant = daemonSets.filter(({ shape }) => tolerates(shape.tolerations, TAINT.reserved));
+  const tolerant = daemonSets.filter(({ shape }) => tolerates(shape.tolerations, TAINT.steering));
   const hasLateDaemonSets = tolerant.length < daemonSets.length;
   // An evicted pod's replacement reaches kube-scheduler before it can be given the toleration, so only pending pods are
   // steered.

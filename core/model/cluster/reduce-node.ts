@@ -73,7 +73,7 @@ function restrictionsOf(
 ): Pick<Node, 'taints' | 'cordoned'> {
   if (cordonedFor === undefined) return { taints, cordoned: unschedulable };
   const others = taints.filter(({ key }) => key !== TAINT.cordoned.key);
-  return { taints: [...others, { ...TAINT.reserved, value: cordonedFor }], cordoned: false };
+  return { taints: [...others, { ...TAINT.steering, value: cordonedFor }], cordoned: false };
 }
 
 const withProviderId = z.object({ spec: z.object({ providerID: z.string() }) });

@@ -73,14 +73,14 @@ export function reduceSharedPod(raw: KubeObject, interner: Interner, defaultRequ
   const namespace = interner.text(namespaceOf(meta));
   const owner = ownerOf(meta.ownerReferences ?? []);
   const condition = (wanted: string) => status.conditions?.find(({ type }) => type === wanted);
-  const reservedFor = spec.tolerations?.filter(isReservation).map(({ value = '' }) => value);
+  const reservedFor = spec.tolerations?.filter(isSteering).map(({ value = '' }) => value);
   const volumeClaims = volumes.flatMap((volume) => claimNamesOf(volume, meta.name));
   const ephemeralClaims = volumes.flatMap((volume) => ephemeralClaimsOf(volume, meta.name));
   const annotations = anyOwnAnnotations(raw.metadata.annotations ?? {});
   const bursting = spec.containers?.findIndex(mayExceedMemoryRequest) ?? -1;
   const deletionCost = parseInteger(meta.annotations?.[ANNOTATION.deletionCost]);
 
-  spec.tolerations = spec.tolerations?.filter((toleration) => !isReservation(toleration));
+  spec.tolerations = spec.tolerations?.filter((toleration) => !isSteering(toleration));
   if (owner?.kind === 'DaemonSet') spec.affinity = withoutNodeNameTerm(spec.affinity);
   const shape = interner.shape(spec, {
     defaultRequests,
@@ -141,8 +141,8 @@ function ephemeralClaimsOf({ name, ephemeral }: z.output<typeof volume>, podName
  * The toleration that tenon adds to steer a pod names one claim. One with no value is the user's, and stays in the
  * shape.
  */
-function isReservation({ key, value }: { key?: string; value?: string }): boolean {
-  return key === TAINT.reserved.key && Boolean(value);
+function isSteering({ key, value }: { key?: string; value?: string }): boolean {
+  return key === TAINT.steering.key && Boolean(value);
 }
 
 /** The DaemonSet controller pins each pod to its node with `matchFields`, which would give every one its own shape. */

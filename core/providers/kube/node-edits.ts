@@ -45,7 +45,7 @@ function patchFor({ raw, finalizers, deletedAt }: LiveNode, edit: NodeEdit): obj
   const { metadata } = raw;
   const { addTaints = [], removeLabels = [], cordonFor } = edit;
   const isCordoned = metadata.annotations?.[ANNOTATION.cordoned] !== undefined;
-  const uncordons = isCordoned && hasTaint([...addTaints, ...(edit.removeTaints ?? [])], TAINT.reserved);
+  const uncordons = isCordoned && hasTaint([...addTaints, ...(edit.removeTaints ?? [])], TAINT.steering);
   const removeTaints = [...(edit.removeTaints ?? []), ...(uncordons ? [TAINT.cordoned] : [])];
   const cordon = uncordons ? null : cordonFor;
   // Raw, so that fields which tenon does not read go back as they came.

@@ -6,7 +6,7 @@ import { allowsValue, labelValue } from '../../apis/kubernetes/selectors.ts';
 import type { NodePool } from '../../apis/manifests/node-pool.ts';
 import { compareText, groupBy } from '../../base/collections.ts';
 import { imageFor } from '../../decide/instance-types/image-family.ts';
-import { constraintsOf } from '../../decide/lint/reach.ts';
+import { poolRequirementsOf } from '../../decide/lint/pool-requirements.ts';
 import type { InstanceType, Offering } from '../../model/instance-type.ts';
 import type { Image, Reservation, Resolution, Subnet } from '../../model/resolved-class.ts';
 
@@ -33,7 +33,7 @@ export interface PoolTerms {
 export function poolTermsOf(pools: readonly NodePool[]): PoolTerms[] {
   if (pools.length === 0) return [{ name: TRIAL_NAME, requirements: [] }];
   return pools
-    .map((pool) => ({ name: pool.metadata.name, requirements: constraintsOf(pool) }))
+    .map((pool) => ({ name: pool.metadata.name, requirements: poolRequirementsOf(pool) }))
     .sort((a, b) => compareText(a.name, b.name));
 }
 

@@ -5,7 +5,7 @@ import type { Lab } from '../lab.ts';
 import { deployment } from '../manifests.ts';
 import type { Scenario } from '../scenario.ts';
 
-const reservation = { ...TAINT.reserved, value: 'claim-1' };
+const reservation = { ...TAINT.steering, value: 'claim-1' };
 const add = (path: string, value: unknown) => ({ op: 'add', path, value });
 
 const REFUSED_PATCHES = {

@@ -22,7 +22,7 @@ export default {
     lab.parts.runtime.removeAll();
     // moto, which then answers, has no such stack.
     lab.parts.gateway.answers.delete('cloudformation:DescribeStacks');
-    await lab.kubectl('taint', 'nodes', '--all', '--overwrite', `${TAINT.reserved.key}=left-over:NoSchedule`);
+    await lab.kubectl('taint', 'nodes', '--all', '--overwrite', `${TAINT.steering.key}=left-over:NoSchedule`);
     const { changes } = JSON.parse(await lab.tenon('uninstall', '-o', 'json'));
     assert.ok(
       changes.some(({ outcome }: { outcome: string }) => outcome === 'released'),

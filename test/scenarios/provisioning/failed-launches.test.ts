@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { troubleCheck } from '../../../cli/doctor/troubles.ts';
+import { troubleCheck } from '../../../cli/doctor/cluster-checks.ts';
 import { explain } from '../../../cli/explain/explain.ts';
 import { readStatus } from '../../../cli/status/status.ts';
 import { MINUTE_MS } from '../../../core/base/time.ts';

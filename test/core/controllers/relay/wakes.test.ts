@@ -14,7 +14,7 @@ const apply = (raw) => (rig) => rig.api.apply(raw);
 const edit = (kind, name, patch) => (rig) => rig.api.merge(rig.get(kind, name), patch);
 const remove = (kind, name) => (rig) => rig.api.delete(rig.get(kind, name), 0);
 const reserve = (name) => (rig) => {
-  const tolerations = [...rig.get('Pod', name).spec.tolerations, { ...TAINT.reserved, value: 'claim' }];
+  const tolerations = [...rig.get('Pod', name).spec.tolerations, { ...TAINT.steering, value: 'claim' }];
   edit('Pod', name, { spec: { tolerations } })(rig);
 };
 
@@ -24,7 +24,7 @@ describe('what a change wakes', () => {
     claim('claim'),
     node('plain'),
     node('foreign', { labels: {} }),
-    node('reserved', { taints: [{ ...TAINT.reserved, value: 'claim' }] }),
+    node('reserved', { taints: [{ ...TAINT.steering, value: 'claim' }] }),
     node('draining', { taints: [TAINT.disrupted] }),
     boundPod('web', 'plain'),
     boundPod('leaving', 'draining'),
@@ -128,7 +128,7 @@ describe('when', () => {
   });
 
   test('pods that bind to a reserved node wake lifecycle once a second, the last of them too', async () => {
-    const objects = [node('a', { taints: [TAINT.reserved] })];
+    const objects = [node('a', { taints: [TAINT.steering] })];
     const times = await timesWith({ objects, everyMs: 70, count: 30, make: addBound, type: 'NodeChanged' });
     expect(times).toEqual([200, 1200, 2200]);
   });
@@ -161,7 +161,7 @@ describe('when a service fails', () => {
   });
 
   test('nobody is woken, and nothing published, until every kind is listed', async () => {
-    const rig = new Rig([pendingPod('p'), node('a', { taints: [TAINT.reserved] })]);
+    const rig = new Rig([pendingPod('p'), node('a', { taints: [TAINT.steering] })]);
     rig.admit = ({ kind }) => kind === 'PodDisruptionBudget' && refuse();
     rig.start();
     expect(await rig.wakesWithin(20 * MINUTE)).toEqual([]);

@@ -44,7 +44,7 @@ testRows([
   },
   {
     name: 'a steered pod goes to the node that is reserved for it',
-    objects: [pod('web-0'), pod('web-1', { tolerations: [{ ...TAINT.reserved, value: 'c1' }] })],
+    objects: [pod('web-0'), pod('web-1', { tolerations: [{ ...TAINT.steering, value: 'c1' }] })],
     inFlight: ['c1', 'c2'].map((name) => claim(name, [pod('web-0')])),
     want: { placed: ['web-0 c2', 'web-1 c1'] },
   },

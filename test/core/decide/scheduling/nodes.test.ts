@@ -187,7 +187,7 @@ testRows([
   },
   {
     name: 'the reservation taint is ignored',
-    objects: [node('n1', 'a', { taints: [{ ...TAINT.reserved, value: 'claim' }] }), pod('web')],
+    objects: [node('n1', 'a', { taints: [{ ...TAINT.steering, value: 'claim' }] }), pod('web')],
     want: { placed: ['web n1'] },
   },
   {

@@ -19,7 +19,7 @@ export interface ParameterChange {
   readonly to: string;
 }
 
-export interface Settlement {
+export interface ResolvedParameters {
   /** Every value to deploy, each as `name=value`. */
   readonly pairs: readonly string[];
   readonly parameters: Parameters;
@@ -44,7 +44,11 @@ export function deployedValues(aws: AwsConfig, stackName: string): Promise<Param
 }
 
 /** An empty value unsets a parameter. */
-export function settle(deployed: ParameterValues, givenPairs: readonly string[], measured: Measurement): Settlement {
+export function resolveParameters(
+  deployed: ParameterValues,
+  givenPairs: readonly string[],
+  measured: Measurement,
+): ResolvedParameters {
   const given = new Map(givenPairs.map(splitPair));
   const values = new Map([...deployed, ...given]);
   // The cluster may be at its nightly low, so the relay shrinks only when that is asked for.

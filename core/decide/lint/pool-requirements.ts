@@ -13,7 +13,7 @@ import { blockingTaint, canonicalKey, requiredTerms, requirementsOf } from '../s
  * The pool's requirements in their written order, then one for each label. Deprecated keys are replaced by current
  * ones.
  */
-export function constraintsOf({ spec: { template } }: NodePool): Requirement[] {
+export function poolRequirementsOf({ spec: { template } }: NodePool): Requirement[] {
   return withCurrentKeys([...template.spec.requirements, ...requirementsOf(template.metadata?.labels ?? {})]);
 }
 
@@ -32,7 +32,7 @@ export function contradictionIn(requirements: readonly Requirement[]): Requireme
 }
 
 export function allowsCapacityType(pool: NodePool, capacityType: CapacityType): boolean {
-  return constraintsOf(pool).every((each) => each.key !== LABEL.capacityType || allowsValue(each, capacityType));
+  return poolRequirementsOf(pool).every((each) => each.key !== LABEL.capacityType || allowsValue(each, capacityType));
 }
 
 export function hardTaintsOf(pool: NodePool): Taint[] {
@@ -44,7 +44,7 @@ export function mayRunIn(shape: PodShape, pool: NodePool): boolean {
   if (blockingTaint(shape, hardTaintsOf(pool))) return false;
   const { name } = pool.spec.template.spec.nodeClassRef;
   const own = [
-    ...constraintsOf(pool),
+    ...poolRequirementsOf(pool),
     ...requirementsOf({ [LABEL.nodePool]: pool.metadata.name, [LABEL.nodeClass]: name }),
   ];
   const isGiven = ({ key }: Requirement) => WELL_KNOWN_LABELS.has(key) || own.some((other) => other.key === key);

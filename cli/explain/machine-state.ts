@@ -28,7 +28,7 @@ const ENDS_WHEN: Readonly<Record<string, string>> = {
   TooFewSpotTypes: NEXT_CHANGE,
 };
 
-export function standingOf(state: State, claim: Claim | undefined, node: Node | undefined): Finding[] {
+export function stateFindings(state: State, claim: Claim | undefined, node: Node | undefined): Finding[] {
   const { disruptionView } = state;
   if (claim?.deletion) return removalFindings(claim, claim.deletion, node && budgetOn(disruptionView, node));
   if (claim?.move) {
