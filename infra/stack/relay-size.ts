@@ -1,4 +1,4 @@
-/** How much memory the relay is given for a cluster. docs/relay.md has the measurements behind these figures. */
+/** How much memory the relay is given for a cluster. docs/benchmarks.md has the measurements behind these figures. */
 
 import { LARGEST_RELAY_MB } from '../../core/controllers/relay/memory-watch.ts';
 

@@ -39,7 +39,7 @@ describe.skipIf(!hasShared)("against Karpenter's published figures", () => {
     expect(byName(types, pick)).toEqual(byName(published, pick));
   });
 
-  test('the two estimated values are right as often as docs/capacity.md says', () => {
+  test('the two estimated values are right as often as docs/differences.md says', () => {
     const { types, published } = load();
     const pairs = published.map((theirs) => [types.find(({ name }) => name === theirs.name), theirs]);
     const count = (holds) => pairs.filter(([ours, theirs]) => holds(ours, theirs)).length;
