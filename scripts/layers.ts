@@ -26,6 +26,7 @@ export const FOLDERS: readonly string[] = [
   'decide/disruption',
   'decide/disruption-methods',
   'decide/lint',
+  'decide/forecast',
   'ports',
   'store',
   'providers/kube',

@@ -12,7 +12,7 @@ import { loadResolvedClasses } from '../core/store/classes.ts';
 import { fieldAt } from './cluster/patches.ts';
 import { leaveCheckpoint } from './world/checkpoint.ts';
 import { type Controls, controlsOf, longestConsolidateAfter } from './world/controls.ts';
-import { completeNode } from './world/given-nodes.ts';
+import { startGivenNode } from './world/given-nodes.ts';
 import { Liveness } from './world/liveness/liveness.ts';
 import { assembleParts, type Parts } from './world/parts.ts';
 
@@ -87,7 +87,7 @@ async function populate(parts: Parts, objects: readonly KubeObject[]): Promise<v
     { classesInUse: new Set() },
   );
   const site = { ...parts, since, classes: await loadResolvedClasses(context) };
-  const nodes = objects.filter(({ kind }) => kind === 'Node').map((node) => completeNode(node, site));
+  const nodes = objects.filter(({ kind }) => kind === 'Node').map((node) => startGivenNode(node, site));
   given.apply([...nodes, ...objects.filter(({ kind }) => kind === 'Pod')], since);
   if (nodes.length > 0) await leaveCheckpoint(context, api, since);
 }

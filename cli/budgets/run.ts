@@ -29,9 +29,7 @@ export async function runBudgets(names: readonly string[], flags: BudgetsFlags):
   if (flags.timeZone !== undefined) checkTimeZone(flags.timeZone);
   if (flags.from !== undefined) checkDate(flags.from);
   const input = flags.filename && (await loadInput(flags.filename));
-  const cluster = input
-    ? clusterFrom(input.objects)
-    : (await (await import('../plan/live.ts')).readLive(flags)).cluster;
+  const cluster = input ? clusterFrom(input.objects) : await (await import('../input/live.ts')).readLive(flags);
   const objects = choose(cluster.nodePools, names);
   printDiagnostics([...(input?.warnings ?? []), ...objects.flatMap((object) => warningsAbout(object, input))]);
   const weeks = objects.map(readNodePool).flatMap((pool) => (pool.ok ? weekOf(pool.value, cluster, flags) : []));

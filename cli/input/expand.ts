@@ -1,7 +1,7 @@
 /** From files to the cluster that they describe, once its controllers have run and before any pod is scheduled. */
 
 import { findCondition } from '../../core/apis/kubernetes/conditions.ts';
-import { ANNOTATION, LABEL } from '../../core/apis/kubernetes/names.ts';
+import { ANNOTATION } from '../../core/apis/kubernetes/names.ts';
 import type { KubeObject, Taint } from '../../core/apis/kubernetes/objects.ts';
 import { hasTaint } from '../../core/apis/kubernetes/taints.ts';
 import { compareText } from '../../core/base/collections.ts';
@@ -27,11 +27,11 @@ export function expandToCluster(objects: readonly KubeObject[]): { cluster: Clus
   const admission = admissionFor(objects);
   // Identical pods are read once and then copied, which is what keeps 100,000 replicas quick.
   const copies = new Map<string, readonly string[]>();
-  const created = missingPods(objects).flatMap(({ workload, names }) => {
-    if (!hasIdenticalPods(workload)) return names.map((name) => podOf(workload, name));
+  const created = missingPods(objects).flatMap(({ workload, names, siblings }) => {
+    if (!hasIdenticalPods(workload)) return names.map((name) => podOf(workload, name, siblings));
     const [first = ''] = names;
     copies.set(`${workload.metadata.namespace}/${first}`, names);
-    return [podOf(workload, first)];
+    return [podOf(workload, first, siblings)];
   });
   const rawPods = [...ofKind(objects, 'Pod'), ...created.map(({ pod }) => pod)];
   const ephemeral = rawPods.flatMap(ephemeralClaims);
@@ -48,7 +48,7 @@ export function expandToCluster(objects: readonly KubeObject[]): { cluster: Clus
     ...volumes,
     ...assumedClasses,
   ]);
-  const nodes = read.nodes.map(completeNode);
+  const nodes = read.nodes.map(withReadinessTaints);
   const replicas = read.pods.flatMap(
     (pod) => copies.get(podId(pod))?.map((name) => ({ ...pod, name, uid: `${pod.namespace}/${name}` })) ?? pod,
   );
@@ -80,11 +80,11 @@ function admitPod(pod: Checked<'Pod'>, { admit }: Admission): KubeObject {
   return { ...pod, spec: metadata.resourceVersion ? spec : admit(spec), status: { ...status, conditions } };
 }
 
-/** A Node written out by its user tends to leave out what every real one has. */
-function completeNode(node: Node): Node {
-  const conditions = findCondition(node.conditions, 'Ready') ? node.conditions : [...node.conditions, READY];
-  const taints = [...node.taints, ...readinessTaints(node).filter((taint) => !hasTaint(node.taints, taint))];
-  return { ...node, conditions, taints, labels: { [LABEL.hostname]: node.name, ...node.labels } };
+function withReadinessTaints(node: Node): Node {
+  return {
+    ...node,
+    taints: [...node.taints, ...readinessTaints(node).filter((taint) => !hasTaint(node.taints, taint))],
+  };
 }
 
 /** kube-scheduler does not read conditions. It keeps pods off a node that is down by the taint that follows from them. */

@@ -1,3 +1,10 @@
+import {
+  jobPodLabels,
+  statefulPodLabels,
+  TEMPLATE_HASH_LABEL,
+  templateHashOf,
+} from '../../core/apis/kubernetes/controller-labels.ts';
+import type { Labels } from '../../core/apis/kubernetes/objects.ts';
 import type { Checked } from './kinds.ts';
 import { claimFrom } from './volumes.ts';
 import { isStatefulSet, type Workload } from './workloads.ts';
@@ -7,10 +14,11 @@ export function hasIdenticalPods({ kind, spec }: Workload): boolean {
   return kind !== 'StatefulSet' && !spec.template.spec.volumes?.some(({ ephemeral }) => ephemeral);
 }
 
-/** The pod of this name that the workload's controller would create, and the claims that it would create for it. */
+/** The pod of this name that the workload's controller would create, and the claims that it would create for it. `siblings` are its pods in the input. */
 export function podOf(
   workload: Workload,
   name: string,
+  siblings: readonly Checked<'Pod'>[] = [],
 ): { pod: Checked<'Pod'>; claims: Checked<'PersistentVolumeClaim'>[] } {
   const { namespace, name: ownerName } = workload.metadata;
   const { metadata, spec } = workload.spec.template;
@@ -27,7 +35,7 @@ export function podOf(
     metadata: {
       namespace,
       name,
-      labels: { ...controllerLabels(workload, name), ...metadata?.labels },
+      labels: { ...controllerLabels(workload, name, siblings), ...metadata?.labels },
       annotations: metadata?.annotations,
       ownerReferences: [{ apiVersion: workload.apiVersion, kind, name: ownerName, uid: ownerName, controller: true }],
     },
@@ -36,8 +44,16 @@ export function podOf(
   return { pod, claims };
 }
 
-/** Labels that controllers add, and that selectors are often written against. */
-function controllerLabels({ kind, metadata }: Workload, podName: string): Record<string, string> {
-  if (kind === 'Job') return { 'job-name': metadata.name, 'batch.kubernetes.io/job-name': metadata.name };
-  return kind === 'StatefulSet' ? { 'statefulset.kubernetes.io/pod-name': podName } : {};
+function controllerLabels(
+  { kind, metadata, spec }: Workload,
+  podName: string,
+  siblings: readonly Checked<'Pod'>[],
+): Labels {
+  if (kind === 'Job') return jobPodLabels(metadata.name);
+  if (kind === 'StatefulSet') return statefulPodLabels(podName);
+  if (kind !== 'Deployment') return {};
+  // Pods that exist are taken to be of the Deployment's present revision, as in a simulation.
+  const [sibling] = siblings;
+  const hash = sibling ? sibling.metadata.labels?.[TEMPLATE_HASH_LABEL] : templateHashOf(spec.template);
+  return hash ? { [TEMPLATE_HASH_LABEL]: hash } : {};
 }

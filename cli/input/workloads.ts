@@ -1,5 +1,6 @@
 /** Which pods the workloads in a set of files still have to create. */
 
+import { TEMPLATE_HASH_LABEL } from '../../core/apis/kubernetes/controller-labels.ts';
 import type { KubeObject, ObjectMeta, OwnerReference } from '../../core/apis/kubernetes/objects.ts';
 import { groupBy } from '../../core/base/collections.ts';
 import { countOf } from '../../core/base/count.ts';
@@ -38,7 +39,7 @@ function ownerFinder(objects: readonly KubeObject[]): (object: KubeObject) => st
     if (owner.kind !== 'ReplicaSet') return key;
     // Without the ReplicaSet itself, its name still tells: the Deployment's, and the hash of the template.
     const set = replicaSets.get(key);
-    const hash = metadata.labels?.['pod-template-hash'];
+    const hash = metadata.labels?.[TEMPLATE_HASH_LABEL];
     const guessed = hash && owner.name.endsWith(`-${hash}`) ? owner.name.slice(0, -hash.length - 1) : owner.name;
     const parent = keyOf('Deployment', metadata.namespace, (set ? controllerOf(set.metadata)?.name : guessed) ?? '');
     return deployments.has(parent) ? parent : key;
@@ -122,7 +123,9 @@ export function isFinished({ status }: Checked<'Pod'>): boolean {
 }
 
 /** The names of the pods that each workload lacks: `NAME-0` and so on, leaving out names that are taken. */
-export function missingPods(objects: readonly KubeObject[]): { workload: Workload; names: string[] }[] {
+export function missingPods(
+  objects: readonly KubeObject[],
+): { workload: Workload; names: string[]; siblings: Checked<'Pod'>[] }[] {
   const pods = ofKind(objects, 'Pod');
   const taken = new Set(pods.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
   const live = groupBy(
@@ -145,6 +148,10 @@ export function missingPods(objects: readonly KubeObject[]): { workload: Workloa
   // A StatefulSet's names are fixed, so they are settled before another workload of the same name can take them.
   return workloadsIn(objects)
     .sort((a, b) => Number(isStatefulSet(b.workload)) - Number(isStatefulSet(a.workload)))
-    .map((each) => ({ workload: each.workload, names: nameMissing(each) }))
+    .map((each) => ({
+      workload: each.workload,
+      names: nameMissing(each),
+      siblings: live.get(ownKey(each.workload)) ?? [],
+    }))
     .filter(({ names }) => names.length > 0);
 }

@@ -2,6 +2,7 @@ import { KINDS } from '../../core/apis/kubernetes/kinds.ts';
 import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import type { NodeClass } from '../../core/apis/manifests/node-class.ts';
 import { readNodePool } from '../../core/apis/manifests/node-pool.ts';
+import { factsFrom } from '../../core/decide/forecast/facts.ts';
 import { assumedResolution } from '../../core/decide/instance-types/assumed.ts';
 import { lintInputOf } from '../../core/decide/lint/from-cluster.ts';
 import { lint } from '../../core/decide/lint/lint.ts';
@@ -49,7 +50,7 @@ async function inputFrom(
   const resolutionOf = (nodeClass: NodeClass) => assumedResolution(catalog, nodeClass);
   const input = lintInputOf(
     cluster,
-    surroundingsOf({ cluster: withStandInClasses(cluster), catalog, settings, resolutionOf }),
+    surroundingsOf(factsFrom({ cluster: withStandInClasses(cluster), catalog, settings, resolutionOf }, Date.now())),
   );
   const named = [...objects.map(nameOf), ...errors.map(({ object = '' }) => object)];
   const classNames = named

@@ -1,97 +1,136 @@
-/** What happens to each node. The text and the JSON are both written from these. */
+/** What happens to each node in a forecast. The text and the JSON are both written from these. */
 
+import { LABEL } from '../../core/apis/kubernetes/names.ts';
+import type { Labels } from '../../core/apis/kubernetes/objects.ts';
 import { groupBy } from '../../core/base/collections.ts';
 import { countOf } from '../../core/base/count.ts';
 import { toMicrodollar } from '../../core/base/money.ts';
 import { sumOf } from '../../core/decide/consolidation/savings.ts';
-import type { Pod } from '../../core/model/cluster/model.ts';
-import { belongsToNode, isMovable } from '../../core/model/cluster/pods.ts';
-import type { LaunchOption, Plan, PlanInput, PlannedNode } from '../../core/model/plan.ts';
-import type { NodeFacts } from './nodes.ts';
+import { type Forecast, type ForecastLaunch, nodeNamer, type Removal } from '../../core/decide/forecast/forecast.ts';
+import { priceOf, purchaseOf } from '../../core/decide/instance-types/price.ts';
+import type { Catalog } from '../../core/model/catalog.ts';
+import type { Cause } from '../../core/model/claim.ts';
+import type { Cluster, Node, Pod } from '../../core/model/cluster/model.ts';
+import { belongsToNode, isMovable, podId } from '../../core/model/cluster/pods.ts';
+import type { LaunchOption, Pool } from '../../core/model/plan.ts';
+import type { Purchase } from '../../core/model/price.ts';
 
-export interface Action extends NodeFacts {
+const NODE_GROUP_CAPACITY_TYPE = 'eks.amazonaws.com/capacityType';
+
+export interface Action extends Purchase {
   /** `hold` keeps a node that would be removed if something did not stand in the way. */
   readonly kind: 'keep' | 'create' | 'remove' | 'hold';
-  /** The pods that it ends up with, DaemonSet pods aside. */
+  readonly name: string;
+  /** Absent on a node that is in no NodePool. */
+  readonly nodePool?: string;
+  /** Absent when the catalog does not have its offering. */
+  readonly pricePerHour?: number;
+  /** The pods that it ends up with, DaemonSet pods aside. Each is as it was at the start. */
   readonly pods: readonly Pod[];
   /** Absent for a node to which nothing happens. */
   readonly reason?: string;
-  /** For a new node: the other types that hold its pods, cheapest first. */
+  /** For a new node: the other types that hold the pods that it was launched for, cheapest first. */
   readonly alternatives?: readonly LaunchOption[];
-  /** For a new node. */
-  readonly planned?: PlannedNode;
 }
 
-/** `removals` has the reasons of the leaving nodes that this very plan removes. */
-export function existingNodeActions(
-  nodes: readonly NodeFacts[],
-  { cluster, leaving, pods }: PlanInput,
-  plan: Plan,
-  removals: ReadonlyMap<string, string>,
+/** The nodes of `start`, then the new ones. `blockers` says why nodes stay, if disruption was forecast. */
+export function actionsOf(
+  start: Cluster,
+  { facts, launches, removals }: Forecast,
+  pools: readonly Pool[],
+  blockers?: ReadonlyMap<string, Cause>,
 ): Action[] {
-  const bound = groupBy(
-    cluster.pods.filter((pod) => pod.nodeName && !pod.finished && !belongsToNode(pod)),
-    ({ nodeName }) => nodeName,
-  );
-  const placed = placedPods(plan);
-  const moving = new Set(pods);
-  return nodes.map((node) => {
-    if (leaving.has(node.name)) {
-      const held = (bound.get(node.name) ?? []).filter((pod) => isMovable(pod) && !moving.has(pod));
+  const originals = new Map(start.pods.map((pod) => [podId(pod), pod]));
+  const bound = facts.snapshot.cluster.pods.filter((pod) => pod.nodeName && !pod.finished && !belongsToNode(pod));
+  const byNode = groupBy(bound, ({ nodeName }) => nodeName);
+  const podsOf = (name: string): Pod[] => (byNode.get(name) ?? []).map((pod) => originals.get(podId(pod)) ?? pod);
+  const removalOf = new Map(removals.map((removal) => [removal.name, removal]));
+  const poolOf = (name?: string) => pools.find(({ manifest }) => manifest.metadata.name === name);
+
+  const existing = start.nodes.map((node): Action => {
+    const pool = poolOf(node.labels[LABEL.nodePool]);
+    const described = describeNode(node, pool, facts.catalog);
+    const pods = podsOf(node.name);
+    const removal = removalOf.get(node.name);
+    if (removal) {
+      const held = pods.filter(isMovable);
       const wait = held.length > 0 ? `, once a PDB or do-not-disrupt lets ${countOf(held.length, 'pod')} go` : '';
-      return {
-        ...node,
-        kind: 'remove',
-        pods: held,
-        reason: `${removals.get(node.name) ?? 'already being removed'}${wait}`,
-      };
+      const why = whyRemoved(removal, pool);
+      return { ...described, kind: 'remove', pods: held, reason: wait ? why.replace(/\.$/, '') + wait : why };
     }
-    const arrivals = placed.get(node.name) ?? [];
+    const blocker = blockers?.get(node.name);
+    if (blocker) return { ...described, kind: 'hold', pods, reason: blocker.message };
+    const arrivals = pods.filter(({ nodeName }) => nodeName !== node.name);
     const reason = arrivals.length > 0 ? `has room for ${describePods(arrivals)}` : undefined;
-    return { ...node, kind: 'keep', pods: [...(bound.get(node.name) ?? []), ...arrivals], reason };
+    return { ...described, kind: 'keep', pods, reason };
   });
+  // Nodes that were launched and removed again on the way are left out, so the others are numbered anew.
+  const nameIn = nodeNamer(start.nodes);
+  const created = launches
+    .filter(({ name }) => !removalOf.has(name))
+    .map((launch) => {
+      const { nodePool } = launch.node;
+      return createAction(nameIn(nodePool), launch, podsOf(launch.name), poolOf(nodePool));
+    });
+  return [...existing, ...created];
 }
 
-export function placedPods({ placements }: Plan): Map<string, Pod[]> {
-  return new Map(
-    [...groupBy(placements, ({ target }) => target)].map(([target, group]) => [target, group.map(({ pod }) => pod)]),
-  );
+/** Prices a node as its pool does, overlays included, or else by the catalog. */
+function describeNode({ name, labels }: Node, pool: Pool | undefined, catalog: Catalog): Omit<Action, 'kind' | 'pods'> {
+  const purchase = { ...purchaseOf(labels), capacityType: capacityTypeIn(labels) };
+  const price = priceOf(purchase, { instanceTypes: pool?.instanceTypes, catalog, anyZone: true });
+  return { name, nodePool: labels[LABEL.nodePool], ...purchase, pricePerHour: price?.perHour };
 }
 
-export function createAction(name: string, planned: PlannedNode): Action {
-  const { nodePool, pods, options } = planned;
-  const [cheapest, ...alternatives] = options;
+/** A node of an EKS node group has a label of its own for this, and other EC2 nodes have none. */
+function capacityTypeIn(labels: Labels): string | undefined {
+  const ofGroup = labels[NODE_GROUP_CAPACITY_TYPE] === 'SPOT' ? 'spot' : 'on-demand';
+  return labels[LABEL.capacityType] ?? (labels[LABEL.instanceType] && ofGroup);
+}
+
+function whyRemoved({ reason, message, pods = [] }: Removal, pool: Pool | undefined): string {
+  switch (reason) {
+    case 'NodeDeleted':
+      return 'already being removed';
+    case 'Replicas':
+      return describeReplicas(pool);
+    case 'Empty':
+      return pods.length > 0 ? `Empty, but for ${countOf(pods.length, 'pod')} marked as free to evict` : reason;
+    default:
+      return `${reason}: ${message}`;
+  }
+}
+
+function createAction(name: string, launch: ForecastLaunch, pods: readonly Pod[], pool: Pool | undefined): Action {
+  const { nodePool, options, pods: planned } = launch.node;
+  const [cheapest, ...others] = options;
   const { zone, capacityType, price: pricePerHour } = cheapest?.offerings[0] ?? {};
-  const reason = `${describePods(pods)} ${pods.length === 1 ? 'fits' : 'fit'} no existing node`;
-  return {
-    kind: 'create',
-    name,
-    nodePool,
-    instanceType: cheapest?.instanceType,
-    zone,
-    capacityType,
-    pricePerHour,
-    pods,
-    reason,
-    alternatives,
-    planned,
-  };
+  // The other types of a node that was launched empty need not hold the pods that came to it.
+  const alternatives = planned.length === 0 && pods.length > 0 ? [] : others;
+  const purchase = { instanceType: cheapest?.instanceType, zone, capacityType, pricePerHour };
+  return { kind: 'create', name, nodePool, ...purchase, pods, reason: whyLaunched(launch, pool), alternatives };
+}
+
+function whyLaunched({ reason, node: { pods } }: ForecastLaunch, pool: Pool | undefined): string {
+  switch (reason) {
+    case 'PendingPods':
+    case 'Replacement':
+      return `${describePods(pods)} ${pods.length === 1 ? 'fits' : 'fit'} no existing node`;
+    case 'Replicas':
+      return describeReplicas(pool);
+    case 'Underutilized':
+      return 'takes pods from nodes that cost more';
+    default:
+      return `replaces a node that is removed as ${reason}`;
+  }
+}
+
+function describeReplicas(pool: Pool | undefined): string {
+  return `the pool has ${countOf(pool?.manifest.spec.replicas ?? 0, 'replica')}`;
 }
 
 function describePods(pods: readonly Pod[]): string {
   return countOf(pods.length, pods.some(({ nodeName }) => nodeName) ? 'pod' : 'pending pod');
-}
-
-/** Gives a function that names each new node of a pool, never as an existing node is named. */
-export function nodeNamer(existing: readonly NodeFacts[]): (nodePool: string) => string {
-  const taken = new Set(existing.map(({ name }) => name));
-  const counts = new Map<string, number>();
-  return (nodePool) => {
-    let count = (counts.get(nodePool) ?? 0) + 1;
-    while (taken.has(`${nodePool}-new-${count}`)) count++;
-    counts.set(nodePool, count);
-    return `${nodePool}-new-${count}`;
-  };
 }
 
 /** Dollars an hour before and after, without the nodes that have no price. */

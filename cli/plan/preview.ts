@@ -1,11 +1,17 @@
-import { planAndCheck } from '../../core/decide/provisioning/checked-plan.ts';
-import type { PlanInput, Unplaced } from '../../core/model/plan.ts';
-import type { Diagnostic } from '../errors.ts';
-import { type Action, createAction, existingNodeActions, nodeNamer, placedPods } from './actions.ts';
-import { describeNodes } from './nodes.ts';
-import { planInputOf } from './plan-input.ts';
-import type { Situation } from './situation.ts';
-import { scaleStaticPools } from './static-pools.ts';
+/** Runs a forecast of the controllers' decisions, and puts it as actions and warnings. */
+
+import { countOf } from '../../core/base/count.ts';
+import { type DisruptionView, viewDisruption } from '../../core/decide/disruption/disruption-view.ts';
+import { decideScaling } from '../../core/decide/disruption-methods/static-pools.ts';
+import { type DisruptionForecast, forecastDisruption } from '../../core/decide/forecast/disruption.ts';
+import { startForecast } from '../../core/decide/forecast/forecast.ts';
+import { forecastProvisioning, forecastScaling } from '../../core/decide/forecast/provisioning.ts';
+import { isProvisionable } from '../../core/model/cluster/pods.ts';
+import type { Facts } from '../../core/model/facts.ts';
+import type { Unplaced } from '../../core/model/plan.ts';
+import { type Diagnostic, RefusedInput } from '../errors.ts';
+import { MAX_STATIC_NODES } from '../input/limits.ts';
+import { type Action, actionsOf } from './actions.ts';
 
 const FAULTS_SHOWN = 5;
 
@@ -17,44 +23,72 @@ export interface Preview {
   readonly warnings: readonly Diagnostic[];
 }
 
-export function previewPlan(situation: Situation, onProgress?: (done: number) => void): Preview {
-  const given = planInputOf(situation);
-  const existing = describeNodes(given.cluster.nodes, given.pools, situation.catalog);
-  const nameIn = nodeNamer(existing);
-  const { input, launches, removals, warnings } = scaleStaticPools(situation, given, nameIn, Date.now());
-  const { plan, faults } = planAndCheck({ ...input, onProgress });
-  const placed = placedPods(plan);
-  const staticActions = launches.map(({ name, node, reason }) => {
-    const pods = placed.get(name) ?? [];
-    // Its other types were chosen for an empty node, and need not hold these pods.
-    const options = pods.length > 0 ? node.options.slice(0, 1) : node.options;
-    return { ...createAction(name, { ...node, pods, options }), reason };
-  });
+export interface PreviewOptions {
+  /** Goes on to where disruption ends: emptiness, drift and consolidation. */
+  readonly consolidate?: boolean;
+  readonly onProgress?: (done: number) => void;
+  readonly onRound?: (round: number) => void;
+}
+
+export function previewPlan(facts: Facts, { consolidate, onProgress, onRound }: PreviewOptions = {}): Preview {
+  const { cluster } = facts.snapshot;
+  const start = startForecast(facts);
+  const first = viewDisruption(start.facts);
+  checkReplicas(first);
+  // Static pools come first, since they decide what room the pods have.
+  const scaled = forecastScaling(start);
+  const provisioned = forecastProvisioning(scaled, onProgress);
+  const disrupted = consolidate ? forecastDisruption(provisioned, onRound) : undefined;
+  const end = disrupted ?? provisioned;
   return {
-    actions: [
-      ...existingNodeActions(existing, input, plan, removals),
-      ...staticActions,
-      ...plan.newNodes.map((node) => createAction(nameIn(node.nodePool), node)),
+    actions: actionsOf(cluster, end, first.view.pools, disrupted?.blockers),
+    unschedulable: end.unplaced,
+    pendingCount: cluster.pods.filter(isProvisionable).length,
+    warnings: [
+      ...poolWarnings(first),
+      ...replicaWarnings(scaled === start ? first : viewDisruption(scaled.facts)),
+      ...faultErrors(end.faults),
+      ...(disrupted ? unsettledWarnings(disrupted) : []),
     ],
-    unschedulable: plan.unplaced,
-    pendingCount: input.pods.filter(({ nodeName }) => !nodeName).length,
-    warnings: [...poolWarnings(input), ...warnings, ...faultErrors(faults)],
   };
 }
 
-function poolWarnings({ cluster, unusablePools }: PlanInput): Diagnostic[] {
+function checkReplicas({ facts, view }: DisruptionView): void {
+  const pool = view.pools.find(({ manifest }) => (manifest.spec.replicas ?? 0) > MAX_STATIC_NODES);
+  if (!pool || !facts.settings.featureGates.StaticCapacity) return;
+  const summary = `NodePool "${pool.manifest.metadata.name}" has more than the limit of ${countOf(MAX_STATIC_NODES, 'replica')}`;
+  throw new RefusedInput(summary, 'lower spec.replicas.');
+}
+
+function poolWarnings({ cluster, view }: DisruptionView): Diagnostic[] {
   if (cluster.nodePools.length === 0) {
     const summary = 'there is no NodePool, so no node can be launched';
     return [{ severity: 'warning', summary, fix: 'give a NodePool and its EC2NodeClass.' }];
   }
-  return unusablePools.map(({ name, cause }) => ({
+  return view.unusablePools.map(({ name, cause }) => ({
     severity: 'warning',
     summary: `NodePool "${name}" cannot launch nodes`,
     cause,
   }));
 }
 
+function replicaWarnings(scaled: DisruptionView): Diagnostic[] {
+  return decideScaling(scaled).flatMap(({ pool: { manifest }, shortfall }) => {
+    if (!shortfall) return [];
+    const { name } = manifest.metadata;
+    const { replicas = 0 } = manifest.spec;
+    const count = scaled.facts.claims.filter(({ nodePool, deletion }) => nodePool === name && !deletion).length;
+    const summary = `NodePool "${name}" cannot launch ${replicas - count} of its ${countOf(replicas, 'replica')}`;
+    return { severity: 'warning', summary, cause: shortfall };
+  });
+}
+
 function faultErrors(faults: readonly string[]): Diagnostic[] {
   const summary = 'the first plan failed its check, which is a fault in tenon; this one works around it';
   return faults.length > 0 ? [{ severity: 'error', summary, cause: faults.slice(0, FAULTS_SHOWN).join('; ') }] : [];
+}
+
+function unsettledWarnings({ settled, rounds }: DisruptionForecast): Diagnostic[] {
+  const summary = `consolidation had not ended after ${countOf(rounds, 'round')}; the plan shows how far it came`;
+  return settled ? [] : [{ severity: 'warning', summary }];
 }

@@ -1,11 +1,10 @@
 import { printDiagnostics } from '../diagnostics.ts';
 import { EXIT } from '../errors.ts';
+import { loadFacts } from '../input/facts.ts';
 import type { AccessOptions, InputOptions, OutputOptions } from '../options.ts';
 import { printJson, printLines, progressLine } from '../terminal.ts';
-import { consolidatedPreview } from './consolidate.ts';
 import { planJson } from './json.ts';
 import { previewPlan } from './preview.ts';
-import { loadSituation } from './situation.ts';
 import { planText } from './text.ts';
 
 export type PlanFlags = InputOptions & OutputOptions & AccessOptions & { readonly consolidate?: boolean };
@@ -15,15 +14,17 @@ export async function runPlan(flags: PlanFlags): Promise<void> {
   try {
     // Somebody may be typing on standard input.
     if (!flags.filename?.includes('-')) progress.show(flags.filename ? 'Reading files' : 'Reading the cluster');
-    const situation = await loadSituation(flags);
-    const plain = previewPlan(situation, (done) => progress.show('Planning', done));
-    const onRound = (round: number) => progress.show(`Consolidating, round ${round}`);
-    const preview = flags.consolidate ? consolidatedPreview(situation, plain, Date.now(), onRound) : plain;
+    const { facts, warnings } = await loadFacts(flags);
+    const preview = previewPlan(facts, {
+      consolidate: flags.consolidate,
+      onProgress: (done) => progress.show('Planning', done),
+      onRound: (round) => progress.show(`Consolidating, round ${round}`),
+    });
     progress.clear();
-    printDiagnostics([...situation.warnings, ...preview.warnings]);
+    printDiagnostics([...warnings, ...preview.warnings]);
     if (preview.warnings.some(({ severity }) => severity === 'error')) process.exitCode = EXIT.failed;
-    if (flags.output === 'json') printJson(planJson(preview, situation.catalog));
-    else printLines(planText(preview, situation.catalog));
+    if (flags.output === 'json') printJson(planJson(preview, facts.catalog));
+    else printLines(planText(preview, facts.catalog));
   } finally {
     progress.clear();
   }

@@ -1,9 +1,9 @@
 /** Compares the real fleet with the one that tenon would run, and gathers what tenon would have done. */
 
-import type { NodeClass } from '../../core/apis/manifests/node-class.ts';
 import { compareText } from '../../core/base/collections.ts';
 import { countOf } from '../../core/base/count.ts';
 import { DAY_MS } from '../../core/base/time.ts';
+import { assumedClasses } from '../../core/decide/forecast/facts.ts';
 import { assumedResolution } from '../../core/decide/instance-types/assumed.ts';
 import { isActive } from '../../core/model/cluster/pods.ts';
 import type { Facts } from '../../core/model/facts.ts';
@@ -12,7 +12,6 @@ import { readTrail } from '../../core/store/audit-query.ts';
 import { readFacts } from '../../core/store/facts.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { type Action, costsOf } from '../plan/actions.ts';
-import { consolidatedPreview } from '../plan/consolidate.ts';
 import { type Preview, previewPlan } from '../plan/preview.ts';
 
 export interface Comparison {
@@ -56,16 +55,13 @@ export async function shadowReport(context: Context, spanMs: number): Promise<Sh
 }
 
 /** Where consolidation would end. Pending pods are left out, so that both fleets run the same pods. */
-function settledFleet({ snapshot: { cluster }, catalog, settings, classes, now }: Facts): Preview {
-  const situation = {
-    cluster: { ...cluster, pods: cluster.pods.filter(({ nodeName }) => nodeName !== undefined) },
-    catalog,
-    settings,
-    resolutionOf: (nodeClass: NodeClass) =>
-      classes.get(nodeClass.metadata.name)?.resolution ?? assumedResolution(catalog, nodeClass),
-    warnings: [],
-  };
-  return consolidatedPreview(situation, previewPlan(situation), now);
+function settledFleet(facts: Facts): Preview {
+  const { snapshot, catalog } = facts;
+  const pods = snapshot.cluster.pods.filter(({ nodeName }) => nodeName !== undefined);
+  const assumed = assumedClasses(snapshot.cluster, (nodeClass) => assumedResolution(catalog, nodeClass));
+  const classes = new Map([...assumed, ...facts.classes]);
+  const cluster = { ...snapshot.cluster, pods };
+  return previewPlan({ ...facts, classes, snapshot: { ...snapshot, cluster } }, { consolidate: true });
 }
 
 /** During a scale-up the new nodes are still empty, and would pass for waste. */

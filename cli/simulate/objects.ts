@@ -1,6 +1,10 @@
+import { TAINT } from '../../core/apis/kubernetes/names.ts';
 import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
+import { hasTaint } from '../../core/apis/kubernetes/taints.ts';
 import { countOf } from '../../core/base/count.ts';
-import type { StorageClass } from '../../core/model/cluster/model.ts';
+import { formatTime } from '../../core/base/time.ts';
+import type { Cluster, StorageClass } from '../../core/model/cluster/model.ts';
+import { ownPoolOf } from '../../core/model/cluster/pool-provider.ts';
 import { KARPENTER_LABEL } from '../../core/model/cluster/reduce-karpenter.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';
 import { admissionFor } from '../input/admission.ts';
@@ -41,11 +45,14 @@ export function forSimulation(
   const { claims, volumes } = settleClaims(ofKind(objects, 'PersistentVolumeClaim'), [...classes, ...objects]);
   // NodeClaims in files are Karpenter's, and would keep tenon in shadow mode.
   const rewritten = new Set(['NodeClaim', 'Pod', 'PersistentVolumeClaim', ...workloads.map(({ kind }) => kind)]);
+  const disrupted = new Set(disruptedNodes(objects, cluster));
   const given = new Set(ofKind([...classes, ...objects], 'StorageClass').map(({ metadata }) => metadata.name));
   const assumed = cluster.storageClasses.filter(({ name }) => !given.has(name)).map(assumedClass);
   return {
     objects: [
-      ...objects.filter(({ kind }) => !rewritten.has(kind)),
+      ...objects
+        .filter(({ kind }) => !rewritten.has(kind))
+        .map((object) => (disrupted.has(object) ? asDeleted(object) : object)),
       ...assumed,
       ...volumes,
       ...claims,
@@ -55,6 +62,17 @@ export function forSimulation(
     region: regionOf(cluster),
     warnings,
   };
+}
+
+/** The managed Nodes that another controller has begun to remove. The simulated tenon would only take the taint off. */
+function disruptedNodes(objects: readonly KubeObject[], cluster: Cluster): KubeObject[] {
+  const tainted = cluster.nodes.filter((node) => ownPoolOf(cluster, node) && hasTaint(node.taints, TAINT.disrupted));
+  const names = new Set(tainted.map(({ name }) => name));
+  return ofKind(objects, 'Node').filter(({ metadata }) => names.has(metadata.name));
+}
+
+function asDeleted(node: KubeObject): KubeObject {
+  return { ...node, metadata: { deletionTimestamp: formatTime(0), ...node.metadata } };
 }
 
 /** Karpenter's own Deployment would keep tenon in shadow mode. Its pods still take up room, like any others. */

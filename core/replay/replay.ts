@@ -3,10 +3,9 @@
 import { groupBy } from '../base/collections.ts';
 import { canonicalJson } from '../base/digest.ts';
 import { viewDisruption } from '../decide/disruption/disruption-view.ts';
-import { decideConsolidation } from '../decide/disruption-methods/consolidation.ts';
-import { decideDisruption, roomForMoves } from '../decide/disruption-methods/decide.ts';
 import { decideScaling } from '../decide/disruption-methods/static-pools.ts';
 import { moveSteps, provisioningSteps, type Step, scalingSteps } from '../decide/disruption-methods/steps.ts';
+import { decideRound } from '../decide/forecast/disruption.ts';
 import { viewCluster } from '../decide/provisioning/cluster-view.ts';
 import { decideProvisioning } from '../decide/provisioning/decide.ts';
 import type { Cause } from '../model/claim.ts';
@@ -42,11 +41,8 @@ export function decideAgain(question: Question): Answer {
 }
 
 function decideMoves(facts: DisruptionFacts): Answer {
-  const disruptionView = viewDisruption(facts);
-  const first = decideDisruption(disruptionView);
-  const searched = first.search && decideConsolidation(disruptionView, first.search.input);
-  const proposals = (searched ?? first).proposals.slice(0, roomForMoves(disruptionView));
-  return { steps: moveSteps(proposals), blockers: new Map([...(searched?.blockers ?? []), ...first.blockers]) };
+  const { proposals, blockers } = decideRound(viewDisruption(facts));
+  return { steps: moveSteps(proposals), blockers };
 }
 
 /** Steps may repeat, as in a static pool, so each one before is matched with at most one after. */

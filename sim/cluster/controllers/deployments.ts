@@ -1,12 +1,11 @@
+import { TEMPLATE_HASH_LABEL, templateHashOf } from '../../../core/apis/kubernetes/controller-labels.ts';
 import type { KubeObject } from '../../../core/apis/kubernetes/objects.ts';
-import { digest } from '../../../core/base/digest.ts';
 import { memo } from '../../../core/base/memo.ts';
 import type { ApiServer } from '../api-server.ts';
 import { type PodTemplate, scaledAmount, type Workload } from '../objects.ts';
 import { referenceTo } from './new-pods.ts';
 import { runController } from './work-queue.ts';
 
-const HASH_LABEL = 'pod-template-hash';
 const hashes = new WeakMap<PodTemplate, string>();
 
 const replicasOf = (workload: Workload): number => workload.spec?.replicas ?? 1;
@@ -37,14 +36,20 @@ export function runDeployments(api: ApiServer): void {
 
 export function replicaSetFor(deployment: Workload, name: string, replicas: number): KubeObject {
   const { template, selector } = deployment.spec ?? {};
-  const labels = { ...template?.metadata?.labels, [HASH_LABEL]: name.slice(deployment.metadata.name.length + 1) };
+  const labels = {
+    ...template?.metadata?.labels,
+    [TEMPLATE_HASH_LABEL]: name.slice(deployment.metadata.name.length + 1),
+  };
   return {
     apiVersion: 'apps/v1',
     kind: 'ReplicaSet',
     metadata: { name, namespace: deployment.metadata.namespace, labels, ownerReferences: [referenceTo(deployment)] },
     spec: {
       replicas,
-      selector: { ...selector, matchLabels: { ...selector?.matchLabels, [HASH_LABEL]: labels[HASH_LABEL] } },
+      selector: {
+        ...selector,
+        matchLabels: { ...selector?.matchLabels, [TEMPLATE_HASH_LABEL]: labels[TEMPLATE_HASH_LABEL] },
+      },
       template: { ...template, metadata: { ...template?.metadata, labels } },
     },
   };
@@ -74,8 +79,5 @@ function roll(
 
 function templateHash({ spec }: Workload): string {
   const template = spec?.template ?? {};
-  return memo(hashes, template, () => {
-    const labels = { ...template.metadata?.labels, [HASH_LABEL]: undefined };
-    return digest([labels, template.metadata?.annotations, template.spec]).slice(0, 10);
-  });
+  return memo(hashes, template, () => templateHashOf(template));
 }

@@ -1,4 +1,5 @@
 import { isTrue } from '../../../core/apis/kubernetes/conditions.ts';
+import { jobPodLabels } from '../../../core/apis/kubernetes/controller-labels.ts';
 import { memo } from '../../../core/base/memo.ts';
 import type { ApiServer } from '../api-server.ts';
 import { isActive } from '../objects.ts';
@@ -19,7 +20,7 @@ export function runJobs(api: ApiServer, podMaker: PodMaker): void {
     const active = pods.filter(isActive);
     const most = suspend || isTrue(job.status?.conditions, 'Failed') ? 0 : parallelism;
     const { name } = job.metadata;
-    const labelled = withLabels(template, { 'job-name': name, 'batch.kubernetes.io/job-name': name });
+    const labelled = withLabels(template, jobPodLabels(name));
     for (let count = active.length; count < Math.min(most, leftToDo); count++) podMaker.create(job, labelled);
     for (const pod of active.slice(most)) api.delete(pod);
     api.merge(job, { status: { succeeded: doneCount } });

@@ -1,3 +1,4 @@
+import { statefulPodLabels } from '../../../core/apis/kubernetes/controller-labels.ts';
 import type { ApiServer } from '../api-server.ts';
 import { isActive, isFinished, isReady, keyOf, type Workload } from '../objects.ts';
 import { type PodMaker, withLabels } from './new-pods.ts';
@@ -36,6 +37,6 @@ function createPod(api: ApiServer, podMaker: PodMaker, set: Workload, ordinal: n
     return { name, persistentVolumeClaim: { claimName: metadata.name } };
   });
   const volumes = [...claimed, ...(template?.spec?.volumes ?? [])];
-  const labelled = withLabels(template, { 'statefulset.kubernetes.io/pod-name': podName });
+  const labelled = withLabels(template, statefulPodLabels(podName));
   podMaker.create(set, { ...labelled, spec: { ...template?.spec, volumes } }, podName);
 }

@@ -3,12 +3,13 @@
  * on until they have been round every node. Otherwise one search is made.
  */
 
-import { surveyNodes } from '../../../cli/plan/candidates.ts';
-import { planInputOf } from '../../../cli/plan/plan-input.ts';
 import { settingsFrom } from '../../../cli/settings.ts';
 import { LABEL } from '../../../core/apis/kubernetes/names.ts';
 import { formatResources } from '../../../core/apis/kubernetes/resources.ts';
 import { searchConsolidation } from '../../../core/decide/consolidation/search.ts';
+import { viewDisruption } from '../../../core/decide/disruption/disruption-view.ts';
+import { decideDisruption } from '../../../core/decide/disruption-methods/decide.ts';
+import { factsFrom, startingFacts } from '../../../core/decide/forecast/facts.ts';
 import { assumedResolution } from '../../../core/decide/instance-types/assumed.ts';
 import { bundledCatalog } from '../../../core/decide/instance-types/bundled.ts';
 import { clusterFrom } from '../../../core/model/cluster/from-objects.ts';
@@ -21,23 +22,21 @@ const ZONES = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
 const SIZES = [100, 250, 250, 500, 500, 1530];
 
 const isFull = process.argv[2] === 'full';
-const catalog = bundledCatalog();
+const catalog = { ...bundledCatalog(), bundled: undefined };
 const settings = settingsFrom([], { region: catalog.region, gates: [] });
 const requirements = [
   { key: LABEL.arch, operator: 'In', values: ['amd64'] },
   { key: 'karpenter.k8s.aws/instance-category', operator: 'In', values: ['c', 'm', 'r'] },
 ];
 const manifests = [nodeClass(), nodePool({ types: null, requirements }), daemonSet('logs'), daemonSet('cni')];
-const situationOf = (objects: Parameters<typeof clusterFrom>[0]) => ({
-  cluster: clusterFrom(objects),
-  catalog,
-  settings,
-  resolutionOf: (given: Parameters<typeof assumedResolution>[1]) => assumedResolution(catalog, given),
-  warnings: [],
-});
+const resolutionOf = (given: Parameters<typeof assumedResolution>[1]) => assumedResolution(catalog, given);
+const viewOf = (objects: Parameters<typeof clusterFrom>[0]) =>
+  viewDisruption(
+    startingFacts(factsFrom({ cluster: clusterFrom(objects), catalog, settings, resolutionOf }, Date.now())),
+  );
 
 const typeName = isFull ? 'm5a.4xlarge' : 'm5a.8xlarge';
-const type = planInputOf(situationOf(manifests)).pools[0]?.instanceTypes.find(({ name }) => name === typeName);
+const type = viewOf(manifests).view.pools[0]?.instanceTypes.find(({ name }) => name === typeName);
 if (!type) throw new Error(`the bundled catalog has no ${typeName}`);
 const status = { allocatable: formatResources(type.allocatable), conditions: [{ type: 'Ready', status: 'True' }] };
 const random = seededRandom(1);
@@ -60,10 +59,10 @@ const objects = Array.from({ length: NODES }, (_, index) => {
   const pods = Array.from({ length: PODS_PER_NODE }, (__, slot) => podOn(name, slot));
   return [{ ...node(name, { type: typeName, zone: ZONES[index % ZONES.length], labels }), status }, ...pods];
 });
-const situation = situationOf([...manifests, ...objects.flat()]);
-const base = planInputOf(situation);
-const { candidates, poolTotals } = surveyNodes(situation, base, 0);
-const input = { candidates, poolTotals, settings, allowed: new Map([['default', BUDGET]]) };
+const { search } = decideDisruption(viewOf([...manifests, ...objects.flat()]));
+if (!search) throw new Error('no node is a candidate for consolidation');
+const input = { ...search.input, allowed: new Map([['default', BUDGET]]) };
+const { base, candidates } = input;
 
 const untried = new Set(candidates.map((candidate) => candidate.node.name));
 const times: number[] = [];
@@ -76,7 +75,7 @@ do {
   times.push(performance.now() - start);
   const gone = result.moves.flatMap(({ remove }) => remove);
   for (const candidate of gone) untried.delete(candidate.node.name);
-  for (const [name, { reason }] of result.holds)
+  for (const [name, { reason }] of result.blockers)
     if (!['NotYetConsidered', 'AwaitsOtherMoves'].includes(reason)) untried.delete(name);
   removed += gone.length;
   ({ cursor } = result);

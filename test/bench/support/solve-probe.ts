@@ -1,13 +1,15 @@
 /** Usage: solve-probe CASE CATALOG EFFORT. Times the planner alone, the first time that this process runs it. */
 
-import { planInputOf } from '../../../cli/plan/plan-input.ts';
-import { loadSituation } from '../../../cli/plan/situation.ts';
+import { loadFacts } from '../../../cli/input/facts.ts';
+import { viewDisruption } from '../../../core/decide/disruption/disruption-view.ts';
+import { startingFacts } from '../../../core/decide/forecast/facts.ts';
 import { planNodes } from '../../../core/decide/planning/plan-nodes.ts';
 
 const WARM_RUNS = 21;
 
 const [file = '', catalog, effort] = process.argv.slice(2);
-const input = planInputOf(await loadSituation({ filename: [file], catalog, set: [`planningEffort=${effort}`] }));
+const { facts } = await loadFacts({ filename: [file], catalog, set: [`planningEffort=${effort}`] });
+const input = viewDisruption(startingFacts(facts)).base;
 
 const cpuBefore = process.cpuUsage();
 const start = performance.now();

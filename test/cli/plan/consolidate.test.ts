@@ -1,10 +1,18 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { consolidatedPreview } from '../../../cli/plan/consolidate.ts';
+import { loadFacts } from '../../../cli/input/facts.ts';
 import { previewPlan } from '../../../cli/plan/preview.ts';
-import { loadSituation } from '../../../cli/plan/situation.ts';
 import { planText } from '../../../cli/plan/text.ts';
-import { DO_NOT_DISRUPT, deployment, node, nodeClass, nodePool, pdb, pod } from '../../scenarios/support/manifests.ts';
+import {
+  DO_NOT_DISRUPT,
+  deployment,
+  node,
+  nodeClass,
+  nodePool,
+  oneOf,
+  pdb,
+  pod,
+} from '../../scenarios/support/manifests.ts';
 import { folderWith } from '../files.ts';
 
 const NOON = Date.parse('2026-01-07T12:00:00Z');
@@ -22,19 +30,19 @@ function xlarge(name, options) {
   return { ...node(name, { type: 'm5.xlarge', ...options }), status };
 }
 
-async function consolidate(objects, disruption, pool = {}) {
+async function consolidate(objects, disruption, pool = {}, set = []) {
   const items = [
     nodeClass(),
     nodePool({ ...pool, disruption: disruption && { consolidateAfter: '1h', ...disruption } }),
     ...objects,
   ];
   const filename = [join(folderWith({ 'in.json': { apiVersion: 'v1', kind: 'List', items } }), 'in.json')];
-  const situation = await loadSituation({ filename });
-  const preview = consolidatedPreview(situation, previewPlan(situation), NOON);
+  const { facts } = await loadFacts({ filename, set }, NOON);
+  const preview = previewPlan(facts, { consolidate: true });
   const rows = preview.actions.map(({ kind, name, instanceType, pods }) =>
     [kind, name, instanceType, ...pods.map((it) => it.name).sort()].join(' '),
   );
-  return { rows, text: planText(preview, situation.catalog).join('\n') };
+  return { rows, text: planText(preview, facts.catalog).join('\n') };
 }
 
 test('rounds go on under a small budget, and nodes that came and went are not shown', async () => {
@@ -116,4 +124,50 @@ test('no node is launched for a pod that a PDB keeps on its leaving node', async
   const { rows, text } = await consolidate([leaving, pod('web', { node: 'old' }), pdb('web', { maxUnavailable: 0 })]);
   expect(rows).toEqual(['remove old m5.xlarge web']);
   expect(text).toContain('once a PDB or do-not-disrupt lets 1 pod go');
+});
+
+const ONLY_ZONE_B = { requirements: [oneOf('topology.kubernetes.io/zone', 'us-east-1b')] };
+
+test('a drifted node is replaced, though its pool is never consolidated', async () => {
+  const objects = [xlarge('old'), pod('web', { node: 'old', cpu: '3' })];
+  const { rows, text } = await consolidate(objects, { consolidateAfter: 'Never' }, ONLY_ZONE_B);
+  expect(rows).toEqual(['remove old m5.xlarge', 'create default-new-1 m5.xlarge web']);
+  expect(text).toContain('Drifted: RequirementsDrifted');
+});
+
+test("a drifted node's protected pod stays for the grace period, and gets no node meanwhile", async () => {
+  const objects = [xlarge('old'), pod('web', { node: 'old', annotations: DO_NOT_DISRUPT })];
+  const pool = { ...ONLY_ZONE_B, template: { terminationGracePeriod: '48h' } };
+  const { rows, text } = await consolidate(objects, undefined, pool);
+  expect(rows).toEqual(['remove old m5.xlarge web']);
+  expect(text).toContain('once a PDB or do-not-disrupt lets 1 pod go');
+});
+
+test('a type that the bundled catalog lacks is no drift', async () => {
+  const unknown = xlarge('a', { type: 'm99.xlarge' });
+  const { rows } = await consolidate([unknown, pod('web', { node: 'a' })], undefined, { types: null });
+  expect(rows).toEqual(['hold a m99.xlarge web']);
+});
+
+test('a surge gets a single replica past its PDB', async () => {
+  const objects = [xlarge('a'), pod('web', { node: 'a' }), deployment('web'), pdb('web', { minAvailable: 1 })];
+  const pool = { annotations: { 'tenon.sh/surge-single-replicas': 'true' } };
+  expect((await consolidate(objects, undefined, pool)).rows).toEqual(['hold a m5.xlarge web']);
+  expect((await consolidate(objects, undefined, pool, ['surgeSingleReplicas=true'])).rows).toEqual([
+    'remove a m5.xlarge',
+    'create default-new-1 m5.large web',
+  ]);
+});
+
+test('a node that cannot be drained keeps its share of the budget', async () => {
+  const leaving = { ...xlarge('old'), spec: { taints: [{ key: 'karpenter.sh/disrupted', effect: 'NoSchedule' }] } };
+  const objects = [leaving, pod('web', { node: 'old' }), pdb('web', { maxUnavailable: 0 }), xlarge('spare')];
+  const { rows } = await consolidate(objects, { budgets: [{ nodes: '1' }] });
+  expect(rows).toEqual(['remove old m5.xlarge web', 'hold spare m5.xlarge']);
+});
+
+test('a PDB allows evictions once its pending pods run', async () => {
+  const objects = [xlarge('a'), pod('web', { node: 'a' }), deployment('web', { replicas: 2 })];
+  const { rows } = await consolidate([...objects, pdb('web', { maxUnavailable: 1 })]);
+  expect(rows).toEqual(['remove a m5.xlarge', 'create default-new-1 m5.large web web-0']);
 });

@@ -1,23 +1,23 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadFacts } from '../../../cli/input/facts.ts';
 import { planJson } from '../../../cli/plan/json.ts';
 import { previewPlan } from '../../../cli/plan/preview.ts';
-import { loadSituation } from '../../../cli/plan/situation.ts';
 import { planText } from '../../../cli/plan/text.ts';
 import { DEPLOYMENT, documents, folderWith, NODE_CLASS, NODE_POOL } from '../files.ts';
 
 async function plan(texts, flags = {}) {
   const filename = [join(folderWith({ 'in.yaml': documents(NODE_CLASS, ...texts) }), 'in.yaml')];
-  const situation = await loadSituation({ filename, ...flags });
-  const preview = previewPlan(situation);
-  const json = JSON.parse(JSON.stringify(planJson(preview, situation.catalog)));
+  const { facts } = await loadFacts({ filename, ...flags });
+  const preview = previewPlan(facts);
+  const json = JSON.parse(JSON.stringify(planJson(preview, facts.catalog)));
   const rows = json.nodes.map(({ action, name, instanceType, pods }) =>
     [action, name, instanceType, ...pods].join(' '),
   );
   return {
     ...json,
     rows,
-    text: planText(preview, situation.catalog),
+    text: planText(preview, facts.catalog),
     warnings: preview.warnings.map(({ summary }) => summary),
   };
 }

@@ -1,15 +1,15 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { loadFacts } from '../../../cli/input/facts.ts';
 import { previewPlan } from '../../../cli/plan/preview.ts';
-import { loadSituation } from '../../../cli/plan/situation.ts';
 import { hasShared, SHARED } from '../../shared.ts';
 import { tenon } from '../command.ts';
 import { documents, folderWith, NODE_CLASS, NODE_POOL } from '../files.ts';
 
 const catalog = join(SHARED, 'bench/catalog.json');
 const namesIn = (folder) => (hasShared ? readdirSync(join(SHARED, folder)) : ['(not here)']);
-const plan = async (...filename) => previewPlan(await loadSituation({ filename, catalog }));
+const plan = async (...filename) => previewPlan((await loadFacts({ filename, catalog })).facts);
 
 /** Karpenter's workloads mostly ship with no replicas. */
 function scaledUp(name) {

@@ -1,13 +1,13 @@
+import type { Cluster } from '../../core/model/cluster/model.ts';
 import { readCluster } from '../../core/providers/kube/read-cluster.ts';
 import { kubeFor } from '../kubeconfig.ts';
 import type { AccessOptions } from '../options.ts';
-import type { Situation } from './situation.ts';
 
 /** Only lists. It needs no tenon deployment, and calls no AWS API. */
-export async function readLive(access: AccessOptions): Promise<Pick<Situation, 'cluster' | 'warnings'>> {
+export async function readLive(access: AccessOptions): Promise<Cluster> {
   const kube = kubeFor(access, 'to work without a cluster, give manifests with -f.');
   try {
-    return { cluster: await readCluster(kube), warnings: [] };
+    return await readCluster(kube);
   } catch (error) {
     throw new Error('cannot read the cluster', { cause: error });
   }

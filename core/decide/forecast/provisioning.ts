@@ -1,0 +1,66 @@
+/** Forecasts the scaling of static pools and the provisioning of pods, by applying the controllers' own decisions. */
+
+import { isMovable } from '../../model/cluster/pods.ts';
+import type { PlanInput } from '../../model/plan.ts';
+import { podsOn } from '../disruption/blockers.ts';
+import { viewDisruption } from '../disruption/disruption-view.ts';
+import { decideScaling } from '../disruption-methods/static-pools.ts';
+import { viewCluster } from '../provisioning/cluster-view.ts';
+import { decideProvisioning } from '../provisioning/decide.ts';
+import { bindPods, evictPods, removeNodes, updateClaims } from './apply.ts';
+import { deleted } from './facts.ts';
+import { type Forecast, withLaunches } from './forecast.ts';
+
+/** A pass may free what the one before could not have: a PDB, a share of a limit. Past this many, the rest waits. */
+const MAX_PASSES = 10;
+
+/** Brings each static pool to its replicas, as far as it can go. */
+export function forecastScaling(start: Forecast): Forecast {
+  let forecast = start;
+  for (;;) {
+    const disruptionView = viewDisruption(forecast.facts);
+    // As in the controller, one pool at a time: they share the cluster's limits.
+    const scaling = decideScaling(disruptionView).find(({ add, remove }) => add.length + remove.length > 0);
+    if (!scaling) return forecast;
+    const cause = { reason: 'Replicas', message: scaling.message };
+    const requests = scaling.add.map((node) => ({ node, reason: cause.reason }));
+    const { facts, removals, ...rest } = withLaunches(forecast, requests, disruptionView.view.pools).forecast;
+    const surplus = scaling.remove.map((claim) => deleted(claim, cause, facts.now));
+    forecast = {
+      ...rest,
+      facts: updateClaims(facts, surplus),
+      removals: [...removals, ...surplus.map(({ name }) => ({ name, ...cause }))],
+    };
+  }
+}
+
+/** Places the pods that need a place, and removes the leaving nodes that this empties. */
+export function forecastProvisioning(start: Forecast, onProgress?: PlanInput['onProgress']): Forecast {
+  let forecast = start;
+  for (let pass = 0; pass < MAX_PASSES; pass++) {
+    const before = forecast.facts;
+    forecast = provisionOnce(forecast, pass === 0 ? onProgress : undefined);
+    const { facts, unplaced } = forecast;
+    const isWaiting = unplaced.length > 0 || facts.claims.some(({ deletion }) => deletion);
+    if (facts === before || !isWaiting) break;
+  }
+  return forecast;
+}
+
+/** Pods go where the plan puts them, which is what steering brings about. */
+function provisionOnce(before: Forecast, _onProgress?: PlanInput['onProgress']): Forecast {
+  const view = viewCluster(before.facts);
+  const { plan, requests, faults } = decideProvisioning(before.facts, view, {});
+  const asked = requests.map(({ node, cause }) => ({ node, reason: cause.reason }));
+  const { forecast, launched } = withLaunches(before, asked, view.pools);
+  const onNew = launched.flatMap(({ name, node }) => node.pods.map((pod) => ({ pod, target: name })));
+  const stranded = plan.unplaced.flatMap(({ pod }) => (pod.nodeName === undefined ? [] : pod));
+  const facts = evictPods(bindPods(forecast.facts, [...plan.placements, ...onNew]), stranded);
+  const drained = [...view.leaving].filter((name) => !podsOn(facts.snapshot.cluster, name).some(isMovable));
+  return {
+    ...forecast,
+    facts: removeNodes(facts, new Set(drained)),
+    unplaced: plan.unplaced,
+    faults: [...forecast.faults, ...faults],
+  };
+}
