@@ -57,7 +57,7 @@ export async function readLedger(context: Context, { since, until, pool }: Filte
   const unfinished = new Set<string | undefined>(moves.filter(isOpen).map(({ id }) => id));
 
   const filter = { ...wholeTrail(now, settings.auditRetentionDays), since, pool, oldestFirst: true };
-  for await (const { record } of readTrail(tables, filter)) {
+  for await (const { record } of readTrail(context, filter)) {
     const { event, instanceId = '' } = record;
     const at = Date.parse(record.at);
     if ((event === 'Launched' || event === 'Adopted') && at < Math.min(now, until)) begun.add(instanceId);

@@ -1,7 +1,7 @@
 /** Lists audit records, a page at a time. */
 
-import type { Tables } from '../../core/ports/tables.ts';
 import { type Entry, type Filter, readTrail } from '../../core/store/audit-query.ts';
+import type { Reader } from '../../core/store/items.ts';
 import type { AuditRecord } from '../../events/audit.ts';
 import { toSeconds } from '../deployment/times.ts';
 import { alignColumns } from '../terminal.ts';
@@ -25,14 +25,14 @@ export const RECORD_COLUMNS = [
 
 /** Hands over each record as it is read. Gives the next page's token, if there are more than `limit`. */
 export async function listRecords(
-  tables: Tables,
+  reader: Reader,
   filter: Filter,
   limit: number,
   take: (record: AuditRecord) => void,
 ): Promise<string | undefined> {
   let count = 0;
   let last: Entry | undefined;
-  for await (const entry of readTrail(tables, filter)) {
+  for await (const entry of readTrail(reader, filter)) {
     if (last && count >= limit) return tokenAfter(last.key, filter);
     take(entry.record);
     last = entry;

@@ -35,19 +35,15 @@ async function printCosts(context: Context, filter: Filter, { output, by = 'tota
 }
 
 /** JSON lines and CSV are printed as they are read, so an export of any length takes little memory. */
-async function printRecords(
-  { tables, clock }: Context,
-  filter: Filter,
-  { output, limit, all }: AuditFlags,
-): Promise<void> {
+async function printRecords(context: Context, filter: Filter, { output, limit, all }: AuditFlags): Promise<void> {
   const records: AuditRecord[] = [];
   if (output === 'csv') printLines([csvLine(RECORD_COLUMNS)]);
-  const next = await listRecords(tables, filter, all ? Number.POSITIVE_INFINITY : limit, (record) => {
+  const next = await listRecords(context, filter, all ? Number.POSITIVE_INFINITY : limit, (record) => {
     if (output === 'csv' || output === 'jsonl') printLines([lineOf(record, RECORD_COLUMNS, output)]);
     else records.push(record);
   });
   if (output === 'json') return printJson({ records, next });
-  const nothing = `There is no record ${describeFilter(filter, clock.now())}.`;
+  const nothing = `There is no record ${describeFilter(filter, context.clock.now())}.`;
   if (output === 'text') printLines(records.length > 0 ? recordsText(records) : [nothing]);
   if (next) printLines([`There are more. Add --all, or --after ${next}`], process.stderr);
 }

@@ -32,6 +32,7 @@ export function decisionOf({ detail }: AuditRecord): string | undefined {
   return typeof detail?.decision === 'string' ? detail.decision : undefined;
 }
 
-function trailOf({ tables, clock, settings }: Context, subject: Subject): ReturnType<typeof readTrail> {
-  return readTrail(tables, { ...wholeTrail(clock.now(), settings.auditRetentionDays), ...subject });
+function trailOf(context: Context, subject: Subject): ReturnType<typeof readTrail> {
+  const { clock, settings } = context;
+  return readTrail(context, { ...wholeTrail(clock.now(), settings.auditRetentionDays), ...subject });
 }

@@ -29,8 +29,8 @@ export async function readState(context: Context): Promise<State> {
   const { snapshot, ownership, ...stored } = await readStoredFacts(context);
   const [moves, lastSearch, storedBlockers] = await Promise.all([
     readMoves(tables),
-    readSearchRecord(tables),
-    readBlockers(tables),
+    readSearchRecord(context),
+    readBlockers(context),
   ]);
   const disruptionView = viewDisruption({
     ...stored,
@@ -43,7 +43,7 @@ export async function readState(context: Context): Promise<State> {
     ...snapshotWarnings(snapshot && stored.now - snapshot.currentAt),
     ...(ownership?.mode === 'shadow' ? [`tenon is in shadow mode, and changes nothing. ${ownership.cause}`] : []),
   ];
-  const troubles = await readAllTroubles(tables, disruptionView.view.failures, stored.now);
+  const troubles = await readAllTroubles(context, disruptionView.view.failures, stored.now);
   return {
     disruptionView,
     ownership,

@@ -11,10 +11,10 @@ import type { Placement, PlannedNode } from '../../core/model/plan.ts';
 import { startCause } from './machine-state.ts';
 import { purchaseText } from './origin.ts';
 
-export function whyPending(disruptionView: DisruptionView, doubts: Rejections, pod: Pod): Blocker[] {
+export function whyPending(disruptionView: DisruptionView, rejections: Rejections, pod: Pod): Blocker[] {
   const bystander = whyNotPlanned(pod);
   if (bystander) return [bystander];
-  const { plan } = decideProvisioning(disruptionView.facts, disruptionView.view, doubts);
+  const { plan } = decideProvisioning(disruptionView.facts, disruptionView.view, rejections);
   const unplaced = plan.unplaced.find((entry) => entry.pod === pod);
   if (unplaced) return [{ reason: 'Unschedulable', message: unplaced.reason }, ...shortagesOf(disruptionView)];
   const placement = plan.placements.find((entry) => entry.pod === pod);

@@ -31,7 +31,7 @@ export async function explainPod(context: Context, state: State, id: string): Pr
     return { ...title, summary, findings: [] };
   }
   if (pod.nodeName === undefined) {
-    const causes = whyPending(disruptionView, await readRejections(context.tables), pod);
+    const causes = whyPending(disruptionView, await readRejections(context), pod);
     const summary = `Pending for ${formatAge(now - pod.createdAt)}.`;
     return { ...title, summary, findings: causes.map((cause) => findingOf('pending', cause)) };
   }
@@ -51,7 +51,7 @@ function evictionFinding({ cluster, now }: DisruptionView, pod: Pod, node: Node)
 async function explainGone(context: Context, state: State, id: string): Promise<Explanation | undefined> {
   const { now } = state.disruptionView;
   const filter = { since: now - GONE_POD_DAYS * DAY_MS, until: now, event: 'Created' };
-  for await (const { record } of readTrail(context.tables, filter)) {
+  for await (const { record } of readTrail(context, filter)) {
     if (!record.claimName || !planIn(record)?.pods.includes(id)) continue;
     const machine = await explainMachine(context, state, record.claimName);
     const summary = `Not in the cluster now. NodeClaim ${record.claimName} was planned for it.`;

@@ -82,9 +82,9 @@ function compare(actions: readonly Action[]): Comparison {
   };
 }
 
-async function readIntentions({ tables }: Context, since: number, until: number): Promise<AuditRecord[]> {
+async function readIntentions(context: Context, since: number, until: number): Promise<AuditRecord[]> {
   const records: AuditRecord[] = [];
-  for await (const { record } of readTrail(tables, { since, until, oldestFirst: true })) {
+  for await (const { record } of readTrail(context, { since, until, oldestFirst: true })) {
     if (record.event === 'WouldLaunch' || record.event === 'WouldDisrupt') records.push(record);
   }
   return records;

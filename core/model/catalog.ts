@@ -1,3 +1,5 @@
+/** The instance types and prices of one region, and how a file of them is read. */
+
 import * as z from 'zod';
 import type { Problem, Reading } from '../apis/manifests/reading.ts';
 import { type InstanceRecord, instanceRecordSchema } from './instance-record.ts';
@@ -29,7 +31,7 @@ export interface Catalog {
 const MAX_PROBLEMS = 10;
 const EXPORT_AGAIN = 'correct it, or write the file again with `tenon catalog export`.';
 
-const catalogSchema = z.object({
+export const catalogSchema = z.object({
   version: z.literal(1),
   region: z.string().min(1),
   pricedAt: z.string().refine((text) => !Number.isNaN(Date.parse(text)), 'expected a date such as 2026-07-20'),
@@ -53,13 +55,14 @@ export function readCatalog(raw: unknown): Reading<Catalog> {
   compiled ??= z.compile(catalogSchema);
   const parsed = compiled.safeParse(raw);
   const problems = parsed.success
-    ? inconsistencies(parsed.data)
+    ? inconsistenciesOf(parsed.data)
     : parsed.error.issues.map(({ path, message }) => problemAt(path, `${message}.`));
   if (parsed.success && problems.length === 0) return { ok: true, value: parsed.data };
   return { ok: false, problems: problems.slice(0, MAX_PROBLEMS) };
 }
 
-function inconsistencies({ instanceTypes, offerings }: Catalog): Problem[] {
+/** What the schema cannot see: entries that repeat, or name a type that is not listed. */
+export function inconsistenciesOf({ instanceTypes, offerings }: Catalog): Problem[] {
   const problems: Problem[] = [];
   const soldAs = new Map<string, Set<string>>();
   instanceTypes.forEach(({ InstanceType: name }, index) => {
@@ -73,7 +76,7 @@ function inconsistencies({ instanceTypes, offerings }: Catalog): Problem[] {
     else if (seen.has(way)) problems.push(problemAt(['offerings', index], `${instanceType} ${way} is listed twice.`));
     else seen.add(way);
   });
-  return problems;
+  return problems.slice(0, MAX_PROBLEMS);
 }
 
 function problemAt(path: readonly PropertyKey[], cause: string): Problem {

@@ -1,3 +1,5 @@
+/** The stack's settings, and how they are read from environment variables. */
+
 import * as z from 'zod';
 import { parseAmount, type Resources } from '../apis/kubernetes/resources.ts';
 import { MINUTE_MS, parseDuration } from '../base/time.ts';
@@ -94,9 +96,10 @@ const settingsSchema = z.object({
 /** Durations are in milliseconds. */
 export type Settings = Readonly<z.output<typeof settingsSchema>>;
 
-export function defaultsFor({ clusterName, deploymentId, awsRegion }: Settings): Settings {
-  return settingsSchema.parse({ clusterName, deploymentId, awsRegion });
-}
+/** Of every setting that is not required. */
+export const DEFAULT_SETTINGS = settingsSchema
+  .omit({ clusterName: true, deploymentId: true, awsRegion: true })
+  .parse({});
 
 export const SETTING_NAMES: readonly string[] = Object.keys(settingsSchema.shape);
 

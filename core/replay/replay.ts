@@ -27,7 +27,7 @@ export interface Comparison {
 export function decideAgain(question: Question): Answer {
   switch (question.kind) {
     case 'provision': {
-      const decision = decideProvisioning(question.facts, viewCluster(question.facts), question.doubts);
+      const decision = decideProvisioning(question.facts, viewCluster(question.facts), question.rejections);
       return { steps: provisioningSteps(decision) };
     }
     case 'disrupt':

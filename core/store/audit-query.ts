@@ -5,8 +5,8 @@ import { compareText } from '../base/collections.ts';
 import { DAY_MS } from '../base/time.ts';
 import type { Cancellation, Move } from '../model/move.ts';
 import type { Item, Key, Query, Tables } from '../ports/tables.ts';
-import { claimPartition } from './audit.ts';
-import { decodeItem } from './items.ts';
+import { AUDIT_RECORD, claimPartition } from './audit.ts';
+import type { Reader } from './items.ts';
 
 /** Milliseconds since the epoch: from `since`, up to but not including `until`. */
 export interface Span {
@@ -31,25 +31,23 @@ export interface Entry {
   readonly record: AuditRecord;
 }
 
-/** Fetches pages only as they are needed. */
-export async function* readTrail(tables: Tables, filter: Filter): AsyncGenerator<Entry> {
+/** Fetches pages only as they are needed. A malformed record is skipped, with a warning. */
+export async function* readTrail({ tables, log }: Reader, filter: Filter): AsyncGenerator<Entry> {
   const direction = filter.oldestFirst ? 1 : -1;
   const compare = (a: Key, b: Key) => direction * (compareText(a.sk, b.sk) || compareText(a.pk, b.pk));
   for (const query of queriesFor(filter)) {
     for await (const items of withTiesTogether(tables.query(query))) {
       for (const item of items.sort(compare)) {
-        const record = recordIn(item);
+        const record = AUDIT_RECORD.decodeOrSkip(withoutTableAttributes(item), log);
         const isNew = !filter.after || compare(item, filter.after) > 0;
-        if (isNew && matches(record, filter)) yield { key: { pk: item.pk, sk: item.sk }, record };
+        if (record && isNew && matches(record, filter)) yield { key: { pk: item.pk, sk: item.sk }, record };
       }
     }
   }
 }
 
-/** Without the attributes that serve only the table. */
-function recordIn(item: Item): AuditRecord {
-  const { day: _, expiresAt: __, ...record } = decodeItem<AuditRecord & Record<'day' | 'expiresAt', unknown>>(item);
-  return record;
+function withoutTableAttributes({ day, expiresAt, ...item }: Item): Item {
+  return item;
 }
 
 /** The narrowest partition that the filter names or, failing that, each day's. */
@@ -96,18 +94,19 @@ function matches(record: AuditRecord, { pool, node, instance, reason, event }: F
 export async function earlierCancellation(tables: Tables, { id, claims }: Move): Promise<Cancellation | undefined> {
   for (const name of claims) {
     for await (const page of tables.query({ table: 'audit', partition: claimPartition(name), descending: true })) {
-      const record = page.find(({ event, detail }) => event === 'MoveCancelled' && Object(detail).move === id);
-      if (record) return { reason: String(record.reason), message: String(record.message) };
+      const cancellations = page.filter(({ event }) => event === 'MoveCancelled');
+      const record = cancellations.map((item) => AUDIT_RECORD.decode(item)).find(({ detail }) => detail?.move === id);
+      if (record) return { reason: record.reason, message: record.message };
     }
   }
   return undefined;
 }
 
 /** A claim that has been removed leaves its cause only in the audit trail. */
-export async function lastAuditMessage(tables: Tables, claimName: string): Promise<string> {
+export async function lastAuditMessage({ tables, log }: Reader, claimName: string): Promise<string> {
   const partition = claimPartition(claimName);
   for await (const [last] of tables.query({ table: 'audit', partition, descending: true })) {
-    if (last) return String(last.message);
+    if (last) return AUDIT_RECORD.decodeOrSkip(last, log)?.message ?? '';
   }
   return '';
 }

@@ -1,6 +1,9 @@
-/** The audit trail. Its attributes are a public interface: see docs/audit-tables.md. */
+/**
+ * Writes the audit trail, whose attributes are a public interface (docs/audit-tables.md), and repeats each record in the
+ * metrics and on the event bus.
+ */
 
-import { type AuditEvent, type AuditRecord, detailTypeOf } from '../../events/audit.ts';
+import { type AuditEvent, type AuditRecord, auditRecord, detailTypeOf } from '../../events/audit.ts';
 import { digest } from '../base/digest.ts';
 import { describeError } from '../base/errors.ts';
 import { DAY_MS } from '../base/time.ts';
@@ -9,7 +12,21 @@ import type { ClaimRequest } from '../model/claim-parts.ts';
 import type { Context } from '../ports/context.ts';
 import type { MetricName, Metrics } from '../ports/metrics.ts';
 import type { Write } from '../ports/tables.ts';
-import { encodeItem, expiry } from './items.ts';
+import { expiry, ItemKind } from './items.ts';
+import { number, object, openEnum } from './schemas.ts';
+
+export const AUDIT_RECORD = new ItemKind<AuditRecord>({
+  name: 'audit record',
+  format: 1,
+  schema: auditRecord.extend({ event: openEnum<AuditEvent>() }),
+});
+
+/** Marks something that shadow mode would have done as already recorded. */
+const SHADOW_MARKER = new ItemKind({
+  name: 'shadow marker',
+  format: 1,
+  schema: object<{ revision: number }>({ revision: number }),
+});
 
 export function claimRecord(claim: Claim, entry: AuditEntry): AuditRecord {
   const { instance } = claim;
@@ -37,7 +54,8 @@ export function auditWrite({ settings }: Context, record: AuditRecord, sequence:
   const pk = claimName ? claimPartition(claimName) : nodePool ? `POOL#${nodePool}` : 'CLUSTER';
   const sk = `${at}#${String(sequence).padStart(6, '0')}#${event}`;
   const expiresAt = expiry(Date.parse(at) + settings.auditRetentionDays * DAY_MS);
-  return { table: 'audit', kind: 'put', item: encodeItem({ pk, sk }, { ...record, day: at.slice(0, 10), expiresAt }) };
+  const item = { ...AUDIT_RECORD.encode({ pk, sk }, record), day: at.slice(0, 10), expiresAt };
+  return { table: 'audit', kind: 'put', item };
 }
 
 /** Repeats stored records in the metrics and on the event bus. The table is the record, so a failure here stops nothing. */
@@ -89,14 +107,14 @@ const GIVING_UP: readonly string[] = [
   'NodeClassNotReady',
 ];
 
-export function countRecords(metrics: Metrics, records: readonly AuditRecord[]): void {
+function countRecords(metrics: Metrics, records: readonly AuditRecord[]): void {
   for (const { event, reason, nodePool, capacityType } of records) {
     const name = event === 'Deleting' && GIVING_UP.includes(reason) ? 'nodeclaims_failed_total' : COUNTERS[event];
     if (name) metrics.emit({ [name]: 1 }, { reason, nodepool: nodePool, capacity_type: capacityType });
   }
 }
 
-/** Records an intention once, however many passes come to it, until its marker expires after a day or so. */
+/** Records what tenon would do in shadow mode: once, however many passes come to it, until its marker expires after a day or so. */
 export async function recordIntention(
   context: Context,
   subject: unknown,
@@ -104,8 +122,8 @@ export async function recordIntention(
 ): Promise<void> {
   const key = { pk: `SHADOW#${digest([entry.event, subject])}`, sk: 'SEEN' };
   if (await context.tables.get('state', key)) return;
-  const item = encodeItem(key, { revision: 1, expiresAt: expiry(context.clock.now() + DAY_MS) });
-  await recordAudit(context, entry, [{ table: 'state', kind: 'put', item, ifRevision: 0 }]);
+  const marker = { revision: 1, expiresAt: expiry(context.clock.now() + DAY_MS) };
+  await recordAudit(context, entry, [SHADOW_MARKER.put(key, marker, 0)]);
 }
 
 export async function recordWouldLaunch(context: Context, requests: readonly ClaimRequest[]): Promise<void> {

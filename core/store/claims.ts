@@ -1,4 +1,7 @@
-/** Reading and changing stored claims. A change, its audit record and its limit counters are one transaction. */
+/**
+ * Stored claims, and the limit counters: for each pool, the sum of its claims' charges. A change to a claim, its audit
+ * record and its counters are one transaction.
+ */
 
 import { addResources, type Resources, subtractResources, withoutZeros } from '../apis/kubernetes/resources.ts';
 import { SECOND_MS } from '../base/time.ts';
@@ -7,9 +10,12 @@ import type { Context } from '../ports/context.ts';
 import type { Wake } from '../ports/runtime.ts';
 import type { Key, Tables, Write } from '../ports/tables.ts';
 import { auditWrite, claimRecord, publishRecords } from './audit.ts';
-import { decodeItem, encodeItem, readItem, readPartition } from './items.ts';
+import { claimSchema } from './claim-schema.ts';
+import { ItemKind, readPartition } from './items.ts';
+import { number, object, resources, text } from './schemas.ts';
 
 const PARTITION = 'CLAIM';
+const USAGE_PARTITION = 'USAGE';
 /** A claim has at most a few writers at once. Past this the message fails, and comes back. */
 const MAX_UPDATE_TRIES = 8;
 
@@ -18,20 +24,32 @@ export interface ClaimUpdate extends ClaimChange {
   readonly alongside?: readonly Write[];
 }
 
+const CLAIM = new ItemKind({ name: 'claim', format: 1, schema: claimSchema });
+
+/** Finds an instance's claim, and keeps a second claim from taking that instance. */
+const INSTANCE_POINTER = new ItemKind({
+  name: 'instance pointer',
+  format: 1,
+  schema: object<{ claimName: string; revision: number }>({ claimName: text, revision: number }),
+});
+
+/** DynamoDB adds to these in place, which upgrades nothing. A second format would need a partition of its own. */
+const USAGE = new ItemKind<Resources>({ name: 'limit counter', format: 1, schema: resources });
+
 const claimKey = (name: string): Key => ({ pk: PARTITION, sk: name });
 const instanceKey = (id: string): Key => ({ pk: `INSTANCE#${id}`, sk: 'CLAIM' });
 
 export function readClaim(tables: Tables, name: string): Promise<Claim | undefined> {
-  return readItem<Claim>(tables, claimKey(name));
+  return CLAIM.get(tables, claimKey(name));
 }
 
 /** In order of name. */
-export async function readClaims(tables: Tables): Promise<Claim[]> {
-  return (await readPartition(tables, PARTITION)).map(decodeItem<Claim>);
+export function readClaims(tables: Tables): Promise<Claim[]> {
+  return CLAIM.list(tables, PARTITION);
 }
 
 export async function claimNameOfInstance(tables: Tables, instanceId: string): Promise<string | undefined> {
-  return (await readItem<{ claimName: string }>(tables, instanceKey(instanceId)))?.claimName;
+  return (await INSTANCE_POINTER.get(tables, instanceKey(instanceId)))?.claimName;
 }
 
 export function wakeClaim(claimName: string, delayMs?: number): Wake {
@@ -55,7 +73,7 @@ export async function saveClaims(
   const now = context.clock.now();
   const steps = changes.map((change) => {
     const { claim, set } = change;
-    // Functions' clocks differ, and a claim's story must still read in order.
+    // Functions' clocks differ, and a claim's audit records must still read in order.
     const updatedAt = Math.max(now, claim.updatedAt);
     const next: Claim = { ...claim, dueAt: now, ...set, revision: nextRevision(claim, now), updatedAt };
     return { ...change, next, record: change.audit && claimRecord(next, change.audit) };
@@ -107,11 +125,9 @@ function nextRevision({ revision, instance }: Claim, now: number): number {
 }
 
 function updateWrites(claim: Claim, next: Claim): Write[] {
-  const item = encodeItem(claimKey(claim.name), next);
-  const put: Write = { table: 'state', kind: 'put', item, ifRevision: claim.revision };
+  const put = CLAIM.put(claimKey(claim.name), next, claim.revision);
   if (!next.instance || (claim.instance && claim.revision > 0)) return [put];
-  const pointer = encodeItem(instanceKey(next.instance.id), { claimName: claim.name, revision: 1 });
-  return [put, { table: 'state', kind: 'put', item: pointer, ifRevision: 0 }];
+  return [put, INSTANCE_POINTER.put(instanceKey(next.instance.id), { claimName: claim.name, revision: 1 }, 0)];
 }
 
 function removalWrites({ name, revision, instance }: Claim): Write[] {
@@ -119,13 +135,11 @@ function removalWrites({ name, revision, instance }: Claim): Write[] {
   return instance ? [removal, { table: 'state', kind: 'delete', key: instanceKey(instance.id) }] : [removal];
 }
 
-const USAGE_PARTITION = 'USAGE';
-
 function countedCharge(claim: Claim | undefined): Resources {
   return claim && !isLeaving(claim) ? claim.charge : {};
 }
 
-export function usageWrites(changes: readonly { readonly before?: Claim; readonly after?: Claim }[]): Write[] {
+function usageWrites(changes: readonly { readonly before?: Claim; readonly after?: Claim }[]): Write[] {
   const deltas = new Map<string, Resources>();
   for (const { before, after } of changes) {
     const pool = (after ?? before)?.nodePool;
@@ -140,5 +154,5 @@ export function usageWrites(changes: readonly { readonly before?: Claim; readonl
 
 export async function readUsage(tables: Tables): Promise<Map<string, Resources>> {
   const items = await readPartition(tables, USAGE_PARTITION);
-  return new Map(items.map((item) => [item.sk, withoutZeros(decodeItem<Resources>(item))]));
+  return new Map(items.map((item) => [item.sk, withoutZeros(USAGE.decode(item))]));
 }

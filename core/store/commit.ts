@@ -1,4 +1,7 @@
-/** Commits new claims under the plan epoch, and wakes `lifecycle` for each at its place under the launch rate. */
+/**
+ * Turns planned nodes into claims and commits them under the plan epoch. Each wakes `lifecycle` when the launch rate
+ * allows its launch.
+ */
 
 import { ANNOTATION } from '../apis/kubernetes/names.ts';
 import { poolAnnotations } from '../apis/manifests/hashes.ts';
@@ -98,12 +101,13 @@ export async function commitInChunks(
 
 const SUFFIX_LENGTH = 5;
 const NONCE_LENGTH = 16;
-/** The name is the value of the reservation taint, which holds 63 characters. */
+/** The name is the value of the steering taint, which holds 63 characters. */
 const MAX_PREFIX_LENGTH = 63 - SUFFIX_LENGTH - 1;
 const PODS_IN_AUDIT = 20;
 const OPTIONS_IN_AUDIT = 5;
 
-export function newClaim(
+/** The claim, with its stored parts and its first audit record. */
+function newClaim(
   { node, cause, replaces = [], forRefused, steering, decision }: ClaimRequest,
   { facts, view, random, slotAt }: { facts: Facts; view: ClusterView; random: Random; slotAt: number },
 ): ClaimUpdate {

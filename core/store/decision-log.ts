@@ -1,5 +1,6 @@
 /** Stores a decision's inputs, after it is carried out so that this cannot delay a launch, and reads them again. */
 
+import * as z from 'zod';
 import type { Resources } from '../apis/kubernetes/resources.ts';
 import { digest, digestOfText } from '../base/digest.ts';
 import { describeError } from '../base/errors.ts';
@@ -12,14 +13,86 @@ import type { Catalog } from '../model/catalog.ts';
 import type { DisruptionFacts, Facts } from '../model/facts.ts';
 import { NOTHING_REMEMBERED } from '../model/memory.ts';
 import type { ResolvedClass } from '../model/resolved-class.ts';
-import { defaultsFor } from '../model/settings.ts';
+import { DEFAULT_SETTINGS, type Settings } from '../model/settings.ts';
 import type { Context } from '../ports/context.ts';
 import type { Bucket } from '../ports/runtime.ts';
+import { decodeCatalog } from './catalog.ts';
+import { claimSchema } from './claim-schema.ts';
+import { resolvedClassSchema } from './classes.ts';
+import { searchRecordSchema } from './disruption-schedule.ts';
+import { epochSchema } from './epoch.ts';
+import { Format, fieldsOf } from './format.ts';
+import { memorySchema, rejectionsSchema } from './memory.ts';
+import { moveSchema } from './moves.ts';
+import { modeSchema } from './ownership.ts';
+import { object, oneOf, outline, resources, text, time, uncheckedList } from './schemas.ts';
 import { decodeSnapshot } from './snapshot.ts';
 
 /** The handler has other work waiting. Past this it moves on, and the decision may be lost. */
 const MAX_WAIT_MS = 3 * SECOND_MS;
 const ID_DIGEST_LENGTH = 8;
+
+export const DECISION_ID = /^\d{8}T\d{6}Z-[a-z]+-[0-9a-f]+$/;
+
+/** All that each kind of decision reads. */
+export type Question =
+  | { readonly kind: 'provision'; readonly facts: Facts; readonly rejections: Rejections }
+  | { readonly kind: 'disrupt' | 'scale'; readonly facts: DisruptionFacts };
+
+interface StoredFile {
+  readonly key: string;
+  readonly digest?: string;
+}
+
+/** The facts that are plain JSON. A `provision` decision has no moves and no search record. */
+type PlainFacts = Omit<Facts, 'snapshot' | 'catalog' | 'usage' | 'classes'> &
+  Partial<Pick<DisruptionFacts, 'moves' | 'lastSearch'>>;
+
+interface StoredDecision {
+  readonly kind: Question['kind'];
+  readonly snapshot: StoredFile & { readonly currentAt: number };
+  readonly catalog: StoredFile;
+  readonly usage: readonly (readonly [string, Resources])[];
+  readonly classes: readonly (readonly [string, ResolvedClass])[];
+  readonly facts: PlainFacts;
+  /** The scheduler rejections of a `provision` decision. */
+  readonly doubts?: Rejections;
+  readonly steps: readonly Step[];
+}
+
+const fileFields = { key: text, digest: text.optional() };
+
+const DECISION = new Format({
+  name: 'decision',
+  format: 1,
+  schema: object<StoredDecision>({
+    kind: oneOf<Question['kind']>()(['provision', 'disrupt', 'scale']),
+    snapshot: object<StoredDecision['snapshot']>({ ...fileFields, currentAt: time }),
+    catalog: object<StoredFile>(fileFields),
+    usage: z.array(z.tuple([text, resources])),
+    classes: z.array(z.tuple([text, resolvedClassSchema])),
+    facts: object<PlainFacts>({
+      now: time,
+      settings: outline<Settings>({ clusterName: text, deploymentId: text, awsRegion: text }),
+      mode: modeSchema,
+      epoch: epochSchema,
+      claims: z.array(claimSchema),
+      memory: memorySchema,
+      moves: z.array(moveSchema).optional(),
+      lastSearch: searchRecordSchema.optional(),
+    }),
+    doubts: rejectionsSchema.optional(),
+    steps: uncheckedList(),
+  }),
+  // A decision holds only the settings and the kinds of memory that its release had.
+  defaults: (stored) => {
+    const facts = fieldsOf(stored.facts);
+    const settings = { ...DEFAULT_SETTINGS, ...fieldsOf(facts.settings) };
+    return { ...stored, facts: { ...facts, settings, memory: { ...NOTHING_REMEMBERED, ...fieldsOf(facts.memory) } } };
+  },
+});
+
+const decisionKey = (id: string): string => `decisions/${id}.json`;
 
 export interface DecisionRecord {
   /** For the audit records of what the decision does. */
@@ -63,16 +136,16 @@ export async function startRecorded(
 async function write(context: Context, id: string, question: Question, stepsOf: () => readonly Step[]): Promise<void> {
   const { snapshot, catalog, usage, classes, ...facts } = question.facts;
   const decision: StoredDecision = {
-    ...question,
-    format: DECISION_FORMAT,
+    kind: question.kind,
     snapshot: { key: snapshot.key, digest: snapshot.digest, currentAt: snapshot.currentAt },
     catalog: await storeCatalog(context, catalog, formatTime(facts.now).slice(0, 10)),
     usage: [...usage],
     classes: [...classes],
     facts,
+    doubts: question.kind === 'provision' ? question.rejections : undefined,
     steps: stepsOf(),
   };
-  await context.bucket.put(decisionKey(id), [JSON.stringify(decision)]);
+  await context.bucket.put(decisionKey(id), [JSON.stringify({ format: DECISION.number, ...decision })]);
 }
 
 /**
@@ -98,26 +171,27 @@ export interface LoadedDecision {
 
 /** Undefined if the bucket has no such decision. Throws if it names a file that is gone or has changed. */
 export async function loadDecision(bucket: Bucket, id: string): Promise<LoadedDecision | undefined> {
-  const text = await bucket.get(decisionKey(id));
-  if (text === undefined) return undefined;
-  const { format, snapshot, catalog, usage, classes, facts, steps, ...rest }: StoredDecision = JSON.parse(text);
-  if (format !== DECISION_FORMAT) throw new Error(`decision ${id} has format ${format}: use the release that wrote it`);
+  const key = decisionKey(id);
+  const json = await bucket.get(key);
+  if (json === undefined) return undefined;
+  const raw = DECISION.parseJson(json, key);
+  const stored = DECISION.read(raw, fieldsOf(raw).format, key);
+  const { kind, snapshot, catalog, steps } = stored;
   const [snapshotText, catalogText] = await Promise.all([
     readUnchanged(bucket, snapshot, 'snapshotRetentionDays'),
     readUnchanged(bucket, catalog, 'decisionRetentionDays'),
   ]);
-  const whole = {
-    ...facts,
-    // A decision holds the settings and the kinds of memory that its release had.
-    settings: { ...defaultsFor(facts.settings), ...facts.settings },
-    memory: { ...NOTHING_REMEMBERED, ...facts.memory },
-    snapshot: { ...snapshot, cluster: decodeSnapshot(snapshotText).cluster },
-    catalog: JSON.parse(catalogText),
-    usage: new Map(usage),
-    classes: new Map(classes),
+  const facts = {
+    ...stored.facts,
+    snapshot: { ...snapshot, cluster: decodeSnapshot(snapshotText, snapshot.key).cluster },
+    catalog: decodeCatalog(catalogText, catalog.key),
+    usage: new Map(stored.usage),
+    classes: new Map(stored.classes),
   };
-  // Only tenon writes these files, so their format number stands in for a schema.
-  return { question: { ...rest, facts: whole } as Question, steps };
+  if (kind === 'provision') return { question: { kind, facts, rejections: stored.doubts ?? {} }, steps };
+  const { moves, lastSearch } = facts;
+  if (!moves || !lastSearch) throw DECISION.malformed(key, `facts.${moves ? 'lastSearch' : 'moves'}: it is missing`);
+  return { question: { kind, facts: { ...facts, moves, lastSearch } }, steps };
 }
 
 async function readUnchanged(bucket: Bucket, { key, digest }: StoredFile, retention: string): Promise<string> {
@@ -127,34 +201,4 @@ async function readUnchanged(bucket: Bucket, { key, digest }: StoredFile, retent
   }
   if (digestOfText(text) !== digest) throw new Error(`${key} has changed since the decision read it`);
   return text;
-}
-
-export const DECISION_FORMAT = 1;
-export const DECISION_ID = /^\d{8}T\d{6}Z-[a-z]+-[0-9a-f]+$/;
-
-/** All that each kind of decision reads. */
-export type Question =
-  | { readonly kind: 'provision'; readonly facts: Facts; readonly doubts: Rejections }
-  | { readonly kind: 'disrupt' | 'scale'; readonly facts: DisruptionFacts };
-
-export interface StoredFile {
-  readonly key: string;
-  readonly digest?: string;
-}
-
-export interface StoredDecision {
-  readonly format: typeof DECISION_FORMAT;
-  readonly kind: Question['kind'];
-  readonly snapshot: StoredFile & { readonly currentAt: number };
-  readonly catalog: StoredFile;
-  readonly usage: readonly (readonly [string, Resources])[];
-  readonly classes: readonly (readonly [string, ResolvedClass])[];
-  /** The rest of the facts, which are plain JSON. */
-  readonly facts: Omit<Question['facts'], 'snapshot' | 'catalog' | 'usage' | 'classes'>;
-  readonly doubts?: Rejections;
-  readonly steps: readonly Step[];
-}
-
-export function decisionKey(id: string): string {
-  return `decisions/${id}.json`;
 }

@@ -5,11 +5,12 @@ import { IDLE_MS, type SearchRecord } from '../model/facts.ts';
 import type { Context } from '../ports/context.ts';
 import type { Tables } from '../ports/tables.ts';
 import { WAKE_DISRUPT } from '../ports/wakes.ts';
-import { encodeItem, readItem } from './items.ts';
+import { ItemKind, type Reader } from './items.ts';
+import { flag, number, object, text, time } from './schemas.ts';
 import { isCovered, isOverdue } from './timers.ts';
 
-const TIMER = { pk: 'DISRUPT', sk: 'TIMER' };
-const SEARCH = { pk: 'DISRUPT', sk: 'SEARCH' };
+const TIMER_KEY = { pk: 'DISRUPT', sk: 'TIMER' };
+const SEARCH_KEY = { pk: 'DISRUPT', sk: 'SEARCH' };
 
 interface Timer {
   readonly dueAt: number;
@@ -17,31 +18,43 @@ interface Timer {
   readonly sent: boolean;
 }
 
-export async function isDisruptionDue({ tables, clock }: Context): Promise<boolean> {
-  const timer = await readItem<Timer>(tables, TIMER);
-  return !timer || isOverdue(timer.dueAt, clock.now());
+const TIMER = new ItemKind({ name: 'disruption timer', format: 1, schema: object<Timer>({ dueAt: time, sent: flag }) });
+
+export const searchRecordSchema = object<SearchRecord>({
+  revision: number,
+  at: time,
+  cursor: number,
+  exhausted: text.optional(),
+  unclaimed: text.optional(),
+});
+
+const SEARCH = new ItemKind({ name: 'consolidation search record', format: 1, schema: searchRecordSchema });
+
+export async function isDisruptionDue(context: Context): Promise<boolean> {
+  const timer = await TIMER.getOrSkip(context, TIMER_KEY);
+  return !timer || isOverdue(timer.dueAt, context.clock.now());
 }
 
 /** Of two handlers at once, the later write may hide the earlier time. Its message still comes, or an idle pass does. */
-export async function scheduleNextPass({ tables, queues, clock }: Context, wantedAt: number): Promise<void> {
-  const stored = await readItem<Timer>(tables, TIMER);
+export async function scheduleNextPass(context: Context, wantedAt: number): Promise<void> {
+  const { tables, queues, clock } = context;
+  const stored = await TIMER.getOrSkip(context, TIMER_KEY);
   const now = clock.now();
   // An idle pass may come a tick late, and must still leave time to send the message.
   const sent = wantedAt <= now + IDLE_MS + 2 * MINUTE_MS;
   if (stored?.sent && isCovered(stored.dueAt, wantedAt, now)) return;
   const dueAt = sent ? Math.max(now, wantedAt) : now + IDLE_MS;
-  await tables.write([{ table: 'state', kind: 'put', item: encodeItem(TIMER, { dueAt, sent }) }]);
+  await tables.write([TIMER.put(TIMER_KEY, { dueAt, sent })]);
   if (sent) await queues.send([{ ...WAKE_DISRUPT, delayMs: dueAt - now }]);
 }
 
-export async function readSearchRecord(tables: Tables): Promise<SearchRecord> {
-  return (await readItem<SearchRecord>(tables, SEARCH)) ?? { revision: 0, at: 0, cursor: 0 };
+export function readSearchRecord(reader: Reader): Promise<SearchRecord> {
+  return SEARCH.getOrBlank(reader, SEARCH_KEY, { revision: 0, at: 0, cursor: 0 });
 }
 
 /** Gives the record as it now is, or undefined if another handler wrote first. */
 export async function saveSearchRecord(tables: Tables, record: SearchRecord): Promise<SearchRecord | undefined> {
   const next = { ...record, revision: record.revision + 1 };
-  const item = encodeItem(SEARCH, next);
-  const result = await tables.write([{ table: 'state', kind: 'put', item, ifRevision: record.revision }]);
+  const result = await tables.write([SEARCH.put(SEARCH_KEY, next, record.revision)]);
   return result === 'written' ? next : undefined;
 }

@@ -7,17 +7,22 @@ import { SECOND_MS } from '../base/time.ts';
 import type { Epoch } from '../model/facts.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Tables, Write } from '../ports/tables.ts';
-import { encodeItem, readItem } from './items.ts';
+import { ItemKind } from './items.ts';
+import { number, object, time } from './schemas.ts';
 
 const KEY = { pk: 'PLAN', sk: 'EPOCH' };
 
+export const epochSchema = object<Epoch>({ revision: number, refilledAt: time, urgentRefilledAt: time });
+
+const EPOCH = new ItemKind({ name: 'plan epoch', format: 1, schema: epochSchema });
+
 export async function readEpoch(tables: Tables): Promise<Epoch> {
-  return (await readItem<Epoch>(tables, KEY)) ?? { revision: 0, refilledAt: 0, urgentRefilledAt: 0 };
+  return (await EPOCH.get(tables, KEY)) ?? { revision: 0, refilledAt: 0, urgentRefilledAt: 0 };
 }
 
 export function advanceEpoch(epoch: Epoch): { readonly next: Epoch; readonly write: Write } {
   const next = { ...epoch, revision: epoch.revision + 1 };
-  return { next, write: { table: 'state', kind: 'put', item: encodeItem(KEY, next), ifRevision: epoch.revision } };
+  return { next, write: EPOCH.put(KEY, next, epoch.revision) };
 }
 
 /** Books the earliest time at which one more CreateFleet call stays within the rate. */

@@ -38,7 +38,7 @@ export async function readStoredFacts(
     // In this order, a node adopted meanwhile is counted twice rather than not at all.
     readClaims(tables).then(async (claims) => [claims, await readUsage(tables)] as const),
     loadResolvedClasses(context),
-    readMemory(tables, clock.now()),
+    readMemory(context, clock.now()),
     loadCatalog(context),
   ]);
   return { now: clock.now(), settings, ownership, epoch, snapshot, claims, usage, classes, memory, catalog };
@@ -48,6 +48,6 @@ export async function readStoredFacts(
 export async function readDisruptionFacts(context: Context): Promise<DisruptionFacts | undefined> {
   const facts = await readFacts(context);
   if (!facts) return undefined;
-  const [moves, lastSearch] = await Promise.all([readMoves(context.tables), readSearchRecord(context.tables)]);
+  const [moves, lastSearch] = await Promise.all([readMoves(context.tables), readSearchRecord(context)]);
   return { ...facts, moves, lastSearch };
 }

@@ -1,23 +1,101 @@
-/** What all stored items have in common. */
+/**
+ * Reads and writes table items through their kind's format.
+ *
+ * A malformed item fails its reader, unless that uses one of the `…OrSkip` functions. Those are for kinds that only
+ * explain, or that tenon learns again. Without a claim, a move, a counter, the epoch, the lease or the mode, tenon could
+ * terminate a machine or exceed a limit, so these are never skipped. Nor is an item of a newer format.
+ */
 
 import { SECOND_MS } from '../base/time.ts';
-import type { Item, Key, Tables } from '../ports/tables.ts';
+import type { Context } from '../ports/context.ts';
+import type { Log } from '../ports/runtime.ts';
+import type { Item, Key, Tables, Write } from '../ports/tables.ts';
+import { Format, type FormatDefinition, MalformedError } from './format.ts';
 
-export const FORMAT = 1;
+export type Reader = Pick<Context, 'tables' | 'log'>;
 
-export function encodeItem(key: Key, fields: object): Item {
-  return { ...fields, ...key, format: FORMAT };
+/** `expiresAt` is the tables' TTL attribute, which any item may have. */
+type Storable<T> = T & { readonly expiresAt?: number };
+
+export class ItemKind<T extends object> extends Format<T> {
+  readonly #jsonFields: readonly string[];
+
+  /** `jsonFields` are stored as JSON text. */
+  constructor(definition: FormatDefinition<T> & { readonly jsonFields?: readonly (keyof T & string)[] }) {
+    super(definition);
+    this.#jsonFields = definition.jsonFields ?? [];
+  }
+
+  encode(key: Key, value: Storable<T>): Item {
+    this.assertStorable(value, describeKey(key));
+    const item: Key & Record<string, unknown> = { ...value, ...key, format: this.number };
+    for (const field of this.#jsonFields) if (item[field] !== undefined) item[field] = JSON.stringify(item[field]);
+    return item;
+  }
+
+  /** An item that DynamoDB made for a counter has no format number, and is of the first. */
+  decode(item: Item): T {
+    const { pk, sk, format = 1, ...attributes } = item;
+    const fields: Record<string, unknown> = attributes;
+    const where = describeKey(item);
+    this.assertKnown(format, where);
+    for (const field of this.#jsonFields) {
+      const json = fields[field];
+      if (typeof json === 'string') fields[field] = this.parseJson(json, `${where}, field ${field},`);
+    }
+    return this.read(fields, format, where);
+  }
+
+  /** Undefined, with a warning, if it is malformed. */
+  decodeOrSkip(item: Item, log: Log): T | undefined {
+    try {
+      return this.decode(item);
+    } catch (error) {
+      if (!(error instanceof MalformedError)) throw error;
+      log.warn('skipping a malformed item', { error: error.message });
+      return undefined;
+    }
+  }
+
+  /** A write to the state table. */
+  put(key: Key, value: Storable<T>, ifRevision?: number): Write {
+    return {
+      table: 'state',
+      kind: 'put',
+      item: this.encode(key, value),
+      ...(ifRevision !== undefined && { ifRevision }),
+    };
+  }
+
+  async get(tables: Tables, key: Key): Promise<T | undefined> {
+    const item = await tables.get('state', key);
+    return item && this.decode(item);
+  }
+
+  async getOrSkip({ tables, log }: Reader, key: Key): Promise<T | undefined> {
+    const item = await tables.get('state', key);
+    return item && this.decodeOrSkip(item, log);
+  }
+
+  /** `blank` stands in for a missing or malformed item. It takes the latter's revision, so the next write replaces that. */
+  async getOrBlank({ tables, log }: Reader, key: Key, blank: T & { readonly revision: number }): Promise<T> {
+    const item = await tables.get('state', key);
+    if (!item) return blank;
+    return this.decodeOrSkip(item, log) ?? { ...blank, revision: Number(item.revision) || 0 };
+  }
+
+  /** In order of sort key. */
+  async list(tables: Tables, partition: string): Promise<T[]> {
+    return (await readPartition(tables, partition)).map((item) => this.decode(item));
+  }
+
+  async listOrSkip({ tables, log }: Reader, partition: string): Promise<T[]> {
+    return (await readPartition(tables, partition)).flatMap((item) => this.decodeOrSkip(item, log) ?? []);
+  }
 }
 
-/** Only tenon writes these items, so their format number stands in for a schema. Counters have none. */
-export function decodeItem<T>({ pk, sk, format = FORMAT, ...fields }: Item): T {
-  if (format !== FORMAT) throw new Error(`item ${pk} ${sk} has format ${format}: deploy the release that wrote it`);
-  return fields as T;
-}
-
-export async function readItem<T>(tables: Tables, key: Key): Promise<T | undefined> {
-  const item = await tables.get('state', key);
-  return item && decodeItem<T>(item);
+function describeKey({ pk, sk }: Key): string {
+  return `(pk ${pk}, sk ${sk})`;
 }
 
 export async function readPartition(tables: Tables, partition: string): Promise<Item[]> {

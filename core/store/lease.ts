@@ -3,7 +3,8 @@
 import { SECOND_MS } from '../base/time.ts';
 import type { Context } from '../ports/context.ts';
 import type { Tables } from '../ports/tables.ts';
-import { encodeItem, readItem } from './items.ts';
+import { ItemKind } from './items.ts';
+import { flag, number, object, text, time } from './schemas.ts';
 
 const KEY = { pk: 'RELAY', sk: 'LEASE' };
 
@@ -25,11 +26,25 @@ export interface Lease {
   readonly revision: number;
 }
 
+const LEASE = new ItemKind({
+  name: 'relay lease',
+  format: 1,
+  schema: object<Lease>({
+    holder: text,
+    term: text,
+    heldUntil: time,
+    handedOver: flag,
+    snapshotKey: text.optional(),
+    currentAt: time.optional(),
+    revision: number,
+  }),
+});
+
 export type Publication = Pick<Lease, 'snapshotKey' | 'currentAt'>;
 
 /** Undefined if no relay has ever run. */
 export function readLease(tables: Tables): Promise<Lease | undefined> {
-  return readItem<Lease>(tables, KEY);
+  return LEASE.get(tables, KEY);
 }
 
 export function isLive(lease: Lease | undefined, now: number): boolean {
@@ -50,8 +65,7 @@ export class HeldLease {
     this.inherited = inherited;
     this.#context = context;
     const term = Math.floor(context.random() * 2 ** 48).toString(36);
-    const { snapshotKey, currentAt, revision = 0 } = inherited ?? {};
-    this.#lease = { holder, term, heldUntil: 0, handedOver: false, snapshotKey, currentAt, revision };
+    this.#lease = { revision: 0, ...inherited, holder, term, heldUntil: 0, handedOver: false };
   }
 
   /** Gives undefined while another relay holds it. */
@@ -93,7 +107,7 @@ export class HeldLease {
 
   async #put(changes: Partial<Lease>, ifRevision: number): Promise<boolean> {
     const lease = { ...this.#lease, ...changes, revision: ifRevision + 1 };
-    const item = encodeItem(KEY, lease);
+    const item = LEASE.encode(KEY, lease);
     const result = await this.#context.tables.write([{ table: 'state', kind: 'put', item, ifRevision }]);
     if (result === 'written') this.#lease = lease;
     return result === 'written';

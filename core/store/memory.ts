@@ -1,6 +1,10 @@
-/** What was learned from EC2 and from real nodes. Any invocation may be a cold one, so it is stored, with an expiry. */
+/**
+ * What was learned from EC2, from real nodes and from kube-scheduler. Any invocation may be a cold one, so it is stored.
+ * All of it can be learned again, so a malformed item is skipped.
+ */
 
 import pMap from 'p-map';
+import * as z from 'zod';
 import { canonicalJson, digest } from '../base/digest.ts';
 import { DAY_MS, HOUR_MS } from '../base/time.ts';
 import type { Rejections } from '../decide/provisioning/scheduler-rejections.ts';
@@ -9,9 +13,11 @@ import type { Shortage } from '../model/instance-type.ts';
 import type { Memory, RememberedSize, SpotPool } from '../model/memory.ts';
 import type { Context } from '../ports/context.ts';
 import type { Tables, Write } from '../ports/tables.ts';
-import { decodeItem, encodeItem, expiry, readItem, readPartition } from './items.ts';
+import { expiry, ItemKind, type Reader, readPartition } from './items.ts';
+import { capacityType, causeFields, flag, number, object, resources, text, texts, time } from './schemas.ts';
 
 const PARTITION = 'MEMORY';
+const REJECTIONS_KEY = { pk: 'PLAN', sk: 'DOUBTS' };
 const SIZE_MEMORY_MS = 30 * DAY_MS;
 const INTERRUPTION_MEMORY_MS = HOUR_MS;
 /** Longer than the longest wait between two tries, so that the count of them is not lost. */
@@ -20,8 +26,71 @@ const WRITE_CONCURRENCY = 10;
 
 type Entry = Partial<Memory> & { readonly until: number };
 
-export async function readMemory(tables: Tables, now: number): Promise<Memory> {
-  const entries = (await readPartition(tables, PARTITION)).map(decodeItem<Entry>).filter(({ until }) => until > now);
+const shortage = object<Shortage>({
+  capacityType: capacityType.optional(),
+  instanceType: text.optional(),
+  zone: text.optional(),
+  quota: text.optional(),
+  minVcpus: number.optional(),
+  reservationId: text.optional(),
+  placementGroupId: text.optional(),
+  subnetId: text.optional(),
+  scope: text.optional(),
+  cause: text,
+  until: time,
+});
+
+const size = object<RememberedSize>({
+  instanceType: text,
+  capacity: resources,
+  allocatable: resources,
+  classHash: text,
+  imageId: text,
+});
+
+const failedLaunch = object<FailedLaunch>({
+  ...causeFields,
+  claimName: text,
+  nodePool: text,
+  instanceType: text,
+  zone: text,
+  capacityType: text.optional(),
+  pods: texts,
+  plannedAt: time,
+  failedAt: time,
+  machineFault: flag,
+  refusedEverywhere: flag.optional(),
+  overhead: resources.optional(),
+  basis: text.optional(),
+  tries: number.optional(),
+  works: z.record(text, flag.optional()).optional(),
+  cleared: flag.optional(),
+});
+
+const lists = {
+  shortages: z.array(shortage),
+  sizes: z.array(size),
+  interrupted: z.array(object<SpotPool>({ instanceType: text, zone: text })),
+  failedLaunches: z.array(failedLaunch),
+};
+
+export const memorySchema = object<Memory>(lists);
+export const rejectionsSchema = z.record(text, time);
+
+const ENTRY = new ItemKind({
+  name: 'memory entry',
+  format: 1,
+  schema: object<Entry>({ ...z.object(lists).partial().shape, until: time }),
+});
+
+const REJECTIONS = new ItemKind({
+  name: 'list of scheduler rejections',
+  format: 1,
+  schema: object<{ doubts: Rejections }>({ doubts: rejectionsSchema }),
+});
+
+export async function readMemory(reader: Reader, now: number): Promise<Memory> {
+  const entries = (await ENTRY.listOrSkip(reader, PARTITION)).filter(({ until }) => until > now);
   return {
     shortages: entries.flatMap(({ shortages = [] }) => shortages).filter(({ until }) => until > now),
     sizes: entries.flatMap(({ sizes = [] }) => sizes),
@@ -72,10 +141,10 @@ export async function saveFailedLaunches(
 }
 
 /** Every pass reads this partition, and DynamoDB's own expiry comes days late. */
-export async function forgetExpired(tables: Tables, now: number): Promise<void> {
+export async function forgetExpired({ tables, log }: Reader, now: number): Promise<void> {
   for (const item of await readPartition(tables, PARTITION)) {
-    const { until } = decodeItem<Entry>(item);
-    if (until > now) continue;
+    const until = ENTRY.decodeOrSkip(item, log)?.until;
+    if (until === undefined || until > now) continue;
     await tables.write([{ table: 'state', kind: 'delete', key: { pk: item.pk, sk: item.sk }, ifRevision: until }]);
   }
 }
@@ -87,16 +156,14 @@ async function remember(tables: Tables, name: string, entry: Entry): Promise<voi
 /** `until` doubles as the revision, so that forgetting an entry cannot remove its renewal. */
 function entryWrite(name: string, entry: Entry): Write {
   const fields = { ...entry, revision: entry.until, expiresAt: expiry(entry.until) };
-  return { table: 'state', kind: 'put', item: encodeItem({ pk: PARTITION, sk: name }, fields) };
+  return ENTRY.put({ pk: PARTITION, sk: name }, fields);
 }
 
-const KEY = { pk: 'PLAN', sk: 'DOUBTS' };
-
-export async function readRejections(tables: Tables): Promise<Rejections> {
-  return (await readItem<{ doubts: Rejections }>(tables, KEY))?.doubts ?? {};
+export async function readRejections(reader: Reader): Promise<Rejections> {
+  return (await REJECTIONS.getOrSkip(reader, REJECTIONS_KEY))?.doubts ?? {};
 }
 
-export async function saveRejections(tables: Tables, doubts: Rejections, before: Rejections): Promise<void> {
-  if (canonicalJson(doubts) === canonicalJson(before)) return;
-  await tables.write([{ table: 'state', kind: 'put', item: encodeItem(KEY, { doubts }) }]);
+export async function saveRejections(tables: Tables, after: Rejections, before: Rejections): Promise<void> {
+  if (canonicalJson(after) === canonicalJson(before)) return;
+  await tables.write([REJECTIONS.put(REJECTIONS_KEY, { doubts: after })]);
 }

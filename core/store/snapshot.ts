@@ -1,5 +1,5 @@
 /**
- * A cluster as JSON lines: a header, then `[section, items]` lines of bounded length, then an end mark.
+ * The snapshot of the cluster in the bucket, as JSON lines: a header, then `[section, items]` lines of bounded length, then an end mark.
  * Shapes, label sets and whatever else replicas have in common are stored once, and referred to by position.
  */
 
@@ -11,7 +11,9 @@ import type { DaemonTemplate, LimitRange } from '../model/cluster/reduce-daemon-
 import type { WatchedKind } from '../model/cluster/watched.ts';
 import type { Snapshot } from '../model/facts.ts';
 import type { Context } from '../ports/context.ts';
+import { Format, fieldsOf } from './format.ts';
 import { readLease } from './lease.ts';
+import { number, object, outline, uncheckedList } from './schemas.ts';
 
 type Loaded = Omit<Snapshot, 'currentAt'>;
 
@@ -35,12 +37,11 @@ async function fetchSnapshot(context: Context, key: string): Promise<Loaded | un
   lastLoaded.delete(context);
   const text = await context.bucket.get(key);
   if (text === undefined) return undefined;
-  const loaded = { key, digest: digestOfText(text), cluster: decodeSnapshot(text).cluster };
+  const loaded = { key, digest: digestOfText(text), cluster: decodeSnapshot(text, key).cluster };
   lastLoaded.set(context, loaded);
   return loaded;
 }
 
-const FORMAT = 1;
 /** Raise it when a reducer starts to keep a field, or objects that never change would go on without that field. */
 const FIELDS = 2;
 const ITEMS_PER_LINE = 500;
@@ -81,9 +82,52 @@ type Sections = Omit<Cluster, 'pods'> & {
   readonly podRows: readonly PodRow[];
 };
 
+/** The header's fields, and each section under its name. */
+type StoredSnapshot = Sections & { readonly fields: number; readonly checkpoint?: Checkpoint };
+
+/** A snapshot may hold 100,000 pods, and only tenon's reducers fill it, so its lists are not checked entry by entry. */
+const SNAPSHOT: Format<StoredSnapshot> = new Format({
+  name: 'snapshot',
+  format: 1,
+  schema: object<StoredSnapshot>({
+    fields: number,
+    checkpoint: object<Checkpoint>({
+      resourceVersions: outline({}),
+      daemonTemplates: uncheckedList(),
+      limitRanges: uncheckedList(),
+    }).optional(),
+    nodePools: uncheckedList(),
+    nodeClasses: uncheckedList(),
+    nodeOverlays: uncheckedList(),
+    claimObjects: uncheckedList(),
+    nodes: uncheckedList(),
+    daemonSets: uncheckedList(),
+    disruptionBudgets: uncheckedList(),
+    volumeClaims: uncheckedList(),
+    volumes: uncheckedList(),
+    storageClasses: uncheckedList(),
+    attachLimits: uncheckedList(),
+    volumeAttachments: uncheckedList(),
+    namespaces: uncheckedList(),
+    karpenterSigns: uncheckedList(),
+    unreadable: uncheckedList(),
+    missingKinds: uncheckedList(),
+    shapes: uncheckedList(),
+    labelSets: uncheckedList(),
+    podTemplates: uncheckedList(),
+    podRows: uncheckedList(),
+  }),
+  defaults: (stored) => ({ fields: 1, ...stored }),
+});
+
+/** `term` and `count` keep the keys of two relays, and of one relay within a second, apart. */
+export function snapshotKey(now: number, term: string, count: number): string {
+  return `snapshots/${new Date(now).toISOString().replace(/[-:]|\.\d+/g, '')}-${term}-${count}.jsonl`;
+}
+
 export function* encodeSnapshot({ cluster, checkpoint }: SnapshotContents): Generator<string> {
   const { pods, ...lists } = cluster;
-  yield `${JSON.stringify({ format: FORMAT, fields: FIELDS, checkpoint })}\n`;
+  yield `${JSON.stringify({ format: SNAPSHOT.number, fields: FIELDS, checkpoint })}\n`;
   for (const [name, items] of Object.entries(lists)) yield* linesOf<unknown>(name, items);
 
   const shapes = new Dictionary<PodShape>();
@@ -119,25 +163,33 @@ class Dictionary<T> {
   }
 }
 
-/** Throws unless the text is a whole snapshot in this format. */
-export function decodeSnapshot(text: string): DecodedSnapshot {
-  if (!text.endsWith(END)) throw new Error('this is not a whole snapshot: its end mark is missing');
-  const [headerLine = '', ...lines] = text.slice(0, -END.length).trimEnd().split('\n');
-  const header: { format: unknown; fields?: number; checkpoint?: Checkpoint } = JSON.parse(headerLine);
-  if (header.format !== FORMAT) {
-    throw new Error(`the snapshot has format ${header.format}, and this version of tenon reads format ${FORMAT}`);
-  }
+/** Throws unless the text is a whole snapshot in a format that this release reads. `key` is for the error. */
+export function decodeSnapshot(text: string, key = 'file'): DecodedSnapshot {
+  const [headerLine = '', ...lines] = text.trimEnd().split('\n');
+  const { format, ...header } = fieldsOf(SNAPSHOT.parseJson(headerLine, key));
+  // First, as a newer format may lay out the rest in another way.
+  SNAPSHOT.assertKnown(format, key);
+  if (!text.endsWith(END)) throw SNAPSHOT.malformed(key, 'it is not a whole snapshot, as its end mark is missing');
   const sections: Record<string, unknown[]> = {};
-  for (const line of lines) {
-    const [name, items]: [string, unknown[]] = JSON.parse(line);
+  for (const [index, line] of lines.slice(0, -1).entries()) {
+    const where = `${key}, line ${index + 2},`;
+    const section = SNAPSHOT.parseJson(line, where);
+    if (!Array.isArray(section) || !Array.isArray(section[1])) throw SNAPSHOT.malformed(where, 'it is no section');
+    const [name, items] = section;
     sections[name] ??= [];
     sections[name].push(...items);
   }
-  const contents = { cluster: clusterOf(sections as unknown as Sections), checkpoint: header.checkpoint };
-  return (header.fields ?? 1) < FIELDS ? { ...contents, lacksFields: true } : contents;
+  const { fields, checkpoint, ...lists } = SNAPSHOT.read({ ...header, ...sections }, format, key);
+  const contents = { cluster: clusterOf(lists, key), checkpoint };
+  return fields < FIELDS ? { ...contents, lacksFields: true } : contents;
 }
 
-function clusterOf({ shapes, labelSets, podTemplates, podRows, ...lists }: Sections): Cluster {
+function clusterOf({ shapes, labelSets, podTemplates, podRows, ...lists }: Sections, key: string): Cluster {
+  const entryAt = <T>(entries: readonly T[], position: number): T => {
+    const entry = entries[position];
+    if (entry === undefined) throw SNAPSHOT.malformed(key, 'podRows: a pod refers to an entry that it lacks');
+    return entry;
+  };
   const pods = podRows.map(([position, name, uid, nodeName, createdAt, startedAt]): Pod => {
     const template = entryAt(podTemplates, position);
     // Field by field, in the reducer's order: pods that share one layout are smaller, and quicker to read.
@@ -167,10 +219,4 @@ function clusterOf({ shapes, labelSets, podTemplates, podRows, ...lists }: Secti
     } satisfies Record<keyof Pod, unknown>;
   });
   return { ...lists, pods };
-}
-
-function entryAt<T>(entries: readonly T[], position: number): T {
-  const entry = entries[position];
-  if (entry === undefined) throw new Error('the snapshot is damaged: a pod refers to an entry that it lacks');
-  return entry;
 }

@@ -1,5 +1,5 @@
 /**
- * Lasting faults that need an operator. Whichever workflow meets one reports it here, and it then shows in the pool's
+ * Lasting faults that need an operator. Whichever controller meets one reports it here, and it then shows in the pool's
  * conditions, `tenon status`, `tenon explain`, `tenon doctor` and the `Trouble` alarm.
  */
 
@@ -10,29 +10,40 @@ import { fixOf, summaryOf } from '../decide/provisioning/launch-troubles.ts';
 import type { FailedLaunch } from '../model/failed-launch.ts';
 import type { Trouble, TroubleId, TroubleReport } from '../model/trouble.ts';
 import type { Context } from '../ports/context.ts';
-import type { Key, Tables } from '../ports/tables.ts';
-import { decodeItem, encodeItem, expiry, readItem, readPartition } from './items.ts';
+import type { Key } from '../ports/tables.ts';
+import { expiry, ItemKind, type Reader } from './items.ts';
+import { causeFields, object, text, time } from './schemas.ts';
 
 const PARTITION = 'TROUBLE';
 
+const TROUBLE = new ItemKind({
+  name: 'trouble',
+  format: 1,
+  schema: object<Trouble>({ ...causeFields, nodePool: text.optional(), fix: text, since: time, until: time }),
+});
+
 const keyOf = ({ reason, nodePool = '' }: TroubleId): Key => ({ pk: PARTITION, sk: `${nodePool}#${reason}` });
 
-export async function readTroubles(tables: Tables, now: number): Promise<Trouble[]> {
-  return (await readPartition(tables, PARTITION)).map(decodeItem<Trouble>).filter(({ until }) => until > now);
+export async function readTroubles(reader: Reader, now: number): Promise<Trouble[]> {
+  return (await TROUBLE.listOrSkip(reader, PARTITION)).filter(({ until }) => until > now);
 }
 
 /** It lapses within `lastsMs`, and no sooner than half that, unless it is reported again. Repeats rarely write. */
-export async function reportTrouble({ tables, clock }: Context, report: TroubleReport, lastsMs: number): Promise<void> {
+export async function reportTrouble(
+  { tables, clock, log }: Context,
+  report: TroubleReport,
+  lastsMs: number,
+): Promise<void> {
   const now = clock.now();
-  const stored = await readItem<Trouble>(tables, keyOf(report));
+  const stored = await TROUBLE.getOrSkip({ tables, log }, keyOf(report));
   if (stored?.message === report.message && stored.until > now + lastsMs / 2) return;
   const since = stored && stored.until > now ? stored.since : now;
   const fields = { ...report, since, until: now + lastsMs, expiresAt: expiry(now + lastsMs) };
-  await tables.write([{ table: 'state', kind: 'put', item: encodeItem(keyOf(report), fields) }]);
+  await tables.write([TROUBLE.put(keyOf(report), fields)]);
 }
 
 export async function clearTrouble({ tables }: Context, id: TroubleId): Promise<void> {
-  if (await readItem(tables, keyOf(id))) await tables.write([{ table: 'state', kind: 'delete', key: keyOf(id) }]);
+  if (await tables.get('state', keyOf(id))) await tables.write([{ table: 'state', kind: 'delete', key: keyOf(id) }]);
 }
 
 /** One failure is routine, as hardware does fail. */
@@ -40,13 +51,13 @@ const TROUBLE_TRIES = 2;
 /** Long enough for the next try to reach its registration and initialization timeouts. */
 const TRY_MS = 35 * MINUTE_MS;
 
-/** Those that workflows have reported, and those of failing launches. */
+/** Those that controllers have reported, and those of failing launches. */
 export async function readAllTroubles(
-  tables: Tables,
+  reader: Reader,
   failures: readonly FailedLaunch[],
   now: number,
 ): Promise<Trouble[]> {
-  return [...launchTroubles(failures, now), ...(await readTroubles(tables, now))];
+  return [...launchTroubles(failures, now), ...(await readTroubles(reader, now))];
 }
 
 /** For each pool, its latest failure, if that is still shaping launches and was no single mishap. */

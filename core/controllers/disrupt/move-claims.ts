@@ -43,14 +43,15 @@ export async function readLiveNodes({ kube }: Context, claims: readonly Claim[])
 }
 
 export async function replacementState(
-  { tables }: Context,
+  context: Context,
   { replacements }: Move,
   disruptionView: DisruptionView | undefined,
 ): Promise<{ readonly failure?: Cancellation; readonly awaited?: string }> {
-  const claims = await readNamed(tables, replacements);
+  const claims = await readNamed(context.tables, replacements);
   const lost = replacements.find((name) => !claims.some((claim) => claim.name === name && !claim.deletion));
   if (lost) {
-    const cause = claims.find(({ name }) => name === lost)?.deletion?.message ?? (await lastAuditMessage(tables, lost));
+    const cause =
+      claims.find(({ name }) => name === lost)?.deletion?.message ?? (await lastAuditMessage(context, lost));
     const message = `Replacement ${lost} did not become usable. ${cause}`.trim();
     return { failure: { reason: 'ReplacementFailed', message, fault: 'replacement' } };
   }

@@ -50,7 +50,7 @@ export async function report(
   const repairBlockers = decideRepairs(disruptionView).flatMap(({ node, blocker, dueAt }) =>
     blocker && dueAt <= disruptionView.now ? [[node.name, blocker] as const] : [],
   );
-  const stored = await readBlockers(tables);
+  const stored = await readBlockers(context);
   const current = blockersToStore(disruptionView, new Map([...blockers, ...repairBlockers]), searched, stored);
   await saveBlockers(tables, current, stored, disruptionView.now);
   if (disruptionView.facts.mode === 'shadow') return;

@@ -37,7 +37,7 @@ export async function reportTroubles(
     [...blockedDrifts(disruptionView, storedBlockers), ...pausedDrains(disruptionView)].map((it) => [idOf(it), it]),
   );
   for (const trouble of found.values()) await reportTrouble(context, trouble, LASTS_MS);
-  for (const stored of await readTroubles(context.tables, disruptionView.now)) {
+  for (const stored of await readTroubles(context, disruptionView.now)) {
     const isOver = [DRIFT_BLOCKED, DRAIN_PAUSED].includes(stored.reason) && !found.has(idOf(stored));
     if (isOver) await clearTrouble(context, stored);
   }

@@ -34,12 +34,12 @@ export async function rememberDenial(context: Context, nodePool: string, scope: 
 /** After a launch. One that had to go round a denial does not show that the denial has ended. */
 export async function forgetDenials(context: Context, nodePool: string, scope: string): Promise<void> {
   if (!(await troubleOf(context, nodePool))) return;
-  const { shortages } = await readMemory(context.tables, context.clock.now());
+  const { shortages } = await readMemory(context, context.clock.now());
   if (!shortages.some((shortage) => shortage.scope === scope))
     await clearTrouble(context, { reason: LAUNCH_REFUSED, nodePool });
 }
 
-async function troubleOf({ tables, clock }: Context, pool: string): Promise<Trouble | undefined> {
-  const troubles = await readTroubles(tables, clock.now());
+async function troubleOf(context: Context, pool: string): Promise<Trouble | undefined> {
+  const troubles = await readTroubles(context, context.clock.now());
   return troubles.find(({ reason, nodePool }) => reason === LAUNCH_REFUSED && nodePool === pool);
 }

@@ -25,7 +25,7 @@ export async function draftRequest(context: Context, claim: Claim): Promise<Draf
   const [order, resolved, remembered] = await Promise.all([
     readPart(tables, claim.name, 'ORDER'),
     loadResolvedClass(context, claim.nodeClass),
-    readMemory(tables, clock.now()),
+    readMemory(context, clock.now()),
   ]);
   if (!order) return undefined;
   if (!resolved) {

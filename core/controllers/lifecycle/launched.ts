@@ -57,7 +57,7 @@ export async function recordLaunch(
 async function typeOf(context: Context, claim: Claim, name: string): Promise<readonly InstanceType[]> {
   const [resolved, memory, order] = await Promise.all([
     loadResolvedClass(context, claim.nodeClass),
-    readMemory(context.tables, context.clock.now()),
+    readMemory(context, context.clock.now()),
     readPart(context.tables, claim.name, 'ORDER'),
   ]);
   return resolved ? typesNamed(context, [name], { resolved, memory, order }) : [];

@@ -39,7 +39,7 @@ export async function finishHandBack(context: Context): Promise<string[]> {
   const ownership = await readOwnership(tables);
   if (!ownership?.handingBack || clock.now() < ownership.since + QUIET_MS) return [];
   // Karpenter came and went, and tenon is about to take over again.
-  if (hasYielded(ownership) && (await readAbsentSince(tables)) !== undefined) return [];
+  if (hasYielded(ownership) && (await readAbsentSince(context)) !== undefined) return [];
   // A planner that read the old mode may still be at work, and must commit nothing from here on.
   if ((await tables.write([advanceEpoch(await readEpoch(tables)).write])) === 'conflict') {
     return ['a plan was still being committed'];

@@ -8,7 +8,7 @@ import { absenceRemoval, noteAbsence, ownershipWrite, readOwnership } from '../.
 import { clearNoAutoscaler, NO_AUTOSCALER_LASTS_MS } from './absence.ts';
 import { describeSign, isRunning, signsIn } from './signs.ts';
 
-export type ModeChange = Pick<Ownership, 'mode' | 'cause' | 'yielded' | 'adopting'>;
+export type ModeChange = Pick<Ownership, 'mode' | 'cause' | 'adopting'> & Partial<Pick<Ownership, 'yielded'>>;
 
 /** Any trace of Karpenter makes a new tenon start in shadow mode. Only a running Karpenter sends it back there. */
 export async function noteOwnership(

@@ -30,7 +30,7 @@ export async function keepAnOwner(context: Context, facts: Facts, pools: readonl
   if (ownership?.mode !== facts.mode) return;
   if (ownership.mode === 'active') return ownership.adopting ? resume(context, ownership, facts, pools) : undefined;
 
-  const absentSince = await readAbsentSince(context.tables);
+  const absentSince = await readAbsentSince(context);
   if (absentSince === undefined) return clearNoAutoscaler(context);
   if (facts.now < absentSince + GRACE_MS) return;
   if (!hasYielded(ownership)) return reportNoAutoscaler(context, 'run `tenon adopt`, or start Karpenter');

@@ -35,7 +35,7 @@ export async function tellPods(
       const failure = latest.get(podKeyOf(pod));
       return failure ? [eventOn(pod, 'Warning', failure.reason, summaryOf(failure))] : [];
     });
-  const troubles = unplaced.length > 0 ? await readTroubles(context.tables, context.clock.now()) : [];
+  const troubles = unplaced.length > 0 ? await readTroubles(context, context.clock.now()) : [];
   const hints = troubles.flatMap((trouble) =>
     unplaced.map(({ pod }) => eventOn(pod, 'Warning', trouble.reason, describeTrouble(trouble))),
   );

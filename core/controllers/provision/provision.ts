@@ -36,10 +36,10 @@ async function runPasses(context: Context, acted: DecisionRecord[]): Promise<voi
 
 async function provisionOnce(context: Context, acted: DecisionRecord[]): Promise<'done' | 'conflict'> {
   const { tables, log } = context;
-  const [facts, doubts] = await Promise.all([readFacts(context), readRejections(tables)]);
+  const [facts, rejections] = await Promise.all([readFacts(context), readRejections(context)]);
   if (!facts) return 'done';
   const view = viewCluster(facts);
-  const decision = decideProvisioning(facts, view, doubts);
+  const decision = decideProvisioning(facts, view, rejections);
   const { podCount, requests, faults } = decision;
   if (podCount > 0) log.info('found provisionable pod(s)', { pods: podCount });
   if (faults.length > 0) log.error('planned again after a faulty plan', { faults: faults.slice(0, FAULTS_IN_LOG) });
@@ -52,9 +52,9 @@ async function provisionOnce(context: Context, acted: DecisionRecord[]): Promise
     const pods = requests.reduce((sum, { node }) => sum + node.pods.length, 0);
     log.info('computed new nodeclaim(s) to fit pod(s)', { nodeclaims: requests.length, pods });
   }
-  await saveRejections(tables, decision.doubts, doubts);
+  await saveRejections(tables, decision.rejections, rejections);
   await saveFailedLaunches(tables, decision.failures, facts.memory.failedLaunches);
-  const record = recordOf(context, { kind: 'provision', facts, doubts }, () => provisioningSteps(decision));
+  const record = recordOf(context, { kind: 'provision', facts, rejections }, () => provisioningSteps(decision));
   const named = requests.map((request) => ({ ...request, decision: record.id }));
   const created = await commitInChunks(context, facts, view, named).catch((error: unknown) => {
     // Its claims may have been written all the same.

@@ -66,7 +66,7 @@ export class Observer {
   async #fetch(key: string): Promise<DecodedSnapshot | undefined> {
     try {
       const text = await this.#context.bucket.get(key);
-      return text === undefined ? undefined : decodeSnapshot(text);
+      return text === undefined ? undefined : decodeSnapshot(text, key);
     } catch (error) {
       this.#context.log.warn('failed reading the checkpoint', { key, error: describeError(error) });
       return undefined;

@@ -2,7 +2,7 @@ import { digest } from '../../base/digest.ts';
 import type { Cluster } from '../../model/cluster/model.ts';
 import type { Context } from '../../ports/context.ts';
 import type { HeldLease } from '../../store/lease.ts';
-import { encodeSnapshot } from '../../store/snapshot.ts';
+import { encodeSnapshot, snapshotKey } from '../../store/snapshot.ts';
 import { noteOwnership } from '../ownership/ownership.ts';
 import { signsIn } from '../ownership/signs.ts';
 import type { Observer } from './observer.ts';
@@ -37,8 +37,7 @@ export class Publisher {
     const contents = this.#observer.contents();
     await this.#noteTraces(contents.cluster);
     this.#reportUnreadable(contents.cluster);
-    const time = new Date(clock.now()).toISOString().replace(/[-:]|\.\d+/g, '');
-    const key = `snapshots/${time}-${this.#lease.term}-${++this.#keyCount}.jsonl`;
+    const key = snapshotKey(clock.now(), this.#lease.term, ++this.#keyCount);
     await bucket.put(key, encodeSnapshot(contents));
     log.debug('wrote snapshot', { key, nodes: contents.cluster.nodes.length, pods: contents.cluster.pods.length });
     return key;

@@ -16,7 +16,7 @@ export async function reportGauges(context: Context, fresh: Facts | undefined): 
     fresh ?? readStoredFacts(context),
     catalogStatus(context),
   ]);
-  const troubles = await readAllTroubles(context.tables, memory.failedLaunches, now);
+  const troubles = await readAllTroubles(context, memory.failedLaunches, now);
   context.metrics.emit({
     troubles_count: troubles.length,
     cluster_state_synced: fresh ? 1 : 0,

@@ -33,8 +33,8 @@ const written = new WeakMap<Context, Map<string, string>>();
 export async function reportStatuses(context: Context, facts: Facts, view: ClusterView): Promise<void> {
   const { nodeOverlays } = facts.snapshot.cluster;
   const nodePools = facts.snapshot.cluster.nodePools.filter(isOwnPool);
-  const reported = nodePools.length > 0 ? await readPoolConditions(context.tables) : [];
-  const troubles = nodePools.length > 0 ? await readAllTroubles(context.tables, view.failures, facts.now) : [];
+  const reported = nodePools.length > 0 ? await readPoolConditions(context) : [];
+  const troubles = nodePools.length > 0 ? await readAllTroubles(context, view.failures, facts.now) : [];
   const ofPools = nodePools.map((object) => {
     const { name } = object.metadata;
     const extra = reported.filter(({ nodePool }) => nodePool === name).map(({ condition }) => condition);

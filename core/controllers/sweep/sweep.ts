@@ -70,7 +70,7 @@ async function reportMetrics(context: Context, fresh: Facts | undefined): Promis
   } catch (error) {
     if (fresh) throw error;
     // The other gauges come from the last snapshot, and that cannot be read.
-    const troubles = await readTroubles(context.tables, context.clock.now());
+    const troubles = await readTroubles(context, context.clock.now());
     context.metrics.emit({ cluster_state_synced: 0, troubles_count: troubles.length });
   }
 }
@@ -162,7 +162,7 @@ async function checkEc2(context: Context, facts: Facts | ClaimFacts, view?: Clus
 }
 
 async function keepHouse(context: Context, facts: ClaimFacts): Promise<void> {
-  await chore(context, 'forgetting expired entries', () => forgetExpired(context.tables, facts.now));
+  await chore(context, 'forgetting expired entries', () => forgetExpired(context, facts.now));
   const sent = facts.claims.flatMap(({ launch }) => launch?.outstanding ?? []);
   const profiles = [...sent, ...facts.claims.map(({ instance }) => instance)].flatMap(
     (user) => user?.instanceProfile ?? [],

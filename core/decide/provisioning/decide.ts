@@ -20,7 +20,7 @@ export interface Provisioning {
   readonly plan: Plan;
   /** Most pressing first. */
   readonly requests: readonly ClaimRequest[];
-  readonly doubts: Rejections;
+  readonly rejections: Rejections;
   /** The failed launches to keep on record. */
   readonly failures: readonly FailedLaunch[];
   /** What was wrong with the first plan. This one then leaves out the pods or the pool that it was wrong about. */
@@ -30,10 +30,10 @@ export interface Provisioning {
 export function decideProvisioning(stored: Facts, storedView: ClusterView, rejectionsBefore: Rejections): Provisioning {
   const pods = podsToPlace(stored, storedView);
   if (pods.length === 0) {
-    return { podCount: 0, plan: NO_PLAN, requests: [], doubts: {}, failures: storedView.failures, faults: [] };
+    return { podCount: 0, plan: NO_PLAN, requests: [], rejections: {}, failures: storedView.failures, faults: [] };
   }
   const { facts, view, first } = withNewFailures(stored, storedView, pods);
-  const { doubts, refusal, spent } = reviewRejections(first.plan, first.input, rejectionsBefore, facts, view);
+  const { rejections, refusal, spent } = reviewRejections(first.plan, first.input, rejectionsBefore, facts, view);
   const withRefusal = (usual: Answer): Answer => (refusal ? answerRefusal(usual, refusal) : usual);
   const { input, plan, faults } = heedFailures(withRefusal(first), (asked) => withRefusal(answer(asked)), {
     facts,
@@ -52,7 +52,7 @@ export function decideProvisioning(stored: Facts, storedView: ClusterView, rejec
     .map((node) => requestFor(node, input, view, steer(node)))
     .sort((a, b) => Number(b.urgent) - Number(a.urgent) || topPriority(b.node) - topPriority(a.node));
   const told = withReasons(plan, spent);
-  return { podCount: pods.length, plan: told, requests, doubts, failures: view.failures, faults };
+  return { podCount: pods.length, plan: told, requests, rejections, failures: view.failures, faults };
 }
 
 /** The plan shows which launches have failed, and what they teach about node sizes may change it. */

@@ -35,14 +35,14 @@ export interface Refusal {
   readonly zones: readonly Avoidance[];
 }
 
-/** The doubts to keep after this plan, those that have lasted too long, and the pods that have `spent` their node. */
+/** The rejections to keep after this plan, those that have lasted too long, and the pods that have `spent` their node. */
 export function reviewRejections(
   plan: Plan,
   input: PlanInput,
   before: Rejections,
   { snapshot, claims, now }: Facts,
   { claimOf, failures, pools }: ClusterView,
-): { readonly doubts: Rejections; readonly refusal?: Refusal; readonly spent: readonly Unplaced[] } {
+): { readonly rejections: Rejections; readonly refusal?: Refusal; readonly spent: readonly Unplaced[] } {
   // A replacement is in flight for as long as the old node drains, which may be for ever.
   const inFlight = new Set(input.inFlight.map(({ claimName }) => claimName));
   const starting = new Set(
@@ -53,13 +53,13 @@ export function reviewRejections(
   // A doubt lasts while its pod is pending, so that the node launched for it is known to be its one new node.
   const lasting = input.pods.filter(({ uid }) => before[uid] !== undefined);
   const rejected = [...new Set([...lasting, ...waiting.map(({ pod }) => pod)])].slice(0, MAX_REJECTIONS);
-  const doubts = Object.fromEntries(rejected.map(({ uid }) => [uid, since(uid)]));
+  const rejections = Object.fromEntries(rejected.map(({ uid }) => [uid, since(uid)]));
   const overdue = waiting.filter(({ pod }) => snapshot.currentAt - since(pod.uid) >= PATIENCE_MS);
   const refusals = failures.filter(({ refusedEverywhere }) => refusedEverywhere);
   const spent = overdue.flatMap(({ pod }) => whySpent(pod, refusals, now) ?? []);
   const isSpent = new Set(spent.map(({ pod }) => pod));
   const refused = overdue.filter(({ pod }) => !isSpent.has(pod));
-  if (refused.length === 0) return { doubts, spent };
+  if (refused.length === 0) return { rejections, spent };
 
   const pods = refused.map(({ pod }) => pod);
   const lastRejectedAt = Math.max(...pods.map(({ uid }) => since(uid)));
@@ -74,7 +74,7 @@ export function reviewRejections(
   const zones = pools.flatMap(({ manifest }) =>
     [...refusedIn].map((zone) => ({ nodePool: manifest.metadata.name, zone })),
   );
-  return { doubts, refusal: { pods, closed, zones }, spent };
+  return { rejections, refusal: { pods, closed, zones }, spent };
 }
 
 function whySpent(pod: Pod, refusals: readonly FailedLaunch[], now: number): Unplaced | undefined {

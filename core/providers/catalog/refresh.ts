@@ -32,7 +32,7 @@ type Refresher = Pick<Context, 'settings' | 'clock' | 'log' | 'tables' | 'bucket
 export async function refreshCatalog(context: Refresher): Promise<void> {
   const { tables, log } = context;
   const now = context.clock.now();
-  const before = (await readRefreshRecord(tables)) ?? { revision: 0, firstTriedAt: now, parts: {} };
+  const before = await readRefreshRecord(context);
   const due = CATALOG_PARTS.filter((part) => (before.parts[part]?.dueAt ?? now) <= now);
   if (due.length === 0) return;
   // Recorded as a failure beforehand, so that a refresh that kills its function backs off too, and none overlap.

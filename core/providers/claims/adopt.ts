@@ -67,12 +67,12 @@ export async function adopt(
   context: Context,
   { name, instance, node, reason, message }: Adoption,
 ): Promise<Claim | undefined> {
-  const { kube, tables, clock, log } = context;
+  const { kube, clock, log } = context;
   const [rawObject, rawPool, resolved, memory] = await Promise.all([
     kube.get({ kind: 'NodeClaim', name }),
     kube.get({ kind: 'NodePool', name: instance.tags[TAG.nodePool] ?? '' }),
     loadResolvedClass(context, instance.tags[TAG.nodeClass] ?? ''),
-    readMemory(tables, clock.now()),
+    readMemory(context, clock.now()),
   ]);
   const claim = await draftClaim(context, { name, instance, node, rawObject, rawPool, resolved, memory });
   const saved = await saveClaim(context, { claim, audit: { event: 'Adopted', reason, message } });

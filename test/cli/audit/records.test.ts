@@ -33,7 +33,9 @@ async function trail() {
   }
   async function list(flags, limit = 100) {
     const messages = [];
-    const next = await listRecords({ query }, filter(flags), limit, ({ message }) => messages.push(message));
+    const next = await listRecords({ tables: { query } }, filter(flags), limit, ({ message }) =>
+      messages.push(message),
+    );
     return { found: messages.join(' '), next };
   }
   return { list, asked };

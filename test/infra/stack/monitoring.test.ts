@@ -29,9 +29,9 @@ function leakSix(world) {
   for (let count = 0; count < 6; count++) world.machines.add({ ...machine, state: 'running', launchedAt });
 }
 
-async function failRefreshesForADay({ tables, clock, gate }) {
+async function failRefreshesForADay({ context, tables, clock, gate }) {
   gate.intercept(({ operation }) => (operation.startsWith('market.') ? { kind: 'fail', when: 'before' } : undefined));
-  const record = await readRefreshRecord(tables);
+  const record = await readRefreshRecord(context);
   const spotPrices = { refreshedAt: clock.now() - DAY_MS, dueAt: clock.now(), failures: 0 };
   await saveRefreshRecord(tables, { ...record, parts: { ...record.parts, spotPrices } });
 }

@@ -25,7 +25,8 @@ async function startSpread(others: object[], spec: object = spreadOver(ZONE), re
   return world;
 }
 
-const troublesOf = async ({ tables, clock }: World) => (await readTroubles(tables, clock.now())).map((it) => it.reason);
+const troublesOf = async ({ context, clock }: World) =>
+  (await readTroubles(context, clock.now())).map((it) => it.reason);
 const shortInZoneC = (world: World) => world.fleet.supply.shortages.add({ zone: 'us-east-1c' });
 
 test.each([

@@ -47,8 +47,8 @@ export function eventMessages({ api }: World, reason: string): string[] {
   return api.all('Event').flatMap((event) => (Object(event).reason === reason ? [Object(event).message] : []));
 }
 
-export async function stayOf({ tables }: World, nodeName: string) {
-  return (await readBlockers(tables)).find((stay) => stay.nodeName === nodeName);
+export async function stayOf({ context }: World, nodeName: string) {
+  return (await readBlockers(context)).find((stay) => stay.nodeName === nodeName);
 }
 
 export function storedMoves({ tables }: World) {

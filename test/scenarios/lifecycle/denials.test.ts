@@ -6,7 +6,7 @@ import { runningTypes, startWorld } from '../support/world.ts';
 
 const ZONE = 'topology.kubernetes.io/zone';
 const web = deployment('web', { cpu: '1' });
-const troubles = (world) => readTroubles(world.tables, world.clock.now());
+const troubles = (world) => readTroubles(world.context, world.clock.now());
 const runs = (world, limit = '5m') => world.runUntil(() => world.history.pods.running === 1, limit);
 
 describe.each([

@@ -33,7 +33,7 @@ test.each(Object.keys(outages))('when %s, the sweep fires timers, watches EC2 an
       .map(({ instanceId }) => instanceId)
       .sort(),
   ).toEqual([drained.id, dead.id].sort());
-  expect(await readTroubles(world.tables, world.clock.now())).toMatchObject([{ reason: 'StateUnreadable' }]);
+  expect(await readTroubles(world.context, world.clock.now())).toMatchObject([{ reason: 'StateUnreadable' }]);
   const gauges = world.history.metrics.findLast(({ values }) => 'cluster_state_synced' in values);
   expect(gauges.values).toMatchObject({ cluster_state_synced: 0, troubles_count: 1 });
 });

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { releaseCluster } from '../../../cli/adopt/release.ts';
 import { readClaims } from '../../../core/store/claims.ts';
-import { encodeItem } from '../../../core/store/items.ts';
 import { deployment, node, nodePool, pod } from '../support/manifests.ts';
 import { auditTrail, startWorld } from '../support/world.ts';
 import {
@@ -202,7 +201,7 @@ test.each([
   ['was released', { cause: 'tenon release was run.', revision: 3, handingBack: false }, 'shadow'],
 ])('a shadow mode stored by release 823b6dd, which %s, is carried on from', async (_, stored, mode) => {
   const world = await karpenterWorld(['a'], { replicas: 2 });
-  const item = encodeItem({ pk: 'CLUSTER', sk: 'OWNERSHIP' }, { mode: 'shadow', since: world.clock.now(), ...stored });
+  const item = { pk: 'CLUSTER', sk: 'OWNERSHIP', format: 1, mode: 'shadow', since: world.clock.now(), ...stored };
   await world.tables.write([{ table: 'state', kind: 'put', item }]);
   await world.runFor('5m');
   expect([await modeOf(world), await claimNames(world)]).toEqual([mode, mode === 'active' ? ['default-a'] : []]);

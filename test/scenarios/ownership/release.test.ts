@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { releaseCluster } from '../../../cli/adopt/release.ts';
 import { readClaims } from '../../../core/store/claims.ts';
 import { readMoves } from '../../../core/store/moves.ts';
-import { deployment, node, nodePool, pdb, pod } from '../support/manifests.ts';
+import { daemonSet, deployment, node, nodePool, pdb, pod } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';
 import {
   adopt,
@@ -121,4 +121,21 @@ test('a Karpenter that starts by surprise is given the nodes, without the reserv
   await world.runFor('3m');
   await expectReadyForKarpenter(world);
   expect(world.summary()).toMatchObject({ evictions: 0, instances: { launched: 2, terminated: 0 } });
+});
+
+test.each([
+  ['`tenon release`', release],
+  ["Karpenter's start", runKarpenter],
+])("after %s, tenon's cordon is lifted from a node that was starting", async (_, handBack) => {
+  const world = await startWorld([daemonSet('csi'), deployment('web')]);
+  const cordoned = () =>
+    world.api
+      .all('Node')
+      .filter(({ spec, metadata }) => spec.unschedulable || metadata.annotations?.['tenon.sh/cordoned']);
+  await world.runUntil(() => cordoned().length > 0);
+  await handBack(world);
+  await world.runFor('5m');
+  expect([await modeOf(world), await readClaims(world.tables), cordoned()]).toEqual(['shadow', [], []]);
+  expect(taintsOn(world)).toEqual([]);
+  expect(world.summary().pods.pending).toBe(0);
 });

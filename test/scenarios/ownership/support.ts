@@ -110,8 +110,8 @@ export async function adopt(world, options = {}) {
 }
 
 export const modeOf = async ({ tables }) => (await readOwnership(tables)).mode;
-export const troublesOf = async ({ tables, clock }) =>
-  (await readTroubles(tables, clock.now())).map(({ reason }) => reason);
+export const troublesOf = async ({ context, clock }) =>
+  (await readTroubles(context, clock.now())).map(({ reason }) => reason);
 export const errorsOf = ({ diagnostics }) => diagnostics.map(({ summary }) => summary);
 
 /** What `tenon doctor` says under one heading. */
