@@ -11,7 +11,7 @@ import type { Wake } from '../ports/runtime.ts';
 import type { Key, Tables, Write } from '../ports/tables.ts';
 import { auditWrite, claimRecord, publishRecords } from './audit.ts';
 import { claimSchema } from './claim-schema.ts';
-import { ItemKind, readPartition } from './items.ts';
+import { ItemKind, type Reader, readPartition } from './items.ts';
 import { number, object, resources, text } from './schemas.ts';
 
 const PARTITION = 'CLAIM';
@@ -46,6 +46,11 @@ export function readClaim(tables: Tables, name: string): Promise<Claim | undefin
 /** In order of name. */
 export function readClaims(tables: Tables): Promise<Claim[]> {
   return CLAIM.list(tables, PARTITION);
+}
+
+/** Only for waking claims: nothing may be concluded from a claim's absence here. */
+export function readIntactClaims(reader: Reader): Promise<Claim[]> {
+  return CLAIM.listOrSkip(reader, PARTITION);
 }
 
 export async function claimNameOfInstance(tables: Tables, instanceId: string): Promise<string | undefined> {

@@ -6,6 +6,7 @@
  * terminate a machine or exceed a limit, so these are never skipped. Nor is an item of a newer format.
  */
 
+import { memo } from '../base/memo.ts';
 import { SECOND_MS } from '../base/time.ts';
 import type { Context } from '../ports/context.ts';
 import type { Log } from '../ports/runtime.ts';
@@ -19,6 +20,7 @@ type Storable<T> = T & { readonly expiresAt?: number };
 
 export class ItemKind<T extends object> extends Format<T> {
   readonly #jsonFields: readonly string[];
+  readonly #decoded = new WeakMap<Item, T>();
 
   /** `jsonFields` are stored as JSON text. */
   constructor(definition: FormatDefinition<T> & { readonly jsonFields?: readonly (keyof T & string)[] }) {
@@ -33,8 +35,13 @@ export class ItemKind<T extends object> extends Format<T> {
     return item;
   }
 
-  /** An item that DynamoDB made for a counter has no format number, and is of the first. */
+  /** A frozen item cannot change, so it is checked once. The simulator's table hands out such items, thousands of times. */
   decode(item: Item): T {
+    return Object.isFrozen(item) ? memo(this.#decoded, item, () => this.#decode(item)) : this.#decode(item);
+  }
+
+  /** An item that DynamoDB made for a counter has no format number, and is of the first. */
+  #decode(item: Item): T {
     const { pk, sk, format = 1, ...attributes } = item;
     const fields: Record<string, unknown> = attributes;
     const where = describeKey(item);

@@ -87,7 +87,7 @@ function blockersToStore(
 }
 
 async function reportRollouts(context: Context, disruptionView: DisruptionView, blockers: Blockers): Promise<void> {
-  const stored = await readPoolConditions(context.tables);
+  const stored = await readPoolConditions(context);
   for (const pool of disruptionView.view.pools) {
     const nodePool = pool.manifest.metadata.name;
     const condition = rolloutCondition(disruptionView, pool, blockers);

@@ -12,7 +12,7 @@ import { WAKE_DISRUPT, WAKE_PROVISION } from '../../ports/wakes.ts';
 import { refreshCatalog } from '../../providers/catalog/refresh.ts';
 import { recordEvents } from '../../providers/kube/events.ts';
 import { refreshNodeClasses } from '../../providers/node-class/refresh.ts';
-import { readClaims } from '../../store/claims.ts';
+import { readClaims, readIntactClaims } from '../../store/claims.ts';
 import { loadResolvedClasses } from '../../store/classes.ts';
 import { isDisruptionDue } from '../../store/disruption-schedule.ts';
 import { readFacts } from '../../store/facts.ts';
@@ -137,10 +137,11 @@ function reportFindings(context: Context, facts: Facts, view: ClusterView): Prom
   return chore(context, 'reporting lint findings', () => recordEvents(context, lintEvents(facts, view)));
 }
 
-/** Launches and drains go on without a relay, so their timers must too. */
-async function fireTimers({ tables, queues, clock }: Context, facts: Facts | undefined): Promise<void> {
+/** Launches and drains go on without a relay, or beside a malformed claim, so their timers must too. */
+async function fireTimers(context: Context, facts: Facts | undefined): Promise<void> {
+  const { tables, queues, clock } = context;
   if (!(facts ? facts.mode === 'active' : await isActive(tables))) return;
-  await queues.send(overdueTimers(facts?.claims ?? (await readClaims(tables)), clock.now()));
+  await queues.send(overdueTimers(facts?.claims ?? (await readIntactClaims(context)), clock.now()));
 }
 
 async function refreshClasses(context: Context, facts: Facts): Promise<Facts> {

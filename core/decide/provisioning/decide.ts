@@ -27,12 +27,17 @@ export interface Provisioning {
   readonly faults: readonly string[];
 }
 
-export function decideProvisioning(stored: Facts, storedView: ClusterView, rejectionsBefore: Rejections): Provisioning {
+export function decideProvisioning(
+  stored: Facts,
+  storedView: ClusterView,
+  rejectionsBefore: Rejections,
+  onProgress?: PlanInput['onProgress'],
+): Provisioning {
   const pods = podsToPlace(stored, storedView);
   if (pods.length === 0) {
     return { podCount: 0, plan: NO_PLAN, requests: [], rejections: {}, failures: storedView.failures, faults: [] };
   }
-  const { facts, view, first } = withNewFailures(stored, storedView, pods);
+  const { facts, view, first } = withNewFailures(stored, storedView, pods, onProgress);
   const { rejections, refusal, spent } = reviewRejections(first.plan, first.input, rejectionsBefore, facts, view);
   const withRefusal = (usual: Answer): Answer => (refusal ? answerRefusal(usual, refusal) : usual);
   const { input, plan, faults } = heedFailures(withRefusal(first), (asked) => withRefusal(answer(asked)), {
@@ -60,8 +65,11 @@ function withNewFailures(
   facts: Facts,
   view: ClusterView,
   pods: readonly Pod[],
+  onProgress: PlanInput['onProgress'],
 ): { readonly facts: Facts; readonly view: ClusterView; readonly first: Answer } {
-  const first = answer(planInputFor(facts, view, pods));
+  const input = planInputFor(facts, view, pods);
+  // Only the first plan reports progress, so the input that later plans start from has no callback.
+  const first = { ...answer(onProgress ? { ...input, onProgress } : input), input };
   const found = newFailures(facts, view, pods, first.plan);
   if (found.length === 0) return { facts, view, first };
   const known = { ...facts, memory: { ...facts.memory, failedLaunches: [...facts.memory.failedLaunches, ...found] } };
