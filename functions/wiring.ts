@@ -2,7 +2,7 @@
 
 import type { QueueName } from '../events/messages.ts';
 
-export interface WorkerWiring {
+interface WorkerWiring {
   readonly memoryMb: number;
   readonly timeoutSeconds: number;
   /** Only just above the timeout: a message that comes back early is harmless, and one that comes back late delays. */

@@ -61,7 +61,7 @@ export async function adoptCluster(context: Context, { dryRun, allowDrift }: Ado
   );
   const close = (...last: string[]) => [...table, ...(table.length > 0 ? [''] : []), ...last];
   if (dryRun || refusals.length > 0) {
-    return { items, lines: close(`${tally(steps)} Nothing was changed.`), diagnostics: [...refusals, ...warnings] };
+    return { items, lines: close(`${totals(steps)} Nothing was changed.`), diagnostics: [...refusals, ...warnings] };
   }
   const failures = await takeOver(context, ownership, steps);
   const diagnostics = [...failures.map((what) => failure(what, 'run `tenon adopt` again.')), ...warnings];
@@ -125,7 +125,7 @@ function count(steps: readonly Step[], wanted: Step['kind']): number {
   return steps.filter(({ kind }) => kind === wanted).length;
 }
 
-function tally(steps: readonly Step[]): string {
+function totals(steps: readonly Step[]): string {
   const kinds = (['adopt', 'tag', 'drop', 'leave'] as const).filter((kind) => kind === 'adopt' || count(steps, kind));
   return `${kinds.map((kind) => `${count(steps, kind)} to ${kind}`).join(', ')}.`;
 }

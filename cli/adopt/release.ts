@@ -14,7 +14,7 @@ import type { Diagnostic } from '../errors.ts';
 import { alignColumns } from '../terminal.ts';
 import { failure, type Item, type Result } from './result.ts';
 
-export interface ReleaseOptions {
+interface ReleaseOptions {
   readonly dryRun?: boolean;
   readonly onWait?: (seconds: number) => void;
 }

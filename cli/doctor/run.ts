@@ -25,9 +25,9 @@ export async function runDoctor(flags: DeploymentOptions & OutputOptions): Promi
     (error: unknown) => [unreachable(error)],
   );
   const failed = checks.filter(({ status }) => status === 'failed').length;
-  const tally = `${failed || 'None'} of ${countOf(checks.length, 'check')} failed.`;
+  const totals = `${failed || 'None'} of ${countOf(checks.length, 'check')} failed.`;
   if (flags.output === 'json') printJson({ healthy: failed === 0, checks });
-  else printLines([...checks.flatMap(linesOf), '', tally]);
+  else printLines([...checks.flatMap(linesOf), '', totals]);
   if (failed > 0) process.exitCode = EXIT.failed;
 }
 

@@ -14,7 +14,7 @@ import { explainMachine } from './machine.ts';
 import { findingOf } from './machine-state.ts';
 import { explainPod, GONE_POD_DAYS } from './pod.ts';
 
-export interface Subject {
+interface Subject {
   /** Undefined if the name may be of either kind. */
   readonly kind?: 'pod' | 'machine';
   readonly namespace?: string;

@@ -4,7 +4,7 @@ import { type Fields, isFields, type Path, Unquoted, valueAt } from '../input/do
 import { type Entry, errorIn, titleOf } from '../input/entries.ts';
 
 /** Where a value was written before it was converted. */
-export interface Origin {
+interface Origin {
   readonly entry: Entry;
   readonly path: Path;
 }

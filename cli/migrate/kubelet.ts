@@ -18,7 +18,7 @@ const NAME = ['metadata', 'name'];
 export function moveKubelets(drafts: readonly Draft[]): Draft[] {
   const pools = ofKind(drafts, 'NodePool');
   for (const pool of pools) {
-    unparkKubelet(pool);
+    restoreKubeletFromAnnotation(pool);
     dropRuntime(pool);
   }
   // A later -f overrides an earlier one.
@@ -50,7 +50,7 @@ function ofKind(drafts: readonly Draft[], kind: 'NodePool' | 'EC2NodeClass'): Dr
 }
 
 /** Karpenter 1.0 kept a v1beta1 pool's settings in an annotation, as JSON, and obeyed them. Nothing later does. */
-function unparkKubelet(pool: Draft): void {
+function restoreKubeletFromAnnotation(pool: Draft): void {
   const text = pool.text(PARKED);
   if (text === undefined) return;
   const settings = parseOrUndefined(text);

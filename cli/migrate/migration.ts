@@ -17,7 +17,7 @@ export interface MigratedFile {
   readonly changed: boolean;
 }
 
-export interface Migration {
+interface Migration {
   /** Those that hold an object. */
   readonly files: readonly MigratedFile[];
   readonly notes: readonly Diagnostic[];

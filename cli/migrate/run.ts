@@ -22,8 +22,8 @@ export async function runMigrate({ filename, write, output }: MigrateFlags): Pro
   if (write)
     return printLines(changed.length > 0 ? changed.map(({ file }) => `Rewrote ${file}`) : ['Nothing to convert.']);
   printManifests(files);
-  const tally = `Converted ${changed.length} of ${countOf(files.length, 'file')}. No file was changed; --write replaces them.`;
-  printLines([changed.length > 0 ? tally : 'Nothing to convert.'], process.stderr);
+  const totals = `Converted ${changed.length} of ${countOf(files.length, 'file')}. No file was changed; --write replaces them.`;
+  printLines([changed.length > 0 ? totals : 'Nothing to convert.'], process.stderr);
 }
 
 function noteJson({ summary, field, cause, fix, locate }: Diagnostic): object {

@@ -20,7 +20,7 @@ import { instanceProfiles } from './instance-profiles.ts';
 const TIME_LIMIT_MS = 10_000;
 const NO_SUCH_PARAMETER = ['ParameterNotFound', 'ParameterVersionNotFound'];
 
-export interface AccountClients {
+interface AccountClients {
   readonly ec2: EC2Client;
   readonly ssm: SSMClient;
   readonly iam: IAMClient;

@@ -132,7 +132,7 @@ function versionOf({ description, spec, status, columns, wideColumns, scale }: D
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-export function toOpenApi(schema: z.ZodType): JsonSchema {
+function toOpenApi(schema: z.ZodType): JsonSchema {
   // As input, a field with a default is not required, and the default is what the API server has to fill in.
   return structural(z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input' }));
 }

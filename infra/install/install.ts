@@ -15,7 +15,7 @@ export interface Change {
   readonly outcome: string;
 }
 
-export interface Installation {
+interface Installation {
   readonly crds: readonly KubeObject[];
   readonly access: readonly Installable[];
 }

@@ -6,7 +6,7 @@ import { MINUTE_MS } from '../../core/base/time.ts';
 const TOKEN_USE_MS = 10 * MINUTE_MS;
 const SIGNED_EXPIRY_SECONDS = 60;
 
-export interface EksToken {
+interface EksToken {
   readonly token: string;
   readonly validUntil: number;
 }

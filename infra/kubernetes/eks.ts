@@ -5,7 +5,7 @@ import { describeCluster } from '../aws/eks-cluster.ts';
 import { signEksToken } from './eks-token.ts';
 import { httpKube } from './http-kube.ts';
 
-export interface EksOptions {
+interface EksOptions {
   readonly clusterName: string;
   readonly region: string;
   /** Unless both this and `caBundle` are given, the first request calls DescribeCluster for what is missing. */

@@ -12,7 +12,7 @@ import { watch } from './watch.ts';
 /** kubectl's page size. 500 pods are about 5 MB of JSON. */
 const PAGE_SIZE = 500;
 
-export interface Timeouts {
+interface Timeouts {
   readonly requestMs: number;
   readonly pageMs: number;
 }

@@ -15,7 +15,7 @@ import type { Resources, Statement, Value } from './template.ts';
 /** By name, each spelt as in `--param`. */
 export type ParameterValues = ReadonlyMap<string, string>;
 
-export interface Template {
+interface Template {
   readonly Resources?: Resources;
   readonly Outputs?: Readonly<Record<string, { readonly Value: Value }>>;
 }

@@ -25,7 +25,7 @@ export const textMap = z.record(z.string(), z.string());
 
 export const timestamp = z.string().meta({ format: 'date-time' });
 
-export const quantity = z
+const quantity = z
   .union([z.number(), z.string()])
   .refine(
     (amount) => parseQuantity(amount) !== undefined,

@@ -17,7 +17,7 @@ interface Hints {
 
 export const hints = z.registry<Hints>();
 
-export interface Tidied {
+interface Tidied {
   readonly value: unknown;
   readonly problems: readonly Problem[];
   /** Fields filled from a misspelt one, so that they are not also reported as missing. */

@@ -5,7 +5,7 @@ import { type InstanceRecord, lineageOf } from '../../model/instance-record.ts';
 import { blockDeviceMappings } from './disks.ts';
 
 /** EC2's limit for a type, which counts the root volume. */
-export interface AttachmentLimit {
+interface AttachmentLimit {
   readonly attachments: number;
   /** Each network interface after the first takes one of them. */
   readonly shared: boolean;

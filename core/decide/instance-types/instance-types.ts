@@ -66,7 +66,7 @@ function corrected(estimate: Resources, reported: Resources | undefined): Resour
 }
 
 /** Why a class cannot launch a type, or undefined if it can. */
-export function whyUnsuitable(
+function whyUnsuitable(
   record: InstanceRecord,
   labels: Labels,
   nodeClass: NodeClass,

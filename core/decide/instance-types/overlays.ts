@@ -127,7 +127,7 @@ function setsPrice({ spec }: NodeOverlay): boolean {
 }
 
 /** The offerings of a type, priced or not, that meet an overlay's requirements. */
-export type OfferingMatcher = (type: InstanceType) => readonly UnpricedOffering[];
+type OfferingMatcher = (type: InstanceType) => readonly UnpricedOffering[];
 
 export function offeringMatcher(overlay: NodeOverlay, pool: NodePool): OfferingMatcher {
   const poolLabels: Labels = {

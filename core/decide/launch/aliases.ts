@@ -19,7 +19,7 @@ const WINDOWS_BUILDS: Readonly<Record<string, string>> = { 2019: '10.0.17763', 2
 const LAST_MINOR_WITH_AL2 = 32;
 const FIRST_MINOR_WITH_WINDOWS_2025 = 35;
 
-export interface AliasParameter {
+interface AliasParameter {
   readonly path: string;
   /** The image serves types that meet any one of these, given the right architecture. */
   readonly uses: readonly (readonly Requirement[])[];

@@ -7,7 +7,7 @@ import type { ResolvedClass } from '../../model/resolved-class.ts';
 import { imageFor } from '../instance-types/image-family.ts';
 
 /** What a node was launched with. A fact that is not known is left out, and is never a reason for drift. */
-export interface LaunchFacts {
+interface LaunchFacts {
   /** The claim's, with those of its instance type. */
   readonly labels: Labels;
   readonly imageId?: string;
@@ -18,7 +18,7 @@ export interface LaunchFacts {
   readonly classHash?: string;
 }
 
-export interface Drift {
+interface Drift {
   readonly reason: string;
   readonly message: string;
 }

@@ -6,7 +6,7 @@ import { compareText } from '../../base/collections.ts';
 import type { Tags } from '../../model/ec2.ts';
 import type { Settings } from '../../model/settings.ts';
 
-export type Identity = Pick<Settings, 'clusterName' | 'deploymentId'>;
+type Identity = Pick<Settings, 'clusterName' | 'deploymentId'>;
 
 /** What marks a resource as this deployment's. */
 export function deploymentTags({ clusterName, deploymentId }: Identity): Tags {

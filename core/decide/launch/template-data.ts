@@ -20,7 +20,7 @@ export const TEMPLATE_PREFIX = 'tenon.sh/';
 const KUBERNETES_DOMAIN = /^([^/]*\.)?(kubernetes|k8s)\.io\//;
 
 /** All that goes into a template. The claim's name is not here, so claims that are alike share templates. */
-export interface TemplateInput {
+interface TemplateInput {
   readonly resolved: ResolvedClass;
   readonly settings: LaunchOrder['settings'];
   readonly nodePool: string;
@@ -119,7 +119,7 @@ interface Slot {
 }
 
 /** A launch template's `NetworkInterfaces`. The fleet's override supplies their subnet. */
-export function networkInterfaces({ nodeClass, resolution, access }: ResolvedClass, efaCount: number): object[] {
+function networkInterfaces({ nodeClass, resolution, access }: ResolvedClass, efaCount: number): object[] {
   const {
     networkInterfaces: configured = [],
     associatePublicIPAddress,

@@ -18,7 +18,7 @@ const MAX_TRIALS = 48;
 
 export const NO_PLAN: Plan = { newNodes: [], placements: [], unplaced: [] };
 
-export type Check = (input: PlanInput, plan: Plan) => readonly string[];
+type Check = (input: PlanInput, plan: Plan) => readonly string[];
 
 export interface CheckedPlan {
   /** It has passed the check. Pods that were set aside are among its unplaced. */

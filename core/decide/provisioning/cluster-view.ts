@@ -96,7 +96,7 @@ function withNodes(counters: ReadonlyMap<string, Resources>, nodes: readonly Nod
 }
 
 /** The class's resolution, less the reservation slots that claims have taken since EC2 counted them. */
-export function withSlotsTaken({ resolution, resolvedAt }: ResolvedClass, claims: readonly Claim[]): Resolution {
+function withSlotsTaken({ resolution, resolvedAt }: ResolvedClass, claims: readonly Claim[]): Resolution {
   if (resolution.reservations.length === 0) return resolution;
   const taken = claims.map(({ instance, launch, deletion }) => {
     if (instance) return instance.launchedAt >= resolvedAt ? instance.reservationId : undefined;

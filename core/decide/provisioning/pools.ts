@@ -27,9 +27,9 @@ const MAX_CACHED_TYPE_LISTS = 32;
 /**
  * The reason why another provider's pool is unusable. It is no fault, and appears only in explanations of pending pods.
  */
-export const FOREIGN_POOL = 'OtherProvider';
+const FOREIGN_POOL = 'OtherProvider';
 
-export interface PoolFacts {
+interface PoolFacts {
   readonly cluster: Pick<Cluster, 'nodePools' | 'nodeClasses' | 'nodeOverlays'>;
   readonly catalog: Catalog;
   readonly settings: Settings;

@@ -12,7 +12,7 @@ import { type LabelReader, meetsAny, readerOf, type Terms } from './requirements
 import { type Backing, type Choices, type PodVolume, volumesInUse } from './volumes.ts';
 
 /** By claim, the volume that it is to get. */
-export type Bindings = ReadonlyMap<string, Backing>;
+type Bindings = ReadonlyMap<string, Backing>;
 
 const NO_BINDINGS: Bindings = new Map();
 const typesByName = new WeakMap<readonly InstanceType[], ReadonlyMap<string, InstanceType>>();

@@ -3,7 +3,7 @@
 import type { DisruptionBudget, Pod } from './model.ts';
 import { budgetsCovering, isActive } from './pods.ts';
 
-export type EvictionVerdict =
+type EvictionVerdict =
   /** It goes, and no PodDisruptionBudget is charged. */
   | { readonly kind: 'free' }
   /** It goes, and uses one of the budget's allowed disruptions. */

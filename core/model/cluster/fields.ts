@@ -19,7 +19,7 @@ export const metadata = z.object({
   deletionTimestamp: timestamp,
 });
 
-export const requirement = z.object({
+const requirement = z.object({
   key: z.string(),
   operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt']),
   values: z.array(z.string()).optional(),

@@ -65,7 +65,7 @@ export interface RequestContext {
   readonly resizeInfeasible?: boolean;
 }
 
-export function effectiveRequests(spec: PodSpec, context: RequestContext): Resources {
+function effectiveRequests(spec: PodSpec, context: RequestContext): Resources {
   const ofContainers = containerTotal(spec, context);
   const ofPod = { ...ofContainers, ...podLevelRequests(spec, ofContainers) };
   return { ...withoutZeros(addResources(ofPod, amountsOf(spec.overhead))), pods: 1 };

@@ -11,7 +11,7 @@ import {
 } from '@aws-sdk/client-ec2';
 import { type ClientConfig, type Obstacle, unchecked } from './obstacle.ts';
 
-export interface SubnetUser {
+interface SubnetUser {
   /** In the plural. */
   readonly name: string;
   /** As the names of their endpoints end. */
