@@ -9,7 +9,7 @@ import { S3Client } from '@aws-sdk/client-s3';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import type { Settings } from '../core/model/settings.ts';
 import type { Context } from '../core/ports/context.ts';
-import { pricingRegionOf } from '../core/providers/catalog/pricing-region.ts';
+import { pricingRegionOf } from '../core/providers/catalog/fetch.ts';
 import { awsAccount } from '../infra/aws/account.ts';
 import { s3Bucket } from '../infra/aws/bucket.ts';
 import { clientTimeouts } from '../infra/aws/deadline.ts';

@@ -22,6 +22,7 @@ export const FOLDERS: readonly string[] = [
   'decide/user-data',
   'decide/launch',
   'decide/lifecycle',
+  'decide/ownership',
   'decide/provisioning',
   'decide/disruption',
   'decide/disruption-methods',

@@ -3,15 +3,16 @@
 import { LABEL } from '../../core/apis/kubernetes/names.ts';
 import { countOf } from '../../core/base/count.ts';
 import { planAdoption, type Step } from '../../core/controllers/ownership/adoption-plan.ts';
-import { describeSign, isRunning, isScaledUp, readSigns, signsIn } from '../../core/controllers/ownership/signs.ts';
+import { readSigns } from '../../core/controllers/ownership/karpenter.ts';
 import { takeOver } from '../../core/controllers/ownership/take-over.ts';
+import { describeSign, isRunning, isScaledUp, signsIn } from '../../core/decide/ownership/karpenter-signs.ts';
 import { viewCluster } from '../../core/decide/provisioning/cluster-view.ts';
 import { brokenPools } from '../../core/decide/provisioning/pools.ts';
 import type { KarpenterSign } from '../../core/model/cluster/model.ts';
 import type { Facts } from '../../core/model/facts.ts';
 import { hasYielded, type Ownership } from '../../core/model/ownership.ts';
 import type { Context } from '../../core/ports/context.ts';
-import { REFUSAL_FIX, tryClaimObjects } from '../../core/providers/claims/mirror-refusals.ts';
+import { REFUSAL_FIX, tryClaimObjects } from '../../core/providers/claims/create-claim-object.ts';
 import { readFacts } from '../../core/store/facts.ts';
 import { readOwnership } from '../../core/store/ownership.ts';
 import type { Diagnostic } from '../errors.ts';

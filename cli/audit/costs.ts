@@ -20,7 +20,7 @@ const SUMS = ['nodeHours', 'cost', 'spotSaving', 'consolidationSavingPerHour', '
 export const COST_COLUMNS = ['since', 'until', 'nodePool', ...SUMS] as const;
 
 type Sums = Record<(typeof SUMS)[number], number>;
-export type CostRow = Sums & { readonly since: string; readonly until: string; readonly nodePool: string };
+type CostRow = Sums & { readonly since: string; readonly until: string; readonly nodePool: string };
 
 export interface Costs {
   readonly since: string;

@@ -1,3 +1,5 @@
+/** Writes lines of CSV. */
+
 import { stringify } from 'csv-stringify/sync';
 import { printable } from '../terminal.ts';
 

@@ -1,3 +1,5 @@
+/** `tenon audit`: prints records or costs in the format that was asked for. */
+
 import type { Context } from '../../core/ports/context.ts';
 import type { Filter } from '../../core/store/audit-query.ts';
 import type { AuditRecord } from '../../events/audit.ts';

@@ -14,7 +14,7 @@ import { readSettings } from '../../core/model/settings.ts';
 import type { Context } from '../../core/ports/context.ts';
 import type { Kube } from '../../core/ports/kube.ts';
 import type { Log, LogFields } from '../../core/ports/runtime.ts';
-import { pricingRegionOf } from '../../core/providers/catalog/pricing-region.ts';
+import { pricingRegionOf } from '../../core/providers/catalog/fetch.ts';
 import { QUEUE_NAMES, type QueueName } from '../../events/messages.ts';
 import { awsAccount } from '../../infra/aws/account.ts';
 import { s3Bucket } from '../../infra/aws/bucket.ts';

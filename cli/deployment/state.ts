@@ -1,4 +1,4 @@
-/** What a deployment knows now. Unlike the workflows, a person wants to see it even when the relay is down. */
+/** What a deployment knows now. Unlike the controllers, a person wants to see it even when the relay is down. */
 
 import { type DisruptionView, viewDisruption } from '../../core/decide/disruption/disruption-view.ts';
 import { clusterFrom } from '../../core/model/cluster/from-objects.ts';

@@ -22,7 +22,7 @@ export interface Parts {
   };
   /** The exact request, so that it can be sent again under its client token. */
   readonly REQUEST: FleetRequest;
-  /** Whom the node is to be reserved for. */
+  /** The pods that are to be steered onto the node. */
   readonly STEERING: {
     readonly pods: readonly PodRef[];
     /** DaemonSets, as `namespace/name`, whose pods can bind while the taint is there. */

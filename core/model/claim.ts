@@ -129,9 +129,9 @@ export interface Claim {
   readonly initializedAt?: number;
   /** When it passed `initializationTimeout` with pods that keep it. No pod is planned onto it from then on. */
   readonly stalledAt?: number;
-  /** While its Node has the reservation taint. */
+  /** While its Node has the steering taint. This is not about EC2's capacity reservations. */
   readonly reserved?: boolean;
-  /** When its Node became open to any pod: initialized, and no longer reserved. */
+  /** When its Node became open to any pod: initialized, and without the steering taint. */
   readonly openedAt?: number;
   /** Why it has not reached its next stage. */
   readonly waiting?: Cause;
@@ -142,6 +142,7 @@ export interface Claim {
   readonly rebalanceAt?: number;
   /** The voluntary move that is to remove it. Unlike a deletion, this can be taken back. */
   readonly move?: Cause & { readonly id: string; readonly since: number };
+  /** Its disruption backoff. */
   readonly setback?: Backoff;
   readonly deletion?: Deletion;
 

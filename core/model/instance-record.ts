@@ -1,3 +1,5 @@
+/** An instance type as EC2 describes it. */
+
 import * as z from 'zod';
 
 const count = z.number().min(0);

@@ -1,3 +1,5 @@
+/** Instance types and their offerings, as the planner sees them. */
+
 import type { Labels } from '../apis/kubernetes/objects.ts';
 import type { Resources } from '../apis/kubernetes/resources.ts';
 import type { PriceParts } from './price.ts';

@@ -41,7 +41,7 @@ export interface InFlightNode {
   /** Before launch its type is not settled, so it takes the pods that it remembers and no others. */
   readonly launched: boolean;
   readonly labels: Labels;
-  /** Those that will stay: no startup, ephemeral or reservation taints. */
+  /** Those that will stay: no startup, ephemeral or steering taints. */
   readonly taints: readonly Taint[];
   readonly allocatable: Resources;
   readonly planned: readonly PodGroup[];

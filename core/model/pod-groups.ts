@@ -1,3 +1,5 @@
+/** Groups pods that can stand in for each other, which is how a claim remembers its pods. */
+
 import type { Pod } from './cluster/model.ts';
 import type { PodGroup } from './plan.ts';
 

@@ -1,3 +1,5 @@
+/** An EC2NodeClass, with what its selectors matched in the account. */
+
 import type { Condition, Requirement } from '../apis/kubernetes/objects.ts';
 import type { NodeClass } from '../apis/manifests/node-class.ts';
 

@@ -1,3 +1,5 @@
+/** The settings and the ports, as one value. */
+
 import type { Random } from '../base/random-text.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Account } from './account.ts';
@@ -8,7 +10,7 @@ import type { Metrics } from './metrics.ts';
 import type { Bucket, Bus, Clock, Log, Queues, RelayStarter } from './runtime.ts';
 import type { Tables } from './tables.ts';
 
-/** All that a workflow may touch. A warm function keeps one context, so it is also the key of in-memory caches. */
+/** All that a controller may touch. A warm function keeps one context, so it is also the key of in-memory caches. */
 export interface Context {
   readonly settings: Settings;
   readonly clock: Clock;

@@ -1,3 +1,5 @@
+/** The Kubernetes API. */
+
 import type { Kind, Selection } from '../apis/kubernetes/kinds.ts';
 import type { KubeObject } from '../apis/kubernetes/objects.ts';
 

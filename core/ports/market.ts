@@ -1,3 +1,5 @@
+/** What EC2 sells in the region, and at what prices. */
+
 import type { InstanceRecord } from '../model/instance-record.ts';
 
 export interface TypeInZone {

@@ -1,3 +1,5 @@
+/** The two DynamoDB tables: state and audit. */
+
 export type TableName = 'state' | 'audit';
 
 /** The audit table's indexes, each with the attribute that partitions it. All are sorted by `sk`, and hold whole items. */

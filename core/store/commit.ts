@@ -33,7 +33,7 @@ export interface Commit {
 }
 
 /** What must be written together with the new claims, given their names. */
-export type Companions = (names: readonly string[]) => {
+type Companions = (names: readonly string[]) => {
   readonly changes?: readonly ClaimUpdate[];
   readonly writes?: readonly Write[];
 };

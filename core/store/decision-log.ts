@@ -163,7 +163,7 @@ async function storeCatalog(context: Context, catalog: Catalog, day: string): Pr
   return file;
 }
 
-export interface LoadedDecision {
+interface LoadedDecision {
   readonly question: Question;
   /** What it came to at the time. */
   readonly steps: readonly Step[];

@@ -30,10 +30,6 @@ export class MalformedError extends Error {
   override readonly name = 'MalformedError';
 }
 
-export class NewerFormatError extends Error {
-  override readonly name = 'NewerFormatError';
-}
-
 /** A file of the wrong kind has a problem in each of thousands of entries. */
 const MAX_PROBLEMS = 3;
 
@@ -66,7 +62,7 @@ export class Format<T> {
       throw this.malformed(where, `its format number is ${JSON.stringify(format) ?? 'missing'}`);
     }
     if (format <= this.number) return;
-    throw new NewerFormatError(
+    throw new Error(
       `${this.name} ${where} has format ${format}, and this release of tenon reads up to format ${this.number}. ` +
         'Use the release that wrote it, or a later one',
     );

@@ -40,7 +40,7 @@ const LEASE = new ItemKind({
   }),
 });
 
-export type Publication = Pick<Lease, 'snapshotKey' | 'currentAt'>;
+type Publication = Pick<Lease, 'snapshotKey' | 'currentAt'>;
 
 /** Undefined if no relay has ever run. */
 export function readLease(tables: Tables): Promise<Lease | undefined> {

@@ -17,7 +17,7 @@ const REGISTRATION = 'NodeRegistrationHealthy';
 const OUTCOMES_KEPT = 4;
 const FAILURES_TOLERATED = 1;
 
-export interface PoolCondition {
+interface PoolCondition {
   readonly nodePool: string;
   readonly condition: Condition;
   /** The latest registrations, true for each that succeeded. */

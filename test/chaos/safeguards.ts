@@ -118,7 +118,7 @@ export const SAFEGUARDS: Readonly<Record<string, Safeguard>> = {
     'never-initializes',
   ),
   'running-karpenter-only': without(
-    'controllers/ownership/signs',
+    'decide/ownership/karpenter-signs',
     "kind === 'Pod' ||",
     "kind !== 'Lease' ||",
     'karpenter-restored',

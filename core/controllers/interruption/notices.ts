@@ -1,4 +1,4 @@
-/** The `interruption` workflow: starts an instance's replacement and its drain together. */
+/** The `interruption` controller: starts an instance's replacement and its drain together. */
 
 import type { AwsNotice } from '../../../events/notices.ts';
 import { type Signal, signalsOf } from '../../decide/lifecycle/signals.ts';

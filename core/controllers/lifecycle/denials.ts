@@ -11,24 +11,24 @@ import { readMemory, rememberShortages } from '../../store/memory.ts';
 import { clearTrouble, readTroubles, reportTrouble } from '../../store/troubles.ts';
 
 export const LAUNCH_REFUSED = 'LaunchRefused';
-const LONGEST_HOLD_MS = 30 * MINUTE_MS;
-/** A denial that is met again this soon after its hold has ended counts as the same one. */
+const LONGEST_BACKOFF_MS = 30 * MINUTE_MS;
+/** A denial that is met again this soon after its backoff has ended counts as the same one. */
 const SAME_DENIAL_MS = 10 * MINUTE_MS;
 const FIX =
   'allow the launch, as in the service control policy, or take what is refused out of the NodePool. It is tried again within 30m, or at once after an edit to the pool or its class';
 
-/** Holds the offerings out for twice as long as the pool has been meeting denials, within limits. */
+/** Rules the offerings out for twice as long as the pool has been meeting denials, within limits. */
 export async function rememberDenial(context: Context, nodePool: string, scope: string, denial: Denial): Promise<void> {
   const now = context.clock.now();
   const since = (await troubleOf(context, nodePool))?.since ?? now;
-  const holdMs = Math.min(LONGEST_HOLD_MS, Math.max(SHORTAGE_MS, 2 * (now - since)));
+  const backoffMs = Math.min(LONGEST_BACKOFF_MS, Math.max(SHORTAGE_MS, 2 * (now - since)));
   await rememberShortages(
     context,
-    denial.offerings.map((offering) => ({ ...offering, scope, until: now + holdMs })),
+    denial.offerings.map((offering) => ({ ...offering, scope, until: now + backoffMs })),
   );
   const report = { reason: LAUNCH_REFUSED, nodePool, message: denial.message, fix: FIX };
   // A trouble may lapse after half its time.
-  await reportTrouble(context, report, 2 * (holdMs + SAME_DENIAL_MS));
+  await reportTrouble(context, report, 2 * (backoffMs + SAME_DENIAL_MS));
 }
 
 /** After a launch. One that had to go round a denial does not show that the denial has ended. */

@@ -1,6 +1,7 @@
-/** Empties a tainted node through the Eviction API, then waits for its volumes to detach. */
+/** Empties a tainted node through the Eviction API and waits for its volumes to detach, or reopens it during a pause. */
 
 import pMap from 'p-map';
+import { LABEL, TAINT } from '../../apis/kubernetes/names.ts';
 import { countOf } from '../../base/count.ts';
 import { describeError } from '../../base/errors.ts';
 import { MINUTE_MS, SECOND_MS } from '../../base/time.ts';
@@ -11,7 +12,9 @@ import { podId } from '../../model/cluster/pods.ts';
 import type { Context } from '../../ports/context.ts';
 import type { EvictionResult, Kube } from '../../ports/kube.ts';
 import { type KubeEvent, recordEvents } from '../../providers/kube/events.ts';
+import { editNode } from '../../providers/kube/node-edits.ts';
 import { listObjects } from '../../providers/kube/reads.ts';
+import { type Outcome, waitUntil } from './step.ts';
 
 /** What is left after this goes in the next round, well within the function's time limit. */
 const ROUND_MS = 20 * SECOND_MS;
@@ -101,4 +104,23 @@ export async function attachedVolumes(
     if (!(await kube.get({ kind: 'PersistentVolume', name }))) attached.delete(name);
   }
   return [...attached].sort();
+}
+
+/** `disrupt` wakes the claim when the pause ends. This is in case its message is lost. */
+const PAUSED_POLL_MS = 5 * MINUTE_MS;
+
+/** `disrupt` pauses a drain when its pods no longer have anywhere to go. */
+export function isPaused({ paused, forced, deadline = Number.POSITIVE_INFINITY }: Deletion, now: number): boolean {
+  return paused !== undefined && !forced && now < deadline;
+}
+
+/** Without its taint, the node can take back the pods that were evicted already. */
+export async function reopenNode({ kube, clock }: Context, deletion: Deletion, node: LiveNode): Promise<Outcome> {
+  const isExcludedByDrain = node.labels[LABEL.excludeFromLoadBalancers] === 'karpenter';
+  const removeLabels = isExcludedByDrain ? [LABEL.excludeFromLoadBalancers] : [];
+  await editNode(kube, node, { removeTaints: [TAINT.disrupted], removeLabels });
+  return waitUntil(
+    Math.min(clock.now() + PAUSED_POLL_MS, deletion.deadline ?? Number.POSITIVE_INFINITY),
+    deletion.paused,
+  );
 }

@@ -8,7 +8,7 @@ import type { Context } from '../../ports/context.ts';
 import { recordEvents } from '../../providers/kube/events.ts';
 import { updateClaim, wakeClaim } from '../../store/claims.ts';
 import { rememberInterruption, rememberShortages } from '../../store/memory.ts';
-import { moveToDeletion, type Outcome, timeOut, waitUntil } from './step.ts';
+import { type Outcome, startDeletion, timeOut, waitUntil } from './step.ts';
 
 /** EC2's listing may lag its notice. After this long the claim goes without the reason. */
 const LONGEST_WAIT_MS = 30 * SECOND_MS;
@@ -46,8 +46,8 @@ export async function deleteAfterEarlyDeath(
   const cause: Cause = { reason: interruption ?? 'InstanceFailed', message };
   if (interruption === 'SpotInterrupted' || code === 'Server.InsufficientInstanceCapacity')
     await avoidSource(context, instance, code ?? cause.reason);
-  const outcome = await (interruption ? moveToDeletion(context, claim, cause) : timeOut(context, claim, cause, cause));
-  if (outcome.kind === 'moved')
+  const outcome = await (interruption ? startDeletion(context, claim, cause) : timeOut(context, claim, cause, cause));
+  if (outcome.kind === 'advanced')
     await recordEvents(context, [{ about: { kind: 'NodeClaim', name: claim.name }, type: 'Warning', ...cause }]);
   return outcome;
 }

@@ -11,7 +11,7 @@ import { readPart } from '../../store/claim-parts.ts';
 import { loadResolvedClass } from '../../store/classes.ts';
 import { readMemory } from '../../store/memory.ts';
 
-export type Draft =
+export type PreparedRequest =
   | Exclude<Preparation, { kind: 'ready' }>
   | (Extract<Preparation, { kind: 'ready' }> & {
       resolved: ResolvedClass;
@@ -20,7 +20,7 @@ export type Draft =
     });
 
 /** Undefined if the order is gone, which means that the claim has moved on. */
-export async function draftRequest(context: Context, claim: Claim): Promise<Draft | undefined> {
+export async function prepareRequest(context: Context, claim: Claim): Promise<PreparedRequest | undefined> {
   const { tables, clock, settings } = context;
   const [order, resolved, remembered] = await Promise.all([
     readPart(tables, claim.name, 'ORDER'),

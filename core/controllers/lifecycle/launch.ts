@@ -19,9 +19,9 @@ import { putPart, readPart } from '../../store/claim-parts.ts';
 import { saveClaim } from '../../store/claims.ts';
 import { rememberShortages } from '../../store/memory.ts';
 import { forgetDenials, LAUNCH_REFUSED, rememberDenial } from './denials.ts';
-import { draftRequest } from './launch-request.ts';
+import { prepareRequest } from './launch-request.ts';
 import { findInstanceOf, LISTING_LAG_MS, recordLaunch } from './launched.ts';
-import { advance, moveToDeletion, type Outcome, timeOut, waitUntil } from './step.ts';
+import { advance, type Outcome, startDeletion, timeOut, waitUntil } from './step.ts';
 
 const LAUNCH_TIMEOUT_MS = 5 * MINUTE_MS;
 /** While one handler's call may be under way, no other sends. This outlasts the function's time limit. */
@@ -73,16 +73,16 @@ async function awaitsListing({ kube, clock }: Context, { name }: Claim, slotAt: 
 }
 
 async function sendNew(context: Context, claim: Claim, progress: LaunchProgress): Promise<Outcome> {
-  const draft = await draftRequest(context, claim);
-  if (!draft) return { kind: 'stale' };
-  if (draft.kind === 'no-capacity') return giveUp(context, claim, progress, draft.message);
-  if (draft.kind === 'invalid') {
-    const isLost = LOST_CLASS_REASONS.includes(draft.reason);
+  const prepared = await prepareRequest(context, claim);
+  if (!prepared) return { kind: 'stale' };
+  if (prepared.kind === 'no-capacity') return giveUp(context, claim, progress, prepared.message);
+  if (prepared.kind === 'invalid') {
+    const isLost = LOST_CLASS_REASONS.includes(prepared.reason);
     return isLost
-      ? moveToDeletion(context, claim, draft, UNTRIED_REPLAN_DELAY_MS)
-      : fail(context, claim, progress, draft);
+      ? startDeletion(context, claim, prepared, UNTRIED_REPLAN_DELAY_MS)
+      : fail(context, claim, progress, prepared);
   }
-  const { request, templates, capacityType, resolved, scope, types } = draft;
+  const { request, templates, capacityType, resolved, scope, types } = prepared;
   try {
     await ensureTemplates(context, templates, { recheck: claim.waiting?.reason === 'LaunchTemplateNotFound' });
   } catch (error) {
@@ -137,7 +137,7 @@ async function send(context: Context, unsent: Claim, before: LaunchProgress, sen
     else if (scope) await forgetDenials(context, claim.nodePool, scope);
     return recorded;
   }
-  if (leavesTokenInDoubt(reply, sent)) return retryUnanswered(context, claim, progress, outcome);
+  if (tokenMayHaveLaunched(reply, sent)) return retryUnanswered(context, claim, progress, outcome);
   const isRuledOut = denial !== undefined && (await noteDenial(context, claim, denial, scope));
   const narrowed = progress.narrowed || denial?.offerings.length === 0 || undefined;
   // With the shortages remembered, the next request is for what is left: other zones and types, then on-demand.
@@ -160,7 +160,7 @@ async function noteDenial(context: Context, claim: Claim, denial: Denial, scope?
 }
 
 /** Whether the request's token may have launched an instance, though this reply names none. */
-function leavesTokenInDoubt(reply: FleetReply, { sendCount }: SentRequest): boolean {
+function tokenMayHaveLaunched(reply: FleetReply, { sendCount }: SentRequest): boolean {
   // A refusal speaks only of this call. An earlier one with the same token may still have launched.
   if (reply.kind === 'refused') return sendCount > 1 || reply.code === 'IdempotentParameterMismatch';
   return reply.errors.length === 0 || (sendCount > 1 && reply.errors.some(isServerError));
@@ -207,7 +207,7 @@ async function giveUp(
 ): Promise<Outcome> {
   const reason = denied ? LAUNCH_REFUSED : 'InsufficientCapacityError';
   const cause = { reason, message: claim.waiting?.message ?? lack };
-  const outcome = await moveToDeletion(context, claim, cause, failures === 0 ? UNTRIED_REPLAN_DELAY_MS : 0);
+  const outcome = await startDeletion(context, claim, cause, failures === 0 ? UNTRIED_REPLAN_DELAY_MS : 0);
   await recordEvents(context, [{ about: { kind: 'NodeClaim', name: claim.name }, type: 'Warning', ...cause }]);
   return outcome;
 }

@@ -51,7 +51,7 @@ export async function recordLaunch(
   const { id, instanceType, zone, capacityType } = machine;
   const fields = { 'instance-id': id, 'instance-type': instanceType, zone, 'capacity-type': capacityType };
   context.log.info('launched nodeclaim', { NodeClaim: claim.name, ...fields });
-  return { kind: 'moved', claim: saved };
+  return { kind: 'advanced', claim: saved };
 }
 
 async function typeOf(context: Context, claim: Claim, name: string): Promise<readonly InstanceType[]> {

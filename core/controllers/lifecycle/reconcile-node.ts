@@ -1,11 +1,10 @@
-/** A registered claim: initializes it, lifts its reservation, and notices its Node's deletion and its own expiry. */
+/** A registered claim: initializes it, ends its steering, and notices its Node's deletion and its own expiry. */
 
-import { isTrue } from '../../apis/kubernetes/conditions.ts';
 import { ANNOTATION, LABEL, TAINT } from '../../apis/kubernetes/names.ts';
-import { formatTaint, hasTaint, isEphemeralTaint } from '../../apis/kubernetes/taints.ts';
 import { formatDuration, MINUTE_MS, parseDuration, SECOND_MS } from '../../base/time.ts';
+import { whyNotInitialized } from '../../decide/lifecycle/initialization.ts';
 import { type Cause, type Claim, type ClaimInstance, expiryTime } from '../../model/claim.ts';
-import type { LiveNode, Node } from '../../model/cluster/model.ts';
+import type { LiveNode } from '../../model/cluster/model.ts';
 import { isMovable } from '../../model/cluster/pods.ts';
 import type { Context } from '../../ports/context.ts';
 import { WAKE_DISRUPT, WAKE_PROVISION } from '../../ports/wakes.ts';
@@ -16,7 +15,7 @@ import { deleteParts } from '../../store/claim-parts.ts';
 import { nextPoll } from '../../store/timers.ts';
 import { registrationEdit } from './register.ts';
 import { advanceSteering, steeringEnd } from './steering.ts';
-import { advance, moveToDeletion, type Outcome, waitUntil } from './step.ts';
+import { advance, type Outcome, startDeletion, waitUntil } from './step.ts';
 
 /** The relay wakes a starting node's claim at each change. These polls are for when that message is lost. */
 const STARTING_POLL_MS = 30 * SECOND_MS;
@@ -34,12 +33,12 @@ export async function reconcileNode(
   // A kubelet that registers its Node a second time starts it from nothing.
   const node = found && (await editNode(kube, found, (now) => registrationEdit(claim, now)));
   if (!node || node.deletedAt !== undefined) {
-    return moveToDeletion(context, claim, { reason: 'NodeDeleted', message: `Node ${nodeName} was deleted.` });
+    return startDeletion(context, claim, { reason: 'NodeDeleted', message: `Node ${nodeName} was deleted.` });
   }
   const expiresAt = await forcedExpiry(context, claim);
   if (clock.now() >= expiresAt) {
     const message = `The node is older than its expireAfter of ${claim.spec.expireAfter}.`;
-    return moveToDeletion(context, claim, { reason: 'Expired', message });
+    return startDeletion(context, claim, { reason: 'Expired', message });
   }
 
   const obstacle = claim.initializedAt === undefined ? whyNotInitialized(claim, node) : undefined;
@@ -56,29 +55,13 @@ export async function reconcileNode(
   }
   if (claim.reserved) {
     const endsAt = steeringEnd(claim);
-    if (clock.now() >= endsAt || (await advanceSteering(context, claim, node))) return lift(context, claim, node);
+    if (clock.now() >= endsAt || (await advanceSteering(context, claim, node)))
+      return endSteering(context, claim, node);
     waits.push(endsAt, clock.now() + STEERING_POLL_MS);
   } else {
     await editNode(kube, node, { removeTaints: [TAINT.steering] });
   }
   return waitUntil(Math.min(...waits), obstacle);
-}
-
-function whyNotInitialized({ spec }: Claim, node: Node): Cause | undefined {
-  if (!isTrue(node.conditions, 'Ready')) return { reason: 'NodeNotReady', message: 'Node status is NotReady' };
-  const startup = node.taints.find((taint) => hasTaint(spec.startupTaints, taint));
-  if (startup) return { reason: 'StartupTaintsExist', message: `StartupTaint "${formatTaint(startup)}" still exists` };
-  const ephemeral = node.taints.find(isEphemeralTaint);
-  if (ephemeral) {
-    return {
-      reason: 'KnownEphemeralTaintsExist',
-      message: `KnownEphemeralTaint "${formatTaint(ephemeral)}" still exists`,
-    };
-  }
-  const missing = Object.keys(spec.requests).find((resource) => spec.requests[resource] && !node.allocatable[resource]);
-  if (missing)
-    return { reason: 'ResourceNotRegistered', message: `Resource "${missing}" was requested but not registered` };
-  return undefined;
 }
 
 /**
@@ -92,8 +75,8 @@ async function giveUp(context: Context, claim: Claim, node: LiveNode, obstacle: 
   if (!isKept) {
     const message = `Node ${node.name} was not initialized within ${formatDuration(settings.initializationTimeout)}: ${obstacle.message}.`;
     const cause = { reason: 'InitializationTimeout', message };
-    const outcome = await moveToDeletion(context, claim, cause);
-    if (outcome.kind === 'moved')
+    const outcome = await startDeletion(context, claim, cause);
+    if (outcome.kind === 'advanced')
       await recordEvents(context, [{ about: { kind: 'NodeClaim', name: claim.name }, type: 'Warning', ...cause }]);
     return outcome;
   }
@@ -111,13 +94,13 @@ async function initialize(context: Context, claim: Claim): Promise<Outcome> {
     set: { initializedAt: now, stalledAt: undefined, openedAt: claim.reserved ? undefined : now, waiting: undefined },
     audit: { event: 'Initialized', reason: 'Initialized', message },
   });
-  if (outcome.kind !== 'moved') return outcome;
+  if (outcome.kind !== 'advanced') return outcome;
   context.log.info('initialized nodeclaim', { NodeClaim: claim.name, Node: claim.nodeName });
   if (claim.replaces.length > 0) await context.queues.send([WAKE_DISRUPT]);
   return outcome;
 }
 
-async function lift(context: Context, claim: Claim, node: LiveNode): Promise<Outcome> {
+async function endSteering(context: Context, claim: Claim, node: LiveNode): Promise<Outcome> {
   await editNode(context.kube, node, { removeTaints: [TAINT.steering] });
   const openedAt = claim.initializedAt === undefined ? undefined : context.clock.now();
   return advance(context, {

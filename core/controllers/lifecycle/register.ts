@@ -15,7 +15,7 @@ import { deleteParts } from '../../store/claim-parts.ts';
 import { rememberSize } from '../../store/memory.ts';
 import { reportRegistration } from '../../store/pool-conditions.ts';
 import { deleteAfterEarlyDeath } from './instance-down.ts';
-import { prepareSteering, type Reservation } from './steering.ts';
+import { prepareSteering, type SteeringEdit } from './steering.ts';
 import { advance, type Outcome, timeOut, waitUntil } from './step.ts';
 
 const REGISTRATION_TIMEOUT_MS = 15 * MINUTE_MS;
@@ -40,10 +40,10 @@ export async function register(
   if (!found) return isLate ? giveUp(context, claim, neverJoined(instance)) : waitUntil(timeoutAt, NOT_FOUND);
 
   const labels = { ...claim.labels, ...(await finishInstance(context, instance, found)) };
-  const reservation = isRegistered(found) ? {} : await prepareSteering(context, claim, found);
+  const steering = isRegistered(found) ? {} : await prepareSteering(context, claim, found);
   let node: LiveNode | undefined;
   try {
-    node = await editNode(kube, found, (now) => registrationEdit({ ...claim, labels }, now, reservation));
+    node = await editNode(kube, found, (now) => registrationEdit({ ...claim, labels }, now, steering));
   } catch (error) {
     if (isRegistered(found)) throw error;
     return retryRefusedPatch(context, claim, found, { error, isLate });
@@ -52,6 +52,7 @@ export async function register(
   const size = sizeOf(claim, node);
   if (size) await rememberSize(context, size);
 
+  // `reserved` is the stored name for a node that has the steering taint.
   const reserved = hasTaint(node.taints, TAINT.steering);
   const outcome = await advance(context, {
     claim,
@@ -59,7 +60,7 @@ export async function register(
     audit: { event: 'Registered', reason: 'Registered', message: `Node ${node.name} joined.`, detail: { reserved } },
     alongside: reserved ? [] : deleteParts(claim.name, ['STEERING']),
   });
-  if (outcome.kind !== 'moved') return outcome;
+  if (outcome.kind !== 'advanced') return outcome;
   log.info('registered nodeclaim', { NodeClaim: claim.name, Node: node.name });
   await reportRegistration(context, claim.nodePool);
   if (!isRegistered(found) && !hasTaint(found.taints, TAINT.unregistered)) {
@@ -86,15 +87,15 @@ async function retryRefusedPatch(
 }
 
 /** Applied once only: taints that have since been removed must not come back. */
-export function registrationEdit(claim: Claim, node: LiveNode, reservation: Reservation = {}): NodeEdit {
+export function registrationEdit(claim: Claim, node: LiveNode, steering: SteeringEdit = {}): NodeEdit {
   if (isRegistered(node)) return { finalizer: true };
   const { taints, startupTaints } = claim.spec;
   const synced = node.labels[LABEL.doNotSyncTaints] === 'true' ? [] : [...taints, ...startupTaints];
   return {
     labels: { ...claim.labels, [LABEL.registered]: 'true' },
     annotations: claim.annotations,
-    addTaints: [...synced, ...(reservation.addTaints ?? [])],
-    cordonFor: reservation.cordonFor,
+    addTaints: [...synced, ...(steering.addTaints ?? [])],
+    cordonFor: steering.cordonFor,
     removeTaints: [TAINT.unregistered],
     finalizer: true,
   };

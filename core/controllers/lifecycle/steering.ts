@@ -1,5 +1,5 @@
 /**
- * Keeps a new node for the pods planned onto it: they get a toleration, and it gets the matching taint. A DaemonSet that
+ * Steering keeps a new node for the pods planned onto it: they get a toleration, and it gets the matching taint. A DaemonSet that
  * does not tolerate that taint would get no pod there, so the node is first cordoned until such DaemonSets have started:
  * a cordon keeps out everything else. All this only improves a plan's odds. Wherever it is refused or late, a later pass
  * picks up the pods that were left.
@@ -36,10 +36,10 @@ const PATCH_CONCURRENCY = 10;
 const NODE_PAGE_SIZE = 20;
 
 type Steering = Parts['STEERING'];
-export type Reservation = Pick<NodeEdit, 'addTaints' | 'cordonFor'>;
+export type SteeringEdit = Pick<NodeEdit, 'addTaints' | 'cordonFor'>;
 
 /** What to add to the patch that registers the Node. */
-export async function prepareSteering(context: Context, claim: Claim, node: LiveNode): Promise<Reservation> {
+export async function prepareSteering(context: Context, claim: Claim, node: LiveNode): Promise<SteeringEdit> {
   const steering = await readPart(context.tables, claim.name, 'STEERING');
   // Someone else's cordon is not tenon's to lift.
   if (!steering || node.cordoned) return {};
@@ -51,7 +51,7 @@ export function steeringEnd({ registeredAt = 0, initializedAt = Number.POSITIVE_
   return Math.min(registeredAt + AFTER_REGISTRATION_MS, initializedAt + AFTER_INITIALIZATION_MS);
 }
 
-/** Takes a cordoned node on to the taint when its time has come. True if the reservation is to be lifted. */
+/** Takes a cordoned node on to the taint when its time has come. True if steering is to end. */
 export async function advanceSteering(context: Context, claim: Claim, node: LiveNode): Promise<boolean> {
   const { tables, kube, clock } = context;
   if (!isTrue(node.conditions, 'Ready')) return false;
@@ -63,7 +63,7 @@ export async function advanceSteering(context: Context, claim: Claim, node: Live
   const isLate = clock.now() >= initializedAt + CORDON_AFTER_INITIALIZATION_MS;
   if (!isLate && !(await haveDaemonSetsStarted(kube, claim, node))) return false;
   if (!(await steerPods(context, claim, steering))) return true;
-  // Another handler may have lifted the reservation meanwhile.
+  // Another handler may have ended the steering meanwhile.
   await editNode(kube, node, ({ raw }) => (hasOwnCordon(raw) ? { addTaints: [taintOf(claim)] } : {}));
   return false;
 }

@@ -1,15 +1,16 @@
-/** What one step of a claim's life comes to. */
+/** The outcome of one step in a claim's lifecycle, and the writes that steps share. */
 
+import type { DeletionRequest } from '../../decide/lifecycle/deletion.ts';
 import type { Cause, Claim } from '../../model/claim.ts';
 import type { Context } from '../../ports/context.ts';
 import { WAKE_DISRUPT, WAKE_PROVISION } from '../../ports/wakes.ts';
-import { type DeletionRequest, deletionChange } from '../../providers/claims/deletion.ts';
-import type { ClaimUpdate } from '../../store/claims.ts';
-import { saveClaim } from '../../store/claims.ts';
+import { deletionChange } from '../../providers/claims/deletion.ts';
+import { type ClaimUpdate, saveClaim } from '../../store/claims.ts';
 import { reportRegistration } from '../../store/pool-conditions.ts';
 
 export type Outcome =
-  | { readonly kind: 'moved'; readonly claim: Claim }
+  /** The claim was changed, and its next step follows at once. */
+  | { readonly kind: 'advanced'; readonly claim: Claim }
   /** Nothing more can be done before `until`, unless something changes. */
   | { readonly kind: 'waiting'; readonly until: number; readonly cause?: Cause }
   /** Someone else changed the claim, so the step is taken again from what they wrote. */
@@ -22,17 +23,17 @@ export function waitUntil(until: number, cause?: Cause): Outcome {
 
 export async function advance(context: Context, change: ClaimUpdate): Promise<Outcome> {
   const claim = await saveClaim(context, change);
-  return claim ? { kind: 'moved', claim } : { kind: 'stale' };
+  return claim ? { kind: 'advanced', claim } : { kind: 'stale' };
 }
 
-export async function moveToDeletion(
+export async function startDeletion(
   context: Context,
   claim: Claim,
   request: DeletionRequest,
   replanDelayMs = 0,
 ): Promise<Outcome> {
   const outcome = await advance(context, { claim, ...deletionChange(claim, request, context.clock.now()) });
-  if (outcome.kind === 'moved') {
+  if (outcome.kind === 'advanced') {
     const others = claim.replaces.length > 0 || claim.move ? [WAKE_DISRUPT] : [];
     await context.queues.send([{ ...WAKE_PROVISION, delayMs: replanDelayMs }, ...others]);
   }
@@ -41,8 +42,8 @@ export async function moveToDeletion(
 
 /** Gives up a claim that never got a node, and counts that against its pool's health. */
 export async function timeOut(context: Context, claim: Claim, cause: Cause, poolCause: Cause): Promise<Outcome> {
-  const outcome = await moveToDeletion(context, claim, cause);
-  if (outcome.kind !== 'moved') return outcome;
+  const outcome = await startDeletion(context, claim, cause);
+  if (outcome.kind !== 'advanced') return outcome;
   context.log.debug('terminating due to timeout', { NodeClaim: claim.name, reason: cause.reason });
   await reportRegistration(context, claim.nodePool, poolCause);
   return outcome;

@@ -8,9 +8,9 @@ import { ownPoolOf } from '../../model/cluster/pool-provider.ts';
 import type { Instance } from '../../model/ec2.ts';
 import type { Context } from '../../ports/context.ts';
 import { adopt } from '../../providers/claims/adopt.ts';
+import { isOwnClaimObject, removeClaimObject } from '../../providers/claims/claim-objects.ts';
 import { requestDeletion } from '../../providers/claims/deletion.ts';
 import { isAlive, machineOf } from '../../providers/claims/machine.ts';
-import { isOwnMirror, releaseMirror } from '../../providers/claims/mirror.ts';
 import { editNode } from '../../providers/kube/node-edits.ts';
 import { readNode } from '../../providers/kube/reads.ts';
 import { readClaim } from '../../store/claims.ts';
@@ -50,13 +50,13 @@ export async function claimStrayNode(
   return name;
 }
 
-/** One whose instance runs is kept: it holds the spec that the claim will be adopted with. */
-export async function dropStrayMirror(context: Context, name: string): Promise<void> {
+/** Removes a NodeClaim that has no stored claim. One whose instance runs is kept, for its spec at adoption. */
+export async function dropStrayClaimObject(context: Context, name: string): Promise<void> {
   const object = await context.kube.get({ kind: 'NodeClaim', name });
-  if (!object || !isOwnMirror(object, context.settings.deploymentId)) return;
+  if (!object || !isOwnClaimObject(object, context.settings.deploymentId)) return;
   const instanceId = instanceOfObject(object);
   const instance = instanceId === undefined ? undefined : await context.fleet.describeInstance(instanceId);
-  if (!instance || !isAlive(instance)) await releaseMirror(context, name);
+  if (!instance || !isAlive(instance)) await removeClaimObject(context, name);
 }
 
 /** Another provider uses the same finalizer, and EC2 may not show tenon its instances. */

@@ -11,16 +11,15 @@ import type { LiveNode } from '../../model/cluster/model.ts';
 import type { InstanceState } from '../../model/ec2.ts';
 import type { Context } from '../../ports/context.ts';
 import { WAKE_DISRUPT } from '../../ports/wakes.ts';
+import { removeClaimObject } from '../../providers/claims/claim-objects.ts';
 import { removalChange } from '../../providers/claims/deletion.ts';
 import { machineOf } from '../../providers/claims/machine.ts';
-import { releaseMirror } from '../../providers/claims/mirror.ts';
 import { editNode } from '../../providers/kube/node-edits.ts';
 import { nodeOfInstance, podsOnNode } from '../../providers/kube/reads.ts';
 import { saveClaim } from '../../store/claims.ts';
 import { nextPoll } from '../../store/timers.ts';
-import { attachedVolumes, DETACH_WAIT_MS, runDrainRound } from './drain.ts';
+import { attachedVolumes, DETACH_WAIT_MS, isPaused, reopenNode, runDrainRound } from './drain.ts';
 import { findInstanceOf, LISTING_LAG_MS, recordLaunch } from './launched.ts';
-import { isPaused, reopenNode } from './paused-drain.ts';
 import { advance, type Outcome, waitUntil } from './step.ts';
 
 /** Lets bindings that the scheduler made before it saw the taint arrive, and load balancers take the node out. */
@@ -149,7 +148,7 @@ async function deleteNode({ kube, log }: Context, claim: Claim): Promise<void> {
 async function finish(context: Context, claim: Claim): Promise<Outcome> {
   const { log, queues } = context;
   await deleteNode(context, claim);
-  await releaseMirror(context, claim.name);
+  await removeClaimObject(context, claim.name);
   const { reason = 'Deleted', message = '' } = claim.deletion ?? {};
   if (!(await saveClaim(context, removalChange(claim, { reason, message })))) return { kind: 'stale' };
   log.info('deleted nodeclaim', { NodeClaim: claim.name, reason });

@@ -14,9 +14,9 @@ import type { Facts } from '../../model/facts.ts';
 import type { Pool } from '../../model/plan.ts';
 import type { Context } from '../../ports/context.ts';
 import { draftClaim, recordedDrift } from '../../providers/claims/adopt.ts';
+import { isOwnClaimObject } from '../../providers/claims/claim-objects.ts';
 import { deletionChange } from '../../providers/claims/deletion.ts';
 import { isAlive } from '../../providers/claims/machine.ts';
-import { isOwnMirror } from '../../providers/claims/mirror.ts';
 import { LISTING_LAG_MS } from '../lifecycle/launched.ts';
 import { collectable, type Inventory, takeInventory } from './karpenter.ts';
 
@@ -63,7 +63,7 @@ export async function planAdoption(
 function isManaged({ context, instances }: Site, object: KubeObject): boolean {
   const { deploymentId } = context.settings;
   const instance = instances.get(instanceOfObject(object));
-  return isOwnMirror(object, deploymentId) && (!instance || instance.tags[TAG.deployment] !== undefined);
+  return isOwnClaimObject(object, deploymentId) && (!instance || instance.tags[TAG.deployment] !== undefined);
 }
 
 async function stepFor(site: Site, object: KubeObject): Promise<Step> {

@@ -14,10 +14,10 @@ import { claimStatusOf, instanceOfObject } from '../../model/cluster/claim-statu
 import { isOpen } from '../../model/move.ts';
 import { hasYielded, type Ownership } from '../../model/ownership.ts';
 import type { Context } from '../../ports/context.ts';
+import { isOwnClaimObject, removeClaimObject, syncClaimObject } from '../../providers/claims/claim-objects.ts';
 import { createClaimObject } from '../../providers/claims/create-claim-object.ts';
 import { removalChange } from '../../providers/claims/deletion.ts';
 import { isAlive, machineOf } from '../../providers/claims/machine.ts';
-import { isOwnMirror, releaseMirror, syncMirror } from '../../providers/claims/mirror.ts';
 import { editNode } from '../../providers/kube/node-edits.ts';
 import { nodeOfInstance } from '../../providers/kube/reads.ts';
 import { readClaims, saveClaims } from '../../store/claims.ts';
@@ -70,8 +70,8 @@ async function handBack(context: Context, ownership: Ownership, stored: Claim): 
   if (claim.instance) await leaveMachine(context, claim, claim.instance);
 
   const object = await kube.get(ref);
-  if (object && isOwnMirror(object, settings.deploymentId)) {
-    if (instanceOfObject(object) === undefined) await releaseMirror(context, claim.name);
+  if (object && isOwnClaimObject(object, settings.deploymentId)) {
+    if (instanceOfObject(object) === undefined) await removeClaimObject(context, claim.name);
     // It stays under its finalizer, and Karpenter finishes the drain.
     else if (claim.deletion && claim.instance) await kube.delete(ref, { uid: object.metadata.uid });
     await kube.patch(ref, { metadata: { annotations: { [ANNOTATION.deployment]: null } } });
@@ -84,7 +84,7 @@ async function handBack(context: Context, ownership: Ownership, stored: Claim): 
 async function withLaunchRecorded(context: Context, claim: Claim): Promise<Claim> {
   const found = claim.launch?.outstanding && (await findInstanceOf(context, claim));
   const outcome = found && (await recordLaunch(context, claim, machineOf(found)));
-  return outcome?.kind === 'moved' ? outcome.claim : claim;
+  return outcome?.kind === 'advanced' ? outcome.claim : claim;
 }
 
 async function leaveMachine(context: Context, claim: Claim, { id }: ClaimInstance): Promise<void> {
@@ -100,9 +100,9 @@ async function leaveMachine(context: Context, claim: Claim, { id }: ClaimInstanc
   if (instance ? !isAlive(instance) : claim.registeredAt !== undefined && !node) return;
   // A claim that is being deleted gets no new object, and without one Karpenter would skip the drain.
   const staying = { ...claim, deletion: undefined, move: undefined };
-  if ((await syncMirror(context, staying))?.reason === 'NodePoolDeleted') {
+  if ((await syncClaimObject(context, staying))?.reason === 'NodePoolDeleted') {
     await createClaimObject(context, staying, undefined);
-    await syncMirror(context, staying);
+    await syncClaimObject(context, staying);
     await kube.delete(ref);
   }
   const object = await kube.get(ref);

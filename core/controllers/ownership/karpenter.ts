@@ -4,15 +4,18 @@ import { ANNOTATION, TAG } from '../../apis/kubernetes/names.ts';
 import type { KubeObject } from '../../apis/kubernetes/objects.ts';
 import { HASH_VERSION } from '../../apis/manifests/hashes.ts';
 import { ownedTag } from '../../decide/launch/tags.ts';
+import { isRunning, signsIn } from '../../decide/ownership/karpenter-signs.ts';
 import { instanceOfObject } from '../../model/cluster/claim-status.ts';
 import type { KarpenterSign, LiveNode } from '../../model/cluster/model.ts';
 import { isOwnPool } from '../../model/cluster/pool-provider.ts';
+import { reduceKarpenterDeployment, reduceKarpenterLease } from '../../model/cluster/reduce-karpenter.ts';
+import { reduceBoundPod } from '../../model/cluster/reduce-pod.ts';
+import { selectionOf } from '../../model/cluster/watched.ts';
 import type { Instance } from '../../model/ec2.ts';
 import type { Context } from '../../ports/context.ts';
 import type { Kube } from '../../ports/kube.ts';
 import { isAlive } from '../../providers/claims/machine.ts';
 import { listAll, liveNode } from '../../providers/kube/reads.ts';
-import { isRunning, readSigns } from './signs.ts';
 
 export interface Inventory {
   readonly objects: readonly KubeObject[];
@@ -65,4 +68,15 @@ export async function forgetKarpenterHashes(kube: Kube): Promise<void> {
       await kube.patch({ kind, name }, { metadata: { annotations: { [hash]: null, [version]: null } } });
     }
   }
+}
+
+/** Karpenter's Deployments, leases and ready pods, from the API server itself. */
+export async function readSigns(kube: Kube): Promise<KarpenterSign[]> {
+  const [deployments, leases, pods] = await Promise.all([
+    listAll(kube, selectionOf('Deployment')),
+    listAll(kube, selectionOf('Lease')),
+    listAll(kube, { ...selectionOf('Deployment'), kind: 'Pod' }),
+  ]);
+  const found = [...deployments.map(reduceKarpenterDeployment), ...leases.map(reduceKarpenterLease)];
+  return signsIn({ karpenterSigns: found.filter((sign) => sign !== undefined), pods: pods.map(reduceBoundPod) });
 }

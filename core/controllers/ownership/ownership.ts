@@ -1,41 +1,28 @@
-/** Two autoscalers on one cluster terminate each other's instances, so beside Karpenter tenon only watches. */
+/** Keeps the stored mode, active or shadow, in step with the cluster, and reports when no autoscaler is at work. */
 
-import type { ClaimObject, Cluster, KarpenterSign } from '../../model/cluster/model.ts';
+import { MINUTE_MS } from '../../base/time.ts';
+import { decideMode, type ModeChange } from '../../decide/ownership/mode.ts';
+import type { Cluster } from '../../model/cluster/model.ts';
 import type { Ownership } from '../../model/ownership.ts';
 import type { Context } from '../../ports/context.ts';
 import { recordAudit } from '../../store/audit.ts';
 import { absenceRemoval, noteAbsence, ownershipWrite, readOwnership } from '../../store/ownership.ts';
-import { clearNoAutoscaler, NO_AUTOSCALER_LASTS_MS } from './absence.ts';
-import { describeSign, isRunning, signsIn } from './signs.ts';
+import { clearTrouble, reportTrouble } from '../../store/troubles.ts';
 
-export type ModeChange = Pick<Ownership, 'mode' | 'cause' | 'adopting'> & Partial<Pick<Ownership, 'yielded'>>;
+const NO_AUTOSCALER = { reason: 'NoAutoscaler' };
+const NO_AUTOSCALER_LASTS_MS = 10 * MINUTE_MS;
 
-/** Any trace of Karpenter makes a new tenon start in shadow mode. Only a running Karpenter sends it back there. */
+/** Stores the mode that the cluster calls for and, in shadow mode, since when no Karpenter has run. */
 export async function noteOwnership(
   context: Context,
   cluster: Pick<Cluster, 'karpenterSigns' | 'claimObjects' | 'pods'>,
 ): Promise<void> {
   const stored = await readOwnership(context.tables);
-  const signs = signsIn(cluster);
-  if (!stored) {
-    await changeMode(context, stored, firstMode(signs, cluster.claimObjects, context.settings.deploymentId));
-    return;
-  }
-  const running = signs.find((sign) => isRunning(sign, context.clock.now()));
-  if (stored.mode === 'shadow') await noteAbsence(context, !running);
-  else if (running) {
-    const cause = `Karpenter was started: see ${describeSign(running)}.`;
-    await changeMode(context, stored, { mode: 'shadow', cause, yielded: true });
-  } else if (context.clock.now() < stored.since + NO_AUTOSCALER_LASTS_MS) await clearNoAutoscaler(context);
-}
-
-function firstMode(signs: readonly KarpenterSign[], claims: readonly ClaimObject[], ownId: string): ModeChange {
-  const claim = claims.find(({ deploymentId }) => deploymentId === undefined);
-  const trace = signs[0] ? describeSign(signs[0]) : claim && `NodeClaim ${claim.name}`;
-  if (!trace) return { mode: 'active', cause: 'Karpenter is not in the cluster.' };
-  // A release takes tenon's ID off its NodeClaims. So one that has it shows an active tenon whose table was lost.
-  const yielded = claims.some(({ deploymentId }) => deploymentId === ownId);
-  return { mode: 'shadow', cause: `Karpenter's ${trace} is in the cluster.`, yielded };
+  const now = context.clock.now();
+  const { change, isKarpenterRunning } = decideMode(stored, cluster, context.settings.deploymentId, now);
+  if (change) await changeMode(context, stored, change);
+  else if (stored?.mode === 'shadow') await noteAbsence(context, !isKarpenterRunning);
+  else if (stored && now < stored.since + NO_AUTOSCALER_LASTS_MS) await clearNoAutoscaler(context);
 }
 
 /** False if someone else changed the mode first. */
@@ -56,4 +43,13 @@ export async function changeMode(
   const changed = await recordAudit(context, entry, [write, absenceRemoval()]);
   if (changed) context.log.info('changed mode', { mode, cause });
   return changed;
+}
+
+export function reportNoAutoscaler(context: Context, fix: string): Promise<void> {
+  const message = 'tenon is in shadow mode and Karpenter is not running, so nothing launches or removes nodes.';
+  return reportTrouble(context, { ...NO_AUTOSCALER, message, fix }, NO_AUTOSCALER_LASTS_MS);
+}
+
+export function clearNoAutoscaler(context: Context): Promise<void> {
+  return clearTrouble(context, NO_AUTOSCALER);
 }

@@ -11,10 +11,9 @@ import type { Pool } from '../../model/plan.ts';
 import type { Context } from '../../ports/context.ts';
 import { ownershipWrite, readAbsentSince, readOwnership } from '../../store/ownership.ts';
 import { clearTrouble, reportTrouble } from '../../store/troubles.ts';
-import { clearNoAutoscaler, reportNoAutoscaler } from './absence.ts';
 import { planAdoption } from './adoption-plan.ts';
 import { findRunningKarpenter } from './karpenter.ts';
-import { changeMode } from './ownership.ts';
+import { changeMode, clearNoAutoscaler, reportNoAutoscaler } from './ownership.ts';
 import { takeSteps, wakeAfterAdoption } from './take-over.ts';
 
 /** Time for Karpenter's pod to restart or move. */
@@ -25,7 +24,7 @@ const TROUBLE_LASTS_MS = 10 * MINUTE_MS;
 const INCOMPLETE = { reason: 'AdoptionIncomplete' };
 
 /** For each sweep, after `noteOwnership`. */
-export async function keepAnOwner(context: Context, facts: Facts, pools: readonly Pool[]): Promise<void> {
+export async function ensureAutoscaler(context: Context, facts: Facts, pools: readonly Pool[]): Promise<void> {
   const ownership = await readOwnership(context.tables);
   if (ownership?.mode !== facts.mode) return;
   if (ownership.mode === 'active') return ownership.adopting ? resume(context, ownership, facts, pools) : undefined;

@@ -11,7 +11,7 @@ import type { Ownership } from '../../model/ownership.ts';
 import type { Context } from '../../ports/context.ts';
 import type { Kube } from '../../ports/kube.ts';
 import { WAKE_PROVISION } from '../../ports/wakes.ts';
-import { releaseMirror, syncMirror } from '../../providers/claims/mirror.ts';
+import { removeClaimObject, syncClaimObject } from '../../providers/claims/claim-objects.ts';
 import { editNode } from '../../providers/kube/node-edits.ts';
 import { auditWrite, claimRecord, publishRecords } from '../../store/audit.ts';
 import { saveClaim, wakeClaim } from '../../store/claims.ts';
@@ -68,7 +68,7 @@ async function takeStep(context: Context, ownership: Ownership, step: Step): Pro
   if (step.kind === 'tag') return ensureTags(context, step.instance, {});
   // The cloud controller deletes the Node of a terminated instance, and only the finalizer is in the way.
   if (node) await editNode(kube, node, { finalizer: false });
-  await releaseMirror(context, name);
+  await removeClaimObject(context, name);
 }
 
 async function adoptClaim(context: Context, ownership: Ownership, step: Step & { kind: 'adopt' }): Promise<void> {
@@ -78,7 +78,7 @@ async function adoptClaim(context: Context, ownership: Ownership, step: Step & {
   if (node && !isLeaving(drafted)) await editNode(context.kube, node, { removeTaints: [TAINT.disrupted] });
   const claim = drafted.revision > 0 ? drafted : await saveAdopted(context, ownership, drafted);
   if (!claim) throw new Error('its claim or the mode was changed meanwhile');
-  await syncMirror(context, claim);
+  await syncClaimObject(context, claim);
 }
 
 /** A claim that is being deleted is drained at once, so that needs its own record too. */

@@ -13,7 +13,7 @@ import { readTroubles } from '../../store/troubles.ts';
 
 const UNPLACED_IN_LOG = 10;
 
-export async function tellPods(
+export async function recordPodEvents(
   context: Context,
   { plan, requests, failures }: Provisioning,
   created: readonly Claim[],

@@ -1,4 +1,4 @@
-/** The `provision` workflow: plans nodes for the pods that need them, and commits their claims. */
+/** The `provision` controller: plans nodes for the pods that need them, and commits their claims. */
 
 import { SECOND_MS } from '../../base/time.ts';
 import { provisioningSteps } from '../../decide/disruption-methods/steps.ts';
@@ -11,7 +11,7 @@ import { commitInChunks } from '../../store/commit.ts';
 import { type DecisionRecord, recordOf } from '../../store/decision-log.ts';
 import { readFacts } from '../../store/facts.ts';
 import { readRejections, saveFailedLaunches, saveRejections } from '../../store/memory.ts';
-import { tellPods } from './pod-events.ts';
+import { recordPodEvents } from './pod-events.ts';
 
 /** After this many lost races the work goes back on the queue. Each race was won by someone who made progress. */
 const MAX_PASSES = 3;
@@ -63,6 +63,6 @@ async function provisionOnce(context: Context, acted: DecisionRecord[]): Promise
   });
   if (created.length > 0) acted.push(record);
   if (created.length < requests.length) return 'conflict';
-  await tellPods(context, decision, created);
+  await recordPodEvents(context, decision, created);
   return 'done';
 }

@@ -1,3 +1,5 @@
+/** Lists and watches every kind that decisions read. */
+
 import { describeError } from '../../base/errors.ts';
 import { MINUTE_MS } from '../../base/time.ts';
 import type { Change } from '../../model/cluster/store.ts';
@@ -11,7 +13,7 @@ import { Replica } from './replica.ts';
 /** About as long as the API server keeps history. After a longer gap, pods have come and gone unseen. */
 const MAX_CHECKPOINT_AGE_MS = 5 * MINUTE_MS;
 
-/** Every kind's follower, and the replica that they keep. */
+/** A reflector for each watched kind, and the replica that they keep. */
 export class Observer {
   readonly replica = new Replica();
   readonly #context: Context;

@@ -1,3 +1,5 @@
+/** Sends the relay's wakes to the queues. */
+
 import { describeError } from '../../base/errors.ts';
 import type { Context } from '../../ports/context.ts';
 import type { Wake } from '../../ports/runtime.ts';

@@ -1,10 +1,12 @@
+/** Publishes the relay's snapshots. */
+
 import { digest } from '../../base/digest.ts';
+import { signsIn } from '../../decide/ownership/karpenter-signs.ts';
 import type { Cluster } from '../../model/cluster/model.ts';
 import type { Context } from '../../ports/context.ts';
 import type { HeldLease } from '../../store/lease.ts';
 import { encodeSnapshot, snapshotKey } from '../../store/snapshot.ts';
 import { noteOwnership } from '../ownership/ownership.ts';
-import { signsIn } from '../ownership/signs.ts';
 import type { Observer } from './observer.ts';
 
 /** Makes the replica the current snapshot: first the file, then the lease that names it. */
@@ -14,7 +16,7 @@ export class Publisher {
   readonly #observer: Observer;
   #written: { readonly key: string; readonly revision: number } | undefined;
   #keyCount = 0;
-  #notedTraces: string | undefined;
+  #notedSigns: string | undefined;
   #reportedUnreadable = digest([]);
 
   constructor(context: Context, lease: HeldLease, observer: Observer) {
@@ -35,7 +37,7 @@ export class Publisher {
   async #write(): Promise<string> {
     const { bucket, clock, log } = this.#context;
     const contents = this.#observer.contents();
-    await this.#noteTraces(contents.cluster);
+    await this.#noteSigns(contents.cluster);
     this.#reportUnreadable(contents.cluster);
     const key = snapshotKey(clock.now(), this.#lease.term, ++this.#keyCount);
     await bucket.put(key, encodeSnapshot(contents));
@@ -44,11 +46,11 @@ export class Publisher {
   }
 
   /** Nobody may act on a snapshot before it is settled whether the cluster is Karpenter's. */
-  async #noteTraces(cluster: Cluster): Promise<void> {
+  async #noteSigns(cluster: Cluster): Promise<void> {
     const foreignClaims = cluster.claimObjects.filter(({ deploymentId }) => deploymentId === undefined);
-    const traces = digest([signsIn(cluster), foreignClaims]);
-    if (traces !== this.#notedTraces) await noteOwnership(this.#context, cluster);
-    this.#notedTraces = traces;
+    const signs = digest([signsIn(cluster), foreignClaims]);
+    if (signs !== this.#notedSigns) await noteOwnership(this.#context, cluster);
+    this.#notedSigns = signs;
   }
 
   #reportUnreadable({ unreadable }: Cluster): void {

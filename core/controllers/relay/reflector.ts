@@ -1,3 +1,5 @@
+/** Lists and watches one kind, as client-go's Reflector does. */
+
 import type { KubeObject } from '../../apis/kubernetes/objects.ts';
 import { describeError } from '../../base/errors.ts';
 import { MINUTE_MS, SECOND_MS } from '../../base/time.ts';
@@ -57,7 +59,7 @@ export class Reflector {
 
   /** From here on it leaves the store alone, and `currentAt` stands still. */
   stop(): void {
-    this.#endLiveSpell('in-order');
+    this.#endLivePeriod('in-order');
     this.#stopping.abort();
   }
 
@@ -70,7 +72,7 @@ export class Reflector {
         if (this.resourceVersion !== undefined) await this.#watch(this.resourceVersion, signal);
       } catch (error) {
         if (signal.aborted) return;
-        this.#endLiveSpell('broken');
+        this.#endLivePeriod('broken');
         if (++this.#failures % FAILURES_BEFORE_RELIST === 0) this.resourceVersion = undefined;
         log.warn('failed following a kind', { kind: this.kind, failures: this.#failures, error: describeError(error) });
       }
@@ -100,7 +102,7 @@ export class Reflector {
     // That a kind is absent is current knowledge too, or a cluster without NodeOverlays would always look stale.
     this.#liveFrom = startedAt;
     await clock.sleep(MISSING_KIND_RETRY_MS, signal);
-    this.#endLiveSpell('in-order');
+    this.#endLivePeriod('in-order');
   }
 
   async #watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
@@ -120,12 +122,12 @@ export class Reflector {
     });
     if (signal.aborted) return;
     // A watch that ends at once counts as a failure, so that a server which keeps doing that is not hammered.
-    if (!this.#endLiveSpell(ending === 'closed' ? 'in-order' : 'broken')) this.#failures++;
+    if (!this.#endLivePeriod(ending === 'closed' ? 'in-order' : 'broken')) this.#failures++;
     if (ending !== 'closed') this.resourceVersion = undefined;
   }
 
   /** Gives whether the copy was live. A broken watch may have been dead for a while, so it vouches only for its start. */
-  #endLiveSpell(ending: 'in-order' | 'broken'): boolean {
+  #endLivePeriod(ending: 'in-order' | 'broken'): boolean {
     const now = this.#context.clock.now();
     const wasLive = now >= this.#liveFrom;
     if (wasLive) {

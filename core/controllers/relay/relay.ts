@@ -1,3 +1,5 @@
+/** The `relay` controller: takes the lease, watches the cluster until its time is up, and starts its successor. */
+
 import { describeError } from '../../base/errors.ts';
 import { SECOND_MS } from '../../base/time.ts';
 import type { Context } from '../../ports/context.ts';
@@ -11,7 +13,7 @@ const HANDOVER_MS = 30 * SECOND_MS;
 /** After this many, the successor is left to the minute tick. */
 const MAX_START_ATTEMPTS = 3;
 
-export interface RelayOptions {
+interface RelayOptions {
   /** Names this relay in the lease. */
   readonly holder: string;
   /** When it will be stopped by force. With Infinity it never hands over. */

@@ -1,3 +1,5 @@
+/** The relay's copy of the cluster, and its conversion to and from a snapshot. */
+
 import { MINUTE_MS } from '../../base/time.ts';
 import type { Node, Pod } from '../../model/cluster/model.ts';
 import { belongsToNode, isProvisionable } from '../../model/cluster/pods.ts';

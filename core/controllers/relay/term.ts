@@ -1,3 +1,5 @@
+/** The relay's main loop: batches changes, publishes snapshots, renews the lease and wakes the other controllers. */
+
 import { describeError } from '../../base/errors.ts';
 import { SECOND_MS } from '../../base/time.ts';
 import type { Change } from '../../model/cluster/store.ts';
@@ -60,7 +62,7 @@ export class Term {
     signal?.addEventListener('abort', interrupt);
     try {
       this.#resumed = await this.#observer.resumeFrom(this.#lease.inherited ?? {});
-      // Not awaited at the end: a list that hangs must not hold up the handover, and a stopped follower changes nothing.
+      // Not awaited at the end: a list that hangs must not hold up the handover, and a stopped reflector changes nothing.
       void this.#inBackground(this.#observer.run(this.#stop.signal));
       while (clock.now() < endAt && !signal?.aborted) {
         this.#stop.signal.throwIfAborted();

@@ -1,4 +1,4 @@
-/** Which decisions a change to the cluster bears on. */
+/** Which decisions a change to the cluster may affect. */
 
 import type { KubeObject } from '../../apis/kubernetes/objects.ts';
 import { isEqual } from '../../base/equal.ts';

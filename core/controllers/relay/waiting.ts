@@ -1,3 +1,5 @@
+/** Backoff and interruptible sleep, for the relay's loops. */
+
 import type { Random } from '../../base/random-text.ts';
 import { HOUR_MS, SECOND_MS } from '../../base/time.ts';
 import type { Clock } from '../../ports/runtime.ts';

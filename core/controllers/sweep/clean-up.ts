@@ -1,3 +1,5 @@
+/** Deletes the launch templates and instance profiles that nothing uses any more. */
+
 import { TAG } from '../../apis/kubernetes/names.ts';
 import { describeError } from '../../base/errors.ts';
 import { HOUR_MS } from '../../base/time.ts';
@@ -13,7 +15,7 @@ const MIN_PROFILE_AGE_MS = HOUR_MS;
 const MAX_DELETIONS = 25;
 
 /** What stored launch requests and claims name. */
-export interface InUse {
+interface InUse {
   readonly templatesInUse: ReadonlySet<string>;
   readonly profilesInUse: ReadonlySet<string>;
 }

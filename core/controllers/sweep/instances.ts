@@ -3,13 +3,14 @@
 import pMap from 'p-map';
 import { isTrue } from '../../apis/kubernetes/conditions.ts';
 import { MINUTE_MS } from '../../base/time.ts';
+import type { DeletionRequest } from '../../decide/lifecycle/deletion.ts';
 import { stateSignals } from '../../decide/lifecycle/signals.ts';
 import type { ClusterView } from '../../decide/provisioning/cluster-view.ts';
 import type { Claim, ClaimInstance } from '../../model/claim.ts';
 import type { Instance, InstanceTrouble } from '../../model/ec2.ts';
 import type { Facts } from '../../model/facts.ts';
 import type { Context } from '../../ports/context.ts';
-import { type DeletionRequest, requestDeletion } from '../../providers/claims/deletion.ts';
+import { requestDeletion } from '../../providers/claims/deletion.ts';
 import { machineOf } from '../../providers/claims/machine.ts';
 import { noteEarlyDeath } from '../lifecycle/instance-down.ts';
 import { LISTING_LAG_MS } from '../lifecycle/launched.ts';

@@ -1,3 +1,5 @@
+/** Turns lint findings into Kubernetes events on the objects that they concern. */
+
 import { KINDS, type Kind } from '../../apis/kubernetes/kinds.ts';
 import { formatPath } from '../../apis/manifests/reading.ts';
 import { HOUR_MS } from '../../base/time.ts';

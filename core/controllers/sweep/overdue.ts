@@ -23,8 +23,8 @@ export function missedChanges({ snapshot, claims, settings }: Facts, { nodeOf, c
     if (claim.deletion) return [];
     if (node?.instanceId && isBehind(claim, node)) return [wakeNode(node.name, node.instanceId)];
     const object = objects.get(claim.name);
-    const mirrorIsOff = object ? object.deletedAt !== undefined : !missingKinds.includes('NodeClaim');
-    return mirrorIsOff || (!node && claim.registeredAt !== undefined) ? [wakeClaim(claim.name)] : [];
+    const objectIsOff = object ? object.deletedAt !== undefined : !missingKinds.includes('NodeClaim');
+    return objectIsOff || (!node && claim.registeredAt !== undefined) ? [wakeClaim(claim.name)] : [];
   });
   const names = new Set(claims.map(({ name }) => name));
   const strayObjects = claimObjects.filter(

@@ -1,4 +1,4 @@
-/** The `sweep` workflow: each minute it catches up with whatever no message reported, and refreshes what AWS offers. */
+/** The `sweep` controller: each minute it catches up with whatever no message reported, and refreshes what AWS offers. */
 
 import type { SweepMessage } from '../../../events/messages.ts';
 import { describeError } from '../../base/errors.ts';
@@ -19,8 +19,8 @@ import { readFacts } from '../../store/facts.ts';
 import { forgetExpired, saveFailedLaunches } from '../../store/memory.ts';
 import { isActive } from '../../store/ownership.ts';
 import { readTroubles, reportTrouble } from '../../store/troubles.ts';
+import { checkOtherAutoscalers } from '../ownership/cluster-autoscaler.ts';
 import { finishHandBack } from '../ownership/hand-back.ts';
-import { checkNeighbours } from '../ownership/neighbours.ts';
 import { noteOwnership } from '../ownership/ownership.ts';
 import { cleanUpLaunchResources } from './clean-up.ts';
 import { reportGauges } from './gauges.ts';
@@ -30,22 +30,22 @@ import { lintEvents } from './lint-events.ts';
 import { missedChanges, overdueTimers } from './overdue.ts';
 import { reportStatuses } from './statuses.ts';
 
-const HOUSEKEEPING_MINUTES = 10;
+const CLEAN_UP_MINUTES = 10;
 /** A change to a workload or a PDB wakes nobody, so its findings wait for this. */
 const LINT_MINUTES = 15;
 const UNREADABLE_TROUBLE_MS = 3 * MINUTE_MS;
 
 export function sweep(context: Context, { type }: SweepMessage): Promise<void> {
-  return type === 'SweepRequested' ? tick(context) : followManifests(context);
+  return type === 'SweepRequested' ? tick(context) : handleManifestChange(context);
 }
 
 async function tick(context: Context): Promise<void> {
   const stored = await tryReadingFacts(context);
-  await chore(context, 'firing timers', () => fireTimers(context, stored));
-  if (stored?.mode !== 'active') await chore(context, 'handing nodes back', () => finishHandBack(context));
-  await chore(context, 'reporting metrics', () => reportMetrics(context, stored));
-  await chore(context, 'catching up', () => (stored ? catchUp(context, stored) : catchUpWithoutSnapshot(context)));
-  await chore(context, 'refreshing the catalog', () => refreshCatalog(context));
+  await runTask(context, 'firing timers', () => fireTimers(context, stored));
+  if (stored?.mode !== 'active') await runTask(context, 'handing nodes back', () => finishHandBack(context));
+  await runTask(context, 'reporting metrics', () => reportMetrics(context, stored));
+  await runTask(context, 'catching up', () => (stored ? catchUp(context, stored) : catchUpWithoutSnapshot(context)));
+  await runTask(context, 'refreshing the catalog', () => refreshCatalog(context));
 }
 
 /** Facts that cannot be read count as stale ones: whatever does not need them goes on. */
@@ -57,9 +57,9 @@ async function tryReadingFacts(context: Context): Promise<Facts | undefined> {
     const trouble = {
       reason: 'StateUnreadable',
       message: `The snapshot or other stored state cannot be read, so no node is planned or removed: ${describeError(error)}.`,
-      fix: "check that the stack's bucket and state table exist, and that no policy keeps its functions from them",
+      fix: "check that the stack's bucket and state table exist, and that no policy keeps its functions from them. If an item is named as malformed, correct it",
     };
-    await chore(context, 'reporting a trouble', () => reportTrouble(context, trouble, UNREADABLE_TROUBLE_MS));
+    await runTask(context, 'reporting a trouble', () => reportTrouble(context, trouble, UNREADABLE_TROUBLE_MS));
     return undefined;
   }
 }
@@ -81,7 +81,7 @@ async function catchUpWithoutSnapshot(context: Context): Promise<void> {
   const [claims, classes] = await Promise.all([readClaims(tables), loadResolvedClasses(context)]);
   const facts = { now: clock.now(), claims, classes };
   await checkEc2(context, facts);
-  if (isEvery(HOUSEKEEPING_MINUTES, facts)) await keepHouse(context, facts);
+  if (isEvery(CLEAN_UP_MINUTES, facts)) await cleanUp(context, facts);
 }
 
 async function catchUp(context: Context, stored: Facts): Promise<void> {
@@ -89,21 +89,21 @@ async function catchUp(context: Context, stored: Facts): Promise<void> {
   const hasReserved = stored.claims.some(({ instance }) => instance?.capacityType === 'reserved');
   if (stored.mode === 'active' && hasReserved) await checkEc2(context, stored, viewCluster(stored));
   const { facts, view } = await refresh(context, stored);
-  await chore(context, 'checking for other autoscalers', () => checkNeighbours(context, facts, view));
+  await runTask(context, 'checking for other autoscalers', () => checkOtherAutoscalers(context, facts, view));
   if (await isDisruptionDue(context)) await context.queues.send([WAKE_DISRUPT]);
   if (facts.mode !== 'active') return;
-  await chore(context, 'reviewing failed launches', () =>
+  await runTask(context, 'reviewing failed launches', () =>
     saveFailedLaunches(context.tables, view.failures, facts.memory.failedLaunches),
   );
   await writeStatuses(context, facts, view);
-  await chore(context, 'repeating missed wakes', () => context.queues.send(missedChanges(facts, view)));
+  await runTask(context, 'repeating missed wakes', () => context.queues.send(missedChanges(facts, view)));
   if (!hasReserved) await checkEc2(context, facts, view);
-  if (isEvery(HOUSEKEEPING_MINUTES, facts)) await keepHouse(context, facts);
+  if (isEvery(CLEAN_UP_MINUTES, facts)) await cleanUp(context, facts);
   if (isEvery(LINT_MINUTES, facts)) await reportFindings(context, facts, view);
 }
 
 /** A pool, class or overlay has changed, and its effects should not wait for the tick. */
-async function followManifests(context: Context): Promise<void> {
+async function handleManifestChange(context: Context): Promise<void> {
   const stored = await tryReadingFacts(context);
   if (!stored) return;
   const { facts, view } = await refresh(context, stored);
@@ -130,11 +130,11 @@ function isEvery(minutes: number, { now }: ClaimFacts): boolean {
 }
 
 function writeStatuses(context: Context, facts: Facts, view: ClusterView): Promise<void> {
-  return chore(context, 'writing statuses', () => reportStatuses(context, facts, view));
+  return runTask(context, 'writing statuses', () => reportStatuses(context, facts, view));
 }
 
 function reportFindings(context: Context, facts: Facts, view: ClusterView): Promise<void> {
-  return chore(context, 'reporting lint findings', () => recordEvents(context, lintEvents(facts, view)));
+  return runTask(context, 'reporting lint findings', () => recordEvents(context, lintEvents(facts, view)));
 }
 
 /** Launches and drains go on without a relay, or beside a malformed claim, so their timers must too. */
@@ -154,27 +154,27 @@ async function refreshClasses(context: Context, facts: Facts): Promise<Facts> {
 }
 
 async function checkEc2(context: Context, facts: Facts | ClaimFacts, view?: ClusterView): Promise<void> {
-  await chore(context, 'checking instances', async () => {
+  await runTask(context, 'checking instances', async () => {
     const instances = await context.fleet.listInstances(deploymentTags(context.settings));
-    await chore(context, 'checking claims', () => checkInstances(context, facts, view, instances));
+    await runTask(context, 'checking claims', () => checkInstances(context, facts, view, instances));
     if ('snapshot' in facts) await collectLeaks(context, facts, instances);
   });
-  await chore(context, 'reading status checks', () => checkHealth(context, facts));
+  await runTask(context, 'reading status checks', () => checkHealth(context, facts));
 }
 
-async function keepHouse(context: Context, facts: ClaimFacts): Promise<void> {
-  await chore(context, 'forgetting expired entries', () => forgetExpired(context, facts.now));
+async function cleanUp(context: Context, facts: ClaimFacts): Promise<void> {
+  await runTask(context, 'forgetting expired entries', () => forgetExpired(context, facts.now));
   const sent = facts.claims.flatMap(({ launch }) => launch?.outstanding ?? []);
   const profiles = [...sent, ...facts.claims.map(({ instance }) => instance)].flatMap(
     (user) => user?.instanceProfile ?? [],
   );
   const templatesInUse = new Set(sent.flatMap(({ templateNames }) => templateNames));
   const inUse = { templatesInUse, profilesInUse: new Set(profiles) };
-  await chore(context, 'removing unused templates and profiles', () => cleanUpLaunchResources(context, inUse));
+  await runTask(context, 'removing unused templates and profiles', () => cleanUpLaunchResources(context, inUse));
 }
 
-/** One chore's failure must not stop the others. The next tick tries it again. */
-async function chore({ log }: Context, what: string, work: () => Promise<unknown>): Promise<void> {
+/** One task's failure must not stop the others. The next tick tries it again. */
+async function runTask({ log }: Context, what: string, work: () => Promise<unknown>): Promise<void> {
   try {
     await work();
   } catch (error) {

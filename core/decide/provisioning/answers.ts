@@ -19,8 +19,8 @@ function checkLaunches(input: PlanInput, plan: Plan): string[] {
 }
 
 /**
- * Nodes are closed to all pending pods, but only in a pass that buys the refused ones a node. A pod that is leaving its
- * node has not been refused, and may have its replacement among the closed nodes, so it waits for the next pass.
+ * If planning the refused pods without the existing nodes buys them a node, all pending pods are planned that way. A pod
+ * that is leaving its node may have its replacement among the existing nodes, so it waits for the next pass.
  */
 export function answerRefusal(usual: Answer, { pods: refused, closed }: Refusal): Answer {
   const { input } = usual;

@@ -18,18 +18,18 @@ import { describeFailure } from './launch-troubles.ts';
 
 /** Well past the scheduler's longest backoff and the age of a healthy snapshot. */
 const PATIENCE_MS = 45 * SECOND_MS;
-/** Keeps the item small. One doubted pod is enough to close the nodes for all. */
+/** Keeps the item small. One rejected pod is enough to plan all pending pods without the existing nodes. */
 const MAX_REJECTIONS = 200;
 const FIRST_RETRY_MS = 6 * HOUR_MS;
 const LONGEST_RETRY_MS = 24 * HOUR_MS;
 
-/** By pod UID, the time of the snapshot in which it first had room on a settled node. */
+/** By the UID of each pending pod that fits on a running node, the time of the snapshot in which it first did. */
 export type Rejections = Readonly<Record<string, number>>;
 
 export interface Refusal {
-  /** The pods that the scheduler has had its time with. */
+  /** The pods that kube-scheduler has left pending for `PATIENCE_MS`, though they fit. */
   readonly pods: readonly Pod[];
-  /** The settled nodes, but for those that were launched for these pods. */
+  /** The nodes to plan without: all but those that are starting, and those that were launched for these pods. */
   readonly closed: ReadonlySet<string>;
   /** Where they were refused. Their new node goes elsewhere if it can. */
   readonly zones: readonly Avoidance[];
@@ -50,7 +50,7 @@ export function reviewRejections(
   );
   const waiting = plan.placements.filter(({ pod, target }) => pod.nodeName === undefined && !starting.has(target));
   const since = (uid: string) => before[uid] ?? snapshot.currentAt;
-  // A doubt lasts while its pod is pending, so that the node launched for it is known to be its one new node.
+  // A rejection lasts while its pod is pending, so that the node launched for it is known to be its one new node.
   const lasting = input.pods.filter(({ uid }) => before[uid] !== undefined);
   const rejected = [...new Set([...lasting, ...waiting.map(({ pod }) => pod)])].slice(0, MAX_REJECTIONS);
   const rejections = Object.fromEntries(rejected.map(({ uid }) => [uid, since(uid)]));

@@ -14,8 +14,7 @@ import {
   SUPPLIED_CATALOG_KEY,
   saveRefreshRecord,
 } from '../../store/catalog.ts';
-import { type Fetched, fetchCatalog } from './fetch.ts';
-import { pricingRegionOf } from './pricing-region.ts';
+import { type Fetched, fetchCatalog, pricingRegionOf } from './fetch.ts';
 
 const INTERVAL_MS: Readonly<Record<CatalogPart, number>> = {
   types: 12 * HOUR_MS,

@@ -45,7 +45,7 @@ const CLASS_HASH: HashKeys = {
   driftReason: 'NodeClassDrift',
 };
 
-export interface Adoption extends Cause {
+interface Adoption extends Cause {
   readonly name: string;
   readonly instance: Instance;
   readonly node: LiveNode;

@@ -1,53 +1,24 @@
 /** The start of a claim's removal, which cannot be taken back, and its end. */
 
-import { durationOrNever } from '../../base/time.ts';
+import { type DeletionRequest, decideDeletion } from '../../decide/lifecycle/deletion.ts';
 import type { Cause, Claim } from '../../model/claim.ts';
-import { failedLaunchOf } from '../../model/failed-launch.ts';
 import type { Context } from '../../ports/context.ts';
 import { WAKE_PROVISION } from '../../ports/wakes.ts';
 import { deleteParts } from '../../store/claim-parts.ts';
-import type { ClaimUpdate } from '../../store/claims.ts';
-import { updateClaim, wakeClaim } from '../../store/claims.ts';
+import { type ClaimUpdate, updateClaim, wakeClaim } from '../../store/claims.ts';
 import { failedLaunchWrite } from '../../store/memory.ts';
 
-/** A machine that is deleted for one of these before it is initialized was a failed launch. */
-const MACHINE_FAULTS: readonly string[] = [
-  'InstanceFailed',
-  'InstanceStopping',
-  'InstanceTerminating',
-  'InstanceUnhealthy',
-  'RegistrationTimeout',
-  'InitializationTimeout',
-  'NodeDeleted',
-  'Unhealthy',
-  'Expired',
-];
-
-export interface DeletionRequest extends Cause {
-  /** The machine is going whatever tenon does. */
-  readonly forced?: boolean;
-  /** The machine is broken, so the drain waits for nothing. */
-  readonly immediate?: boolean;
-}
-
-/** Undefined if it is already being deleted, no less urgently. */
+/** The write that carries out `decideDeletion`. */
 export function deletionChange(
   claim: Claim,
-  { reason, message, forced, immediate }: DeletionRequest,
+  request: DeletionRequest,
   now: number,
 ): Omit<ClaimUpdate, 'claim'> | undefined {
-  const { deletion } = claim;
-  const graceEnd = now + durationOrNever(claim.spec.terminationGracePeriod);
-  const byGrace = deletion ? deletion.deadline : Number.isFinite(graceEnd) ? graceEnd : undefined;
-  const deadline = immediate ? Math.min(now, byGrace ?? now) : byGrace;
-  const next = { reason, message, at: now, ...deletion, deadline, forced: deletion?.forced || forced || immediate };
-  const isNews = !deletion || (next.forced && !deletion.forced) || deadline !== deletion.deadline;
-  if (!isNews || deletion?.terminatingAt !== undefined) return undefined;
-  const { instance, initializedAt } = claim;
-  const hasFailed = !deletion && instance && initializedAt === undefined && MACHINE_FAULTS.includes(reason);
-  const failure = hasFailed && failedLaunchOf(claim, instance, { reason, message, machineFault: true }, now);
-  const alongside = failure ? [failedLaunchWrite(failure)] : [];
-  return { set: { deletion: next }, audit: { event: 'Deleting', reason, message }, alongside };
+  const decision = decideDeletion(claim, request, now);
+  if (!decision) return undefined;
+  const { deletion, failure } = decision;
+  const audit = { event: 'Deleting', reason: request.reason, message: request.message } as const;
+  return { set: { deletion }, audit, alongside: failure ? [failedLaunchWrite(failure)] : [] };
 }
 
 /** Gives the claim if this call started or hastened its removal. */

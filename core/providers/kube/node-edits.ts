@@ -16,7 +16,7 @@ export interface NodeEdit {
   readonly annotations?: Labels;
   readonly addTaints?: readonly Taint[];
   readonly removeTaints?: readonly Taint[];
-  /** Cordons the Node for this claim. Adding or removing the reservation taint later ends that cordon. */
+  /** Cordons the Node for this claim. Adding or removing the steering taint later ends that cordon. */
   readonly cordonFor?: string;
   /** Whether the Node is to have tenon's finalizer. */
   readonly finalizer?: boolean;

@@ -1,3 +1,5 @@
+/** Lists the watched kinds from the API server, page by page. */
+
 import type { KubeObject } from '../../apis/kubernetes/objects.ts';
 import type { Cluster } from '../../model/cluster/model.ts';
 import { ClusterStore, keyOf } from '../../model/cluster/store.ts';
@@ -7,7 +9,7 @@ import type { Kube } from '../../ports/kube.ts';
 /** A list starts again when its continue token expires. After this many starts it fails. */
 const MAX_LIST_STARTS = 3;
 
-export interface ListSink {
+interface ListSink {
   put(object: KubeObject): void;
   /** The keys held so far. Those that the list turns out not to have are removed. */
   keys(): readonly string[];

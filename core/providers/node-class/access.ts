@@ -1,3 +1,5 @@
+/** Finds what a node needs in order to join: the cluster's endpoint, certificate authority, version and DNS address. */
+
 import * as z from 'zod';
 import { describeError } from '../../base/errors.ts';
 import type { ClusterAccess } from '../../model/resolved-class.ts';

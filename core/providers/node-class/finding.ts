@@ -1,3 +1,5 @@
+/** The result of resolving one part of an EC2NodeClass. */
+
 import { trueCondition } from '../../apis/kubernetes/conditions.ts';
 import type { Condition } from '../../apis/kubernetes/objects.ts';
 import { compareText } from '../../base/collections.ts';

@@ -1,3 +1,5 @@
+/** Resolves an EC2NodeClass's `amiSelectorTerms` to images. */
+
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { Requirement } from '../../apis/kubernetes/objects.ts';
 import type { NodeClass } from '../../apis/manifests/node-class.ts';

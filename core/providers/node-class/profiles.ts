@@ -1,3 +1,5 @@
+/** Finds or creates an EC2NodeClass's instance profile. */
+
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { NodeClass } from '../../apis/manifests/node-class.ts';
 import { digest } from '../../base/digest.ts';

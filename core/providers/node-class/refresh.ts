@@ -1,3 +1,5 @@
+/** Keeps each stored EC2NodeClass, and its status in the cluster, up to date. */
+
 import { readyCondition } from '../../apis/kubernetes/conditions.ts';
 import type { Condition, KubeObject } from '../../apis/kubernetes/objects.ts';
 import { type NodeClass, readNodeClass } from '../../apis/manifests/node-class.ts';
@@ -17,7 +19,7 @@ import { conditionOf } from './finding.ts';
 import { resolveClass, VALIDATION } from './resolve-class.ts';
 import { reportOnClass } from './status.ts';
 
-export interface RefreshOptions {
+interface RefreshOptions {
   /** Those that a claim names. Their finalizers stay. */
   readonly classesInUse: ReadonlySet<string>;
   /** Shadow mode: changes nothing in the cluster, EC2 or IAM. */

@@ -1,3 +1,5 @@
+/** Resolves one EC2NodeClass against the account, and gives its conditions. */
+
 import { findCondition, readyCondition } from '../../apis/kubernetes/conditions.ts';
 import type { Condition, KubeObject } from '../../apis/kubernetes/objects.ts';
 import { nodeClassHash } from '../../apis/manifests/hashes.ts';
@@ -44,7 +46,7 @@ interface Part<T> {
   readonly unread: string;
 }
 
-export interface ResolveInput {
+interface ResolveInput {
   readonly object: KubeObject;
   readonly nodeClass: NodeClass;
   /** Those that use it. */

@@ -1,3 +1,5 @@
+/** How often each slow read of the account is repeated for an EC2NodeClass. */
+
 import { DAY_MS, MINUTE_MS, SECOND_MS } from '../../base/time.ts';
 import type { ReadTimes, SlowRead } from '../../store/classes.ts';
 

@@ -10,7 +10,7 @@ import { formatTime } from '../../base/time.ts';
 import type { Resolution } from '../../model/resolved-class.ts';
 import type { Context } from '../../ports/context.ts';
 
-export interface ClassReport {
+interface ClassReport {
   readonly inUse: boolean;
   /** Without it, the status is left as it is. */
   readonly resolution?: Resolution;

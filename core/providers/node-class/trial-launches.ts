@@ -24,7 +24,7 @@ export interface TrialLaunch {
   readonly reservation?: Reservation;
 }
 
-export interface PoolTerms {
+interface PoolTerms {
   readonly name: string;
   readonly requirements: readonly Requirement[];
 }

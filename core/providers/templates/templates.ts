@@ -1,3 +1,5 @@
+/** Makes sure that the launch templates of a fleet request exist. */
+
 import { describeError } from '../../base/errors.ts';
 import { memo } from '../../base/memo.ts';
 import { HOUR_MS, MINUTE_MS } from '../../base/time.ts';
@@ -26,12 +28,12 @@ export async function ensureTemplates(
   { recheck = false }: { readonly recheck?: boolean } = {},
 ): Promise<void> {
   const memory = memo(memories, context, (): Memory => ({ trustedUntil: new Map(), creations: new Map() }));
-  const isInDoubt = ({ name }: LaunchTemplate) => (memory.trustedUntil.get(name) ?? 0) <= context.clock.now();
+  const isUnverified = ({ name }: LaunchTemplate) => (memory.trustedUntil.get(name) ?? 0) <= context.clock.now();
 
   // EC2's list lags, and may still show the very template that it has just called missing.
   if (recheck) for (const { name } of templates) memory.trustedUntil.delete(name);
-  else if (templates.some(isInDoubt)) await listOnce(context, memory);
-  await Promise.all(templates.filter(isInDoubt).map((template) => createOnce(context, memory, template)));
+  else if (templates.some(isUnverified)) await listOnce(context, memory);
+  await Promise.all(templates.filter(isUnverified).map((template) => createOnce(context, memory, template)));
 }
 
 /** One list answers for every template, and EC2 allows lists at four times the rate of creations. */

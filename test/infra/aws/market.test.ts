@@ -8,7 +8,7 @@ import { GetProductsCommand, PricingClient } from '@aws-sdk/client-pricing';
 import { mockClient } from 'aws-sdk-client-mock';
 import { beforeEach, expect, test } from 'vitest';
 import { bundledCatalog } from '../../../core/decide/instance-types/bundled.ts';
-import { pricingRegionOf } from '../../../core/providers/catalog/pricing-region.ts';
+import { pricingRegionOf } from '../../../core/providers/catalog/fetch.ts';
 import { awsMarket } from '../../../infra/aws/market.ts';
 
 const ec2 = mockClient(EC2Client);

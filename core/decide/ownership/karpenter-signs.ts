@@ -2,15 +2,7 @@
 
 import { MINUTE_MS } from '../../base/time.ts';
 import type { Cluster, KarpenterSign, Pod } from '../../model/cluster/model.ts';
-import {
-  KARPENTER_LABEL,
-  reduceKarpenterDeployment,
-  reduceKarpenterLease,
-} from '../../model/cluster/reduce-karpenter.ts';
-import { reduceBoundPod } from '../../model/cluster/reduce-pod.ts';
-import { selectionOf } from '../../model/cluster/watched.ts';
-import type { Kube } from '../../ports/kube.ts';
-import { listAll } from '../../providers/kube/reads.ts';
+import { KARPENTER_LABEL } from '../../model/cluster/reduce-karpenter.ts';
 
 /** Karpenter renews every few seconds, and the relay rounds that time down to the minute. */
 const LIVE_LEASE_MS = 2 * MINUTE_MS;
@@ -19,17 +11,6 @@ const LIVE_LEASE_MS = 2 * MINUTE_MS;
 export function signsIn({ karpenterSigns, pods }: Pick<Cluster, 'karpenterSigns' | 'pods'>): KarpenterSign[] {
   const controllers = pods.filter(isReadyController);
   return [...karpenterSigns, ...controllers.map(({ namespace, name }) => ({ kind: 'Pod' as const, namespace, name }))];
-}
-
-/** The same, from the API server itself. */
-export async function readSigns(kube: Kube): Promise<KarpenterSign[]> {
-  const [deployments, leases, pods] = await Promise.all([
-    listAll(kube, selectionOf('Deployment')),
-    listAll(kube, selectionOf('Lease')),
-    listAll(kube, { ...selectionOf('Deployment'), kind: 'Pod' }),
-  ]);
-  const found = [...deployments.map(reduceKarpenterDeployment), ...leases.map(reduceKarpenterLease)];
-  return signsIn({ karpenterSigns: found.filter((sign) => sign !== undefined), pods: pods.map(reduceBoundPod) });
 }
 
 export function isRunning({ kind, renewedAt = 0, readyReplicas = 0 }: KarpenterSign, now: number): boolean {

@@ -11,44 +11,43 @@ import type { Context } from '../../ports/context.ts';
 import type { Kube, ObjectRef, WriteResult } from '../../ports/kube.ts';
 import { differing } from '../kube/node-edits.ts';
 import { isCrdGoing } from '../kube/reads.ts';
-import { createClaimObject } from './create-claim-object.ts';
-import { reportRefusal } from './mirror-refusals.ts';
+import { createClaimObject, reportRefusal } from './create-claim-object.ts';
 
 const MAX_RELEASE_TRIES = 4;
 
 /** Another writer came first. That is routine, and the next try starts from what it wrote. */
-export class MirrorConflict extends Error {}
+export class ClaimObjectConflict extends Error {}
 
 const refOf = (name: string): ObjectRef => ({ kind: 'NodeClaim', name });
 
 /** Gives the reason to delete the claim, if the cluster asks for that. */
-export async function syncMirror(context: Context, claim: Claim): Promise<Cause | undefined> {
+export async function syncClaimObject(context: Context, claim: Claim): Promise<Cause | undefined> {
   try {
-    return await writeMirror(context, claim);
+    return await writeObject(context, claim);
   } catch (error) {
     await reportRefusal(context, claim, error);
     throw error;
   }
 }
 
-async function writeMirror(context: Context, claim: Claim): Promise<Cause | undefined> {
+async function writeObject(context: Context, claim: Claim): Promise<Cause | undefined> {
   const { kube } = context;
   const object = await kube.get(refOf(claim.name));
-  if (!object) return claim.deletion ? undefined : createMirror(context, claim);
+  if (!object) return claim.deletion ? undefined : createObject(context, claim);
   if (object.metadata.deletionTimestamp && !claim.deletion) {
     if (!(await isAnyCrdGoing(kube, ownedSince(object))))
       return { reason: 'NodeClaimDeleted', message: 'Its NodeClaim or NodePool was deleted.' };
-    await releaseMirror(context, claim.name);
+    await removeClaimObject(context, claim.name);
     return undefined;
   }
-  await updateMirror(context, claim, object);
+  await updateObject(context, claim, object);
   if (claim.deletion && !object.metadata.deletionTimestamp)
     await kube.delete(refOf(claim.name), { uid: object.metadata.uid });
   return undefined;
 }
 
 /** The finalizer goes first: an object left with a deletion time would read as a request to terminate. */
-export async function releaseMirror({ kube }: Context, name: string): Promise<void> {
+export async function removeClaimObject({ kube }: Context, name: string): Promise<void> {
   for (let tries = 0; tries < MAX_RELEASE_TRIES; tries++) {
     const object = await kube.get(refOf(name));
     if (!object) return;
@@ -69,7 +68,7 @@ function ownedSince({ metadata: { ownerReferences = [], creationTimestamp = '' }
   return ownerReferences.some(({ kind }) => kind === 'NodePool') ? Date.parse(creationTimestamp) : undefined;
 }
 
-async function createMirror(context: Context, claim: Claim): Promise<Cause | undefined> {
+async function createObject(context: Context, claim: Claim): Promise<Cause | undefined> {
   const { kube } = context;
   // The pool as it is now: under the UID of an earlier one, the garbage collector would delete the claim at once.
   const pool = await kube.get({ kind: 'NodePool', name: claim.nodePool });
@@ -79,7 +78,7 @@ async function createMirror(context: Context, claim: Claim): Promise<Cause | und
   }
   if (!owner && (await isCrdGoing(kube, 'NodeClaim'))) return undefined;
   const created = await createClaimObject(context, claim, owner);
-  if (typeof created === 'object') await updateMirror(context, claim, created);
+  if (typeof created === 'object') await updateObject(context, claim, created);
   return undefined;
 }
 
@@ -91,7 +90,7 @@ async function wentWithPool(kube: Kube, { registeredAt, createdAt, annotations }
   return !(await isCrdGoing(kube, 'NodeClaim', createdAt)) && !(await isCrdGoing(kube, 'NodePool', createdAt));
 }
 
-async function updateMirror({ kube, clock, settings }: Context, claim: Claim, object: KubeObject): Promise<void> {
+async function updateObject({ kube, clock, settings }: Context, claim: Claim, object: KubeObject): Promise<void> {
   const { metadata } = object;
   const labels = differing(claim.labels, metadata.labels);
   const annotations = differing(annotationsOf(claim, settings.deploymentId), metadata.annotations);
@@ -109,9 +108,9 @@ async function updateMirror({ kube, clock, settings }: Context, claim: Claim, ob
   // On condition, so that a slower handler cannot put an older status over a newer one unnoticed.
   const patch = { metadata: { resourceVersion: latest.metadata.resourceVersion }, status };
   if ((await kube.patch(refOf(claim.name), patch, 'status')) === 'conflict')
-    throw new MirrorConflict('the NodeClaim has changed');
+    throw new ClaimObjectConflict('the NodeClaim has changed');
 }
 
-export function isOwnMirror({ metadata }: KubeObject, deploymentId: string): boolean {
+export function isOwnClaimObject({ metadata }: KubeObject, deploymentId: string): boolean {
   return metadata.annotations?.[ANNOTATION.deployment] === deploymentId;
 }
