@@ -8,16 +8,8 @@ import type { Facts } from './facts.ts';
 /** A drain that is held up for longer than this keeps nothing else waiting. */
 const AWAITED_DRAIN_MS = 10 * MINUTE_MS;
 
-/** Each reason for a move, with the budget reason that it counts under. */
-export const BUDGET_REASON = {
-  Empty: 'Empty',
-  Underutilized: 'Underutilized',
-  Drifted: 'Drifted',
-  Expired: 'Drifted',
-  Rebalance: 'Drifted',
-} as const;
-
-export type MoveReason = keyof typeof BUDGET_REASON;
+/** Names the disruption method that made a move. */
+export type MoveReason = 'Empty' | 'Rebalance' | 'Expired' | 'Drifted' | 'Underutilized';
 
 /** A Deployment that gets a second replica, so that its only pod can go without an outage. */
 export interface Surge {

@@ -9,6 +9,7 @@ import { formatDuration, MINUTE_MS, SECOND_MS } from '../../base/time.ts';
 import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
 import { evictedGroups } from '../../decide/disruption/evicted-pods.ts';
 import { pauseOf } from '../../decide/disruption/pause.ts';
+import { methodOf } from '../../decide/disruption-methods/methods.ts';
 import type { Pod } from '../../model/cluster/model.ts';
 import { type Cancellation, isUnderWay, type Move } from '../../model/move.ts';
 import type { Context } from '../../ports/context.ts';
@@ -78,10 +79,7 @@ function reasonToStop(
   // Something else is removing all of its nodes, so its replacements are needed all the more.
   if (moveClaims.length === 0 || !disruptionView) return undefined;
   if (disruptionView.facts.mode === 'shadow') return { reason: 'Shadow', message: 'tenon is in shadow mode.' };
-  if (move.reason === 'Drifted' && !moveClaims.some(({ drift }) => drift)) {
-    return { reason: 'NoLongerDrifted', message: 'The node matches its pool and class again.' };
-  }
-  return pauseOf(disruptionView);
+  return methodOf(move.reason).obsolete?.(moveClaims) ?? pauseOf(disruptionView);
 }
 
 function timeout({ startedAt }: Move, awaited: string | undefined, now: number): Cancellation | undefined {
@@ -90,10 +88,10 @@ function timeout({ startedAt }: Move, awaited: string | undefined, now: number):
   return { reason: 'TimedOut', message, fault: awaited ? 'replacement' : 'nodes' };
 }
 
-/** The moves of one search count on none of their nodes taking pods, so they cannot wait for their replacements to taint. */
+/** Moves that were planned together count on none of their nodes taking pods, so they taint before replacements are up. */
 function hasSiblings({ id, reason }: Move, { facts }: DisruptionView): boolean {
   const isSibling = (other: Move) => other.id !== id && other.reason === reason && isUnderWay(other, facts);
-  return reason === 'Underutilized' && facts.moves.some(isSibling);
+  return methodOf(reason).plansMovesTogether === true && facts.moves.some(isSibling);
 }
 
 async function addTaints({ kube }: Context, targets: readonly Target[]): Promise<void> {

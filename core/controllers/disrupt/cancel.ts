@@ -2,6 +2,7 @@
 
 import { LABEL, TAINT } from '../../apis/kubernetes/names.ts';
 import { failedBackoff } from '../../decide/disruption/backoff.ts';
+import { methodOf } from '../../decide/disruption-methods/methods.ts';
 import type { Backoff, Claim } from '../../model/claim.ts';
 import { claimStatusOf } from '../../model/cluster/claim-status.ts';
 import type { Cancellation, Move } from '../../model/move.ts';
@@ -75,5 +76,5 @@ async function backoffFor(
     ? (await readClaims(tables)).filter(({ nodePool }) => nodePool === rollout.nodePool)
     : moveClaims;
   const earlier = related.flatMap(({ setback }) => setback ?? []).filter(({ target }) => target === rollout?.target);
-  return failedBackoff(move, cause, earlier, clock.now());
+  return failedBackoff(move, cause, earlier, clock.now(), methodOf(move.reason).backoff);
 }

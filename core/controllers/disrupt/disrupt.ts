@@ -2,12 +2,11 @@
 
 import { SECOND_MS } from '../../base/time.ts';
 import { type DisruptionView, viewDisruption } from '../../decide/disruption/disruption-view.ts';
-import type { Proposal, Verdict } from '../../decide/disruption/method.ts';
+import type { Proposal, Search, Verdict } from '../../decide/disruption/method.ts';
 import {
   decideConsolidation,
   reviseConsolidation,
   SEARCH_INTERVAL_MS,
-  type Search,
 } from '../../decide/disruption-methods/consolidation.ts';
 import { availableNodes, decideDisruption, roomForMoves } from '../../decide/disruption-methods/decide.ts';
 import { nextChange } from '../../decide/disruption-methods/next-change.ts';

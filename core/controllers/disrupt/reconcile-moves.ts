@@ -3,7 +3,7 @@
 import { describeError } from '../../base/errors.ts';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../base/time.ts';
 import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
-import { isAwaitedCanary } from '../../decide/disruption-methods/rollout.ts';
+import { isAwaitedCanary } from '../../decide/disruption-methods/drift.ts';
 import { isOpen, type Move } from '../../model/move.ts';
 import type { Context } from '../../ports/context.ts';
 import { moveRemoval, readMoves, saveMove } from '../../store/moves.ts';
@@ -18,7 +18,7 @@ const KEPT_FOR_PENDING_PODS_MS = HOUR_MS;
 /** A pod's becoming Ready wakes nobody. */
 const SUCCESSOR_POLL_MS = 30 * SECOND_MS;
 
-export interface Reconciled {
+interface Reconciled {
   readonly changed: boolean;
   readonly wakeAt: number;
 }

@@ -3,7 +3,7 @@
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import { MINUTE_MS } from '../../base/time.ts';
 import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
-import { needOf } from '../../decide/disruption-methods/replacement.ts';
+import { asDue } from '../../decide/disruption-methods/methods.ts';
 import { IDLE_MS } from '../../model/facts.ts';
 import type { TroubleReport } from '../../model/trouble.ts';
 import type { Context } from '../../ports/context.ts';
@@ -53,7 +53,7 @@ function blockedDrifts(
   return managedNodes.flatMap((managed) => {
     const { node, claim } = managed;
     const blocker = lasting.get(node.name);
-    const fix = blocker && !blocker.searched && needOf(managed, now) && FIXES.get(blocker.reason);
+    const fix = blocker && !blocker.searched && asDue(managed, now) && FIXES.get(blocker.reason);
     if (!blocker || !fix) return [];
     const message = `Node ${node.name} in ${node.labels[LABEL.zone]} cannot be replaced. ${blocker.message}`;
     return [{ reason: DRIFT_BLOCKED, nodePool: claim.nodePool, message, fix }];

@@ -18,7 +18,7 @@ import { recordOf } from '../../store/decision-log.ts';
 const CONCURRENCY = 10;
 
 /** Gives true if the view is out of date afterwards. */
-export type UpkeepStep = (context: Context, disruptionView: DisruptionView) => Promise<boolean>;
+type UpkeepStep = (context: Context, disruptionView: DisruptionView) => Promise<boolean>;
 
 export const markClaims: UpkeepStep = async (context, disruptionView) => {
   const changes = [...decideMarks(disruptionView), ...drainMarks(disruptionView)];

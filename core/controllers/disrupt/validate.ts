@@ -6,9 +6,9 @@ import type { KubeObject } from '../../apis/kubernetes/objects.ts';
 import { describeError } from '../../base/errors.ts';
 import { blockerOf } from '../../decide/disruption/blockers.ts';
 import type { DisruptionView } from '../../decide/disruption/disruption-view.ts';
-import { fitRefusal } from '../../decide/disruption/fit.ts';
-import { passesOverPods, podsBlockingDrain } from '../../decide/disruption/move-blockers.ts';
+import { ignoresPodBlockers, podsBlockingDrain } from '../../decide/disruption/move-blockers.ts';
 import { PAUSE_NAMESPACE, pauseByLabel } from '../../decide/disruption/pause.ts';
+import { methodOf } from '../../decide/disruption-methods/methods.ts';
 import type { Cause } from '../../model/claim.ts';
 import type { Cluster, DisruptionBudget, Pod, UnreadableObject } from '../../model/cluster/model.ts';
 import { isMovable, podId } from '../../model/cluster/pods.ts';
@@ -22,7 +22,7 @@ import type { Target } from './move-claims.ts';
 import { readLiveNodes, readNamed } from './move-claims.ts';
 import { findSurges } from './surge.ts';
 
-export interface Validation {
+interface Validation {
   /** The movable pods on the move's nodes. */
   readonly pods: readonly Pod[];
   /** Those of them that cannot go yet, and have been given no place. */
@@ -38,6 +38,7 @@ export async function validateMove(
   disruptionView: DisruptionView,
 ): Promise<Validation> {
   const { kube, clock } = context;
+  const method = methodOf(move.reason);
   const cluster = await refreshed(kube, disruptionView.cluster, targets);
   const names = new Set(targets.map(({ node }) => node.name));
   const pods = cluster.pods.filter((pod) => names.has(pod.nodeName ?? '') && isMovable(pod));
@@ -46,16 +47,16 @@ export async function validateMove(
   const budget = (pod: Pod, { minAvailable }: DisruptionBudget): boolean => minAvailable === 1 && isSurged(pod);
 
   const blockers = targets.map((target) =>
-    blockerOf(cluster, target.node, clock.now(), { pods: passesOverPods(target, move.reason), budget }),
+    blockerOf(cluster, target.node, clock.now(), { pods: ignoresPodBlockers(target, method), budget }),
   );
   const blocked = targets
-    .flatMap((target) => podsBlockingDrain({ cluster, now: clock.now() }, target, move.reason))
+    .flatMap((target) => podsBlockingDrain({ cluster, now: clock.now() }, target, method))
     .filter((pod) => !isSurged(pod));
   const displaced = pods.filter((pod) => !blocked.includes(pod) && !(move.surge && isSurged(pod)));
   const fault =
     blockers.find(Boolean) ??
     (await replacementRefusal(context, move)) ??
-    fitRefusal(move, targets, displaced, { ...disruptionView, cluster });
+    method.validate(move, targets, displaced, { ...disruptionView, cluster });
   const namespace = await kube.get({ kind: 'Namespace', name: PAUSE_NAMESPACE });
   const refusal = fault
     ? { reason: fault.reason, message: fault.message, fault: blameFor(fault, move) }

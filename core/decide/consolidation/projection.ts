@@ -11,7 +11,7 @@ import { inFlightNodeOf, withoutReservedSlots } from './planned-nodes.ts';
 import { sumOf } from './savings.ts';
 import { withoutNodes } from './simulate.ts';
 
-export interface Change {
+interface Change {
   readonly removed: ReadonlySet<string>;
   readonly added: readonly InFlightNode[];
   readonly placements: readonly Pick<Placement, 'pod' | 'target'>[];

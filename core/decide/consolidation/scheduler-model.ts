@@ -19,7 +19,7 @@ import type { SearchBlocker } from './model.ts';
 import { DefaultSpread, resourceScore, type ScoredNode, scoredNodeOf, spreadOwnerOf } from './scoring.ts';
 import { type Removable, withoutNodes } from './simulate.ts';
 
-export interface SchedulerOutcome {
+interface SchedulerOutcome {
   /** Where the pods go if they arrive in the likeliest order. Empty if one is stranded. */
   readonly placements: readonly Placement[];
   /** A pod for which some order leaves no node. */

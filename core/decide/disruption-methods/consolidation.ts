@@ -1,4 +1,7 @@
-/** Chooses the nodes that the consolidation search may look at, and when it is worth running. */
+/**
+ * Removes underutilized nodes, or replaces them with cheaper ones. This file chooses the nodes that the search in
+ * `consolidation/` may look at, and when it is worth running.
+ */
 
 import { groupBy } from '../../base/collections.ts';
 import { digest } from '../../base/digest.ts';
@@ -11,15 +14,15 @@ import type { SearchInput, SearchResult } from '../consolidation/model.ts';
 import { recheckMove } from '../consolidation/recheck.ts';
 import { searchConsolidation } from '../consolidation/search.ts';
 import { allowanceOf, allows, disruptionBudgetBlocker, searchAllowance } from '../disruption/allowances.ts';
-import { poolBackoff } from '../disruption/backoff.ts';
+import { FAILED_MOVE_BACKOFF, poolBackoff } from '../disruption/backoff.ts';
 import type { Blocker } from '../disruption/blockers.ts';
 import { candidateOf, consolidatableTime, totalsOf } from '../disruption/candidates.ts';
 import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
 import { MOVED_POD_REST_MS } from '../disruption/evicted-pods.ts';
-import type { Proposal, Verdict } from '../disruption/method.ts';
+import { validateWithScheduler } from '../disruption/fit.ts';
+import type { AvailableNodes, DisruptionMethod, Proposal, Verdict } from '../disruption/method.ts';
 import { moveBlockerOf } from '../disruption/move-blockers.ts';
 import { withoutFailing } from '../provisioning/launch-backoff.ts';
-import { needOf } from './replacement.ts';
 
 export const SEARCH_INTERVAL_MS = MINUTE_MS;
 /** An evicted pod that stays pending for longer than this no longer keeps the next search waiting. */
@@ -31,19 +34,19 @@ const NO_CATALOG: Blocker = {
   message: 'Instance types and prices have not been read from the account yet.',
 };
 
-export interface Search {
-  readonly input: SearchInput;
-  /** The same for two searches that would find the same. */
-  readonly fingerprint: string;
-  readonly dueAt: number;
-  /** Identifies the pools' nodes that have no claim, if there are any. */
-  readonly unclaimed?: string;
-}
+export const consolidation: DisruptionMethod = {
+  reason: 'Underutilized',
+  budgetReason: 'Underutilized',
+  decide: prepareSearch,
+  validate: validateWithScheduler,
+  backoff: FAILED_MOVE_BACKOFF,
+  waitsForConsolidateAfter: true,
+  plansMovesTogether: true,
+  canBeUndone: true,
+};
 
-export function prepareSearch(
-  disruptionView: DisruptionView,
-  managedNodes: readonly ManagedNode[],
-): Pick<Verdict, 'blockers'> & { search?: Search } {
+/** Proposes no move itself: `decideConsolidation` does, given the search. */
+function prepareSearch(disruptionView: DisruptionView, { occupied: managedNodes, isDue }: AvailableNodes): Verdict {
   const { facts } = disruptionView;
   const underWay = facts.moves.filter((move) => isUnderWay(move, facts));
   const rolling = new Set(underWay.map(({ rollout }) => rollout?.nodePool));
@@ -52,7 +55,7 @@ export function prepareSearch(
   const allowances = new Map(
     [...new Set(managedNodes.map(({ pool }) => pool))].map((pool) => [
       pool,
-      allowanceOf(disruptionView, pool, 'Underutilized'),
+      allowanceOf(disruptionView, pool, consolidation.budgetReason),
     ]),
   );
   const blockers = new Map<string, Blocker>();
@@ -67,11 +70,11 @@ export function prepareSearch(
     if (blocker) blockers.set(managed.node.name, blocker);
   }
   const candidates = managedNodes.filter(({ node }) => !blockers.has(node.name)).map(candidateOf);
-  const isBusy = underWay.some(({ reason }) => reason === 'Underutilized') || hasStrandedPod(disruptionView);
-  if (candidates.length === 0 || isBusy) return { blockers };
+  const isBusy = underWay.some(({ reason }) => reason === consolidation.reason) || hasStrandedPod(disruptionView);
+  if (candidates.length === 0 || isBusy) return { proposals: [], blockers };
 
   const { settings, lastSearch, snapshot } = facts;
-  const base = baseOf(disruptionView);
+  const base = baseOf(disruptionView, isDue);
   const allowed = new Map(
     [...allowances].map(([pool, allowance]) => [pool.manifest.metadata.name, searchAllowance(allowance)]),
   );
@@ -90,7 +93,7 @@ export function prepareSearch(
     [...(base.closed ?? [])],
   ]);
   const dueAt = lastSearch.at + (lastSearch.exhausted === fingerprint ? IDLE_MS : SEARCH_INTERVAL_MS);
-  return { blockers, search: { input, fingerprint, dueAt, unclaimed: unclaimedNodes(disruptionView) } };
+  return { proposals: [], blockers, search: { input, fingerprint, dueAt, unclaimed: unclaimedNodes(disruptionView) } };
 }
 
 export function decideConsolidation(
@@ -102,7 +105,7 @@ export function decideConsolidation(
     const managedNodes = disruptionView.managedNodes.filter(({ node }) =>
       remove.some((candidate) => candidate.node === node),
     );
-    return { reason: 'Underutilized', message, remove: managedNodes, newNodes, saving };
+    return { reason: consolidation.reason, message, remove: managedNodes, newNodes, saving };
   });
   return { proposals, blockers, cursor, complete };
 }
@@ -111,12 +114,12 @@ export function decideConsolidation(
 export function reviseConsolidation(
   disruptionView: DisruptionView,
   proposal: Proposal,
-  available: readonly ManagedNode[],
+  { all, isDue }: AvailableNodes,
 ): Proposal | undefined {
-  const remove = available.filter(({ claim }) => proposal.remove.some((old) => old.claim.name === claim.name));
+  const remove = all.filter(({ claim }) => proposal.remove.some((old) => old.claim.name === claim.name));
   const isAllowed = [...groupBy(remove, ({ pool }) => pool)].every(([pool, own]) =>
     allows(
-      allowanceOf(disruptionView, pool, 'Underutilized'),
+      allowanceOf(disruptionView, pool, consolidation.budgetReason),
       own.map(({ node }) => node),
     ),
   );
@@ -125,7 +128,10 @@ export function reviseConsolidation(
   );
   if (remove.length < proposal.remove.length || !isAllowed || !canLaunch) return undefined;
   if (remove.some((managed) => managedNodeBlocker(disruptionView, managed))) return undefined;
-  const refusal = recheckMove(baseOf(disruptionView), { remove: remove.map(candidateOf), newNodes: proposal.newNodes });
+  const refusal = recheckMove(baseOf(disruptionView, isDue), {
+    remove: remove.map(candidateOf),
+    newNodes: proposal.newNodes,
+  });
   return refusal ? undefined : { ...proposal, remove };
 }
 
@@ -141,7 +147,7 @@ function managedNodeBlocker(disruptionView: DisruptionView, managed: ManagedNode
     return { reason: 'PolicyWhenEmpty', message: "It runs pods, and its pool's consolidationPolicy is WhenEmpty." };
   }
   return (
-    moveBlockerOf(disruptionView, managed, 'Underutilized') ??
+    moveBlockerOf(disruptionView, managed, consolidation) ??
     (disruptionView.facts.catalog.bundled ? NO_CATALOG : undefined)
   );
 }
@@ -149,7 +155,7 @@ function managedNodeBlocker(disruptionView: DisruptionView, managed: ManagedNode
 /** Until such a pod has a node, it is not known whether its move was undone. */
 function hasStrandedPod({ facts, successors, now }: DisruptionView): boolean {
   return facts.moves
-    .filter(({ reason, drainedAt = now }) => reason === 'Underutilized' && now - drainedAt < AWAITED_POD_MS)
+    .filter(({ reason, drainedAt = now }) => reason === consolidation.reason && now - drainedAt < AWAITED_POD_MS)
     .some(({ id }) => successors.get(id)?.some(({ nodeName }) => nodeName === undefined));
 }
 
@@ -180,9 +186,9 @@ function movedPodBlockers({ successors, now }: DisruptionView): Map<string, Bloc
 }
 
 /** No pod is moved to a node that is still inside its `consolidateAfter`, or that is due to be replaced. */
-function baseOf(disruptionView: DisruptionView): PlanInput {
+function baseOf(disruptionView: DisruptionView, isDue: AvailableNodes['isDue']): PlanInput {
   const { base, view, managedNodes, now } = disruptionView;
   const isWaiting = (time: number): boolean => Number.isFinite(time) && time > now;
-  const closed = managedNodes.filter((managed) => isWaiting(consolidatableTime(managed)) || needOf(managed, now));
+  const closed = managedNodes.filter((managed) => isWaiting(consolidatableTime(managed)) || isDue(managed));
   return { ...base, pools: withoutFailing(view, now), closed: new Set(closed.map(({ node }) => node.name)) };
 }

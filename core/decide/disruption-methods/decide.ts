@@ -8,69 +8,56 @@ import { isOpen } from '../../model/move.ts';
 import type { PlanInput } from '../../model/plan.ts';
 import type { Blocker } from '../disruption/blockers.ts';
 import { STATIC_BLOCKER } from '../disruption/candidates.ts';
-import { type DisruptionView, type ManagedNode, roomLeft } from '../disruption/disruption-view.ts';
-import { isEmpty } from '../disruption/empty.ts';
-import type { Verdict } from '../disruption/method.ts';
+import { type DisruptionView, roomLeft } from '../disruption/disruption-view.ts';
+import type { AvailableNodes, Verdict } from '../disruption/method.ts';
 import { pauseOf } from '../disruption/pause.ts';
-import { prepareSearch, type Search } from './consolidation.ts';
-import { decideEmptiness } from './emptiness.ts';
-import { decideReplacement, needOf } from './replacement.ts';
+import { isEmpty } from './emptiness.ts';
+import { asDue, METHODS } from './methods.ts';
 
-export interface Decision extends Verdict {
-  /** The consolidation search that would come next. It is run apart from this, as it is costly and rationed. */
-  readonly search?: Search;
-}
+export type Decision = Verdict;
 
-/** As in Karpenter, the first method that has a move ends the round. The holds are complete only if none has. */
+/** The first of the methods that share a `decide` stands for them all. */
+const DECIDERS = METHODS.filter((method) => METHODS.find(({ decide }) => decide === method.decide) === method);
+
+/** As in Karpenter, the first method that has a move ends the round. The blockers are complete only if none has. */
 export function decideDisruption(disruptionView: DisruptionView): Decision {
-  const { cluster, view, now } = disruptionView;
-  const available = availableNodes(disruptionView);
-  const isAvailable = new Set(available.map(({ node }) => node));
+  const { cluster, view } = disruptionView;
+  const nodes = availableNodes(disruptionView);
+  const isAvailable = new Set(nodes.all.map(({ node }) => node));
   const others = cluster.nodes.filter(
     (node) => ownPoolOf(cluster, node) && !isAvailable.has(node) && !view.leaving.has(node.name),
   );
   const blockers = new Map<string, Blocker>(others.map((node) => [node.name, whyUnavailable(disruptionView, node)]));
-  const note = (verdict: Pick<Verdict, 'blockers'>): void => {
-    for (const [name, blocker] of verdict.blockers) blockers.set(name, blocker);
-  };
-
-  const dynamic = available.filter(({ pool }) => !isStatic(pool.manifest));
-  for (const { node } of available.filter(({ pool }) => isStatic(pool.manifest)))
-    blockers.set(node.name, STATIC_BLOCKER);
-  let room: PlanInput | undefined;
-  const empty = new Set(
-    dynamic.filter((managed) => isEmpty(managed, () => (room ??= roomLeft(disruptionView.base, view)))),
-  );
-  const emptiness = decideEmptiness(disruptionView, [...empty]);
-  note(emptiness);
-  if (emptiness.proposals.length > 0) return { proposals: emptiness.proposals, blockers };
-
-  const due = available.flatMap((managed) => {
-    const need = needOf(managed, now);
-    return need ? [{ ...managed, need }] : [];
-  });
-  const replacement = decideReplacement(disruptionView, due);
-  if (replacement.proposals.length > 0) return { proposals: replacement.proposals, blockers };
+  for (const { node, pool } of nodes.all) if (isStatic(pool.manifest)) blockers.set(node.name, STATIC_BLOCKER);
 
   // A node that cannot be replaced may still be consolidated, but what keeps it from being replaced matters more.
-  const consolidation = prepareSearch(
-    disruptionView,
-    dynamic.filter((managed) => !empty.has(managed)),
-  );
-  note(consolidation);
-  note(replacement);
-  return { proposals: [], blockers, search: consolidation.search };
+  const replacementBlockers = new Map<string, Blocker>();
+  let search: Verdict['search'];
+  for (const { decide, replacement } of DECIDERS) {
+    const verdict = decide(disruptionView, nodes);
+    for (const [name, blocker] of verdict.blockers) (replacement ? replacementBlockers : blockers).set(name, blocker);
+    if (verdict.proposals.length > 0) return { proposals: verdict.proposals, blockers };
+    search ??= verdict.search;
+  }
+  return { proposals: [], blockers: new Map([...blockers, ...replacementBlockers]), search };
 }
 
-/** The nodes that a method may look at. */
-export function availableNodes(disruptionView: DisruptionView): ManagedNode[] {
-  if (pauseOf(disruptionView)) return [];
-  return disruptionView.managedNodes.filter(
+export function availableNodes(disruptionView: DisruptionView): AvailableNodes {
+  const { managedNodes, base, view, now } = disruptionView;
+  const all = (pauseOf(disruptionView) ? [] : managedNodes).filter(
     ({ claim, node }) =>
-      claim.initializedAt !== undefined &&
-      node.labels[LABEL.initialized] === 'true' &&
-      !disruptionView.view.leaving.has(node.name),
+      claim.initializedAt !== undefined && node.labels[LABEL.initialized] === 'true' && !view.leaving.has(node.name),
   );
+  const dynamic = all.filter(({ pool }) => !isStatic(pool.manifest));
+  let room: PlanInput | undefined;
+  const empty = new Set(dynamic.filter((managed) => isEmpty(managed, () => (room ??= roomLeft(base, view)))));
+  return {
+    all,
+    empty: [...empty],
+    occupied: dynamic.filter((managed) => !empty.has(managed)),
+    due: all.flatMap((managed) => asDue(managed, now) ?? []),
+    isDue: (managed) => asDue(managed, now) !== undefined,
+  };
 }
 
 function whyUnavailable(disruptionView: DisruptionView, node: Node): Blocker {

@@ -1,7 +1,12 @@
 /** Removes the nodes that run nothing worth keeping them for. */
 
 import { groupBy } from '../../base/collections.ts';
-import type { Node } from '../../model/cluster/model.ts';
+import { MINUTE_MS } from '../../base/time.ts';
+import type { Node, Pod } from '../../model/cluster/model.ts';
+import { podId } from '../../model/cluster/pods.ts';
+import type { PlanInput } from '../../model/plan.ts';
+import { disruptionCost } from '../consolidation/savings.ts';
+import { simulateScheduler } from '../consolidation/scheduler-model.ts';
 import {
   allowanceOf,
   allows,
@@ -11,29 +16,61 @@ import {
 } from '../disruption/allowances.ts';
 import type { Blocker } from '../disruption/blockers.ts';
 import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
-import { hasController, type Occupied } from '../disruption/empty.ts';
-import type { Proposal, Verdict } from '../disruption/method.ts';
+import { validateWithScheduler } from '../disruption/fit.ts';
+import type { AvailableNodes, DisruptionMethod, Proposal, Verdict } from '../disruption/method.ts';
 import { moveBlockerOf } from '../disruption/move-blockers.ts';
 
+export const emptiness: DisruptionMethod = {
+  reason: 'Empty',
+  budgetReason: 'Empty',
+  decide: decideEmptiness,
+  validate: (move, targets, pods, disruptionView) => {
+    const arrival = pods.find((pod) => !isFreeToEvict(pod));
+    if (!arrival) return validateWithScheduler(move, targets, pods.filter(hasController), disruptionView);
+    return { reason: 'NotEmpty', message: `Pod ${podId(arrival)} came to the node after it was found empty.` };
+  },
+  // That a pod came to an empty node says little about the next try, so the wait does not grow.
+  backoff: { firstMs: MINUTE_MS, factor: 1, longestMs: MINUTE_MS },
+  waitsForConsolidateAfter: true,
+};
+
+/** By its priority or its deletion cost. To Karpenter, a node with only such pods is empty. */
+export function isFreeToEvict(pod: Pod): boolean {
+  return disruptionCost([pod]) <= 1;
+}
+
+/** Its pods are all free to evict, and their successors fit the room that is left, so it would not be launched again. */
+export function isEmpty({ node, pods }: ManagedNode, roomLeft: () => PlanInput): boolean {
+  if (!pods.every(isFreeToEvict)) return false;
+  const returning = pods.filter(hasController);
+  if (returning.length === 0) return true;
+  return !simulateScheduler(roomLeft(), [{ node, pods: returning, nodePool: '', charge: {} }], []).refusal;
+}
+
+/** Only such a pod has a successor. */
+export function hasController({ owner }: Pod): boolean {
+  return owner !== undefined;
+}
+
 /** As many of one pool's empty nodes as its budget allows. */
-export function withinBudget<T extends Occupied>(empty: readonly T[], allowance: PoolAllowance): T[] {
+function withinBudget(empty: readonly ManagedNode[], allowance: PoolAllowance): ManagedNode[] {
   const taken: Node[] = [];
   return empty.toSorted(notReadyFirst).filter(({ node }) => allows(allowance, [...taken, node]) && taken.push(node));
 }
 
 /** A node with pods goes last and alone, as the room that they count on may be on any of the others. */
-export function goingTogether<T extends Occupied>(empty: readonly T[]): T[] {
+function goingTogether(empty: readonly ManagedNode[]): ManagedNode[] {
   const bare = empty.filter(({ pods }) => !pods.some(hasController));
   return bare.length > 0 ? bare : empty.slice(0, 1);
 }
 
 /** Each node is a move of its own, so that a pod landing on one does not keep the others. */
-export function decideEmptiness(disruptionView: DisruptionView, empty: readonly ManagedNode[]): Verdict {
+function decideEmptiness(disruptionView: DisruptionView, { empty }: AvailableNodes): Verdict {
   const blockers = new Map<string, Blocker>();
   const allowed = [...groupBy(empty, (managed) => managed.pool)].flatMap(([pool, managedNodes]) => {
-    const allowance = allowanceOf(disruptionView, pool, 'Empty');
+    const allowance = allowanceOf(disruptionView, pool, emptiness.budgetReason);
     const free = managedNodes.filter((managed) => {
-      const blocker = moveBlockerOf(disruptionView, managed, 'Empty');
+      const blocker = moveBlockerOf(disruptionView, managed, emptiness);
       blockers.set(managed.node.name, blocker ?? disruptionBudgetBlocker(pool, allowance));
       return !blocker;
     });
@@ -42,7 +79,7 @@ export function decideEmptiness(disruptionView: DisruptionView, empty: readonly 
   for (const { node } of allowed) blockers.delete(node.name);
   const proposals = goingTogether(allowed).map(
     (managed): Proposal => ({
-      reason: 'Empty',
+      reason: emptiness.reason,
       message: `Node ${managed.node.name} is empty.`,
       remove: [managed],
       newNodes: [],

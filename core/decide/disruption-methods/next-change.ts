@@ -6,8 +6,8 @@ import { consolidatableTime } from '../disruption/candidates.ts';
 import type { DisruptionView } from '../disruption/disruption-view.ts';
 import { hasWaitingDrain } from '../disruption/drains.ts';
 import type { Decision } from './decide.ts';
+import { METHODS } from './methods.ts';
 import { decideRepairs } from './repair.ts';
-import { gracefulExpiryTime } from './replacement.ts';
 
 /** These end without any change in the cluster, and so without a wake. */
 const POLLED_REASONS = ['Nominated', 'NoNodeClaim', 'UnknownPrice'];
@@ -19,7 +19,7 @@ export function nextChange(disruptionView: DisruptionView, { blockers }: Decisio
     ...view.pools.map(({ manifest }) => nextBudgetChange(manifest, now)),
     ...managedNodes.flatMap((managed) => [
       consolidatableTime(managed),
-      gracefulExpiryTime(managed.claim, managed.pool),
+      ...METHODS.map(({ replacement }) => replacement?.dueAt?.(managed)),
     ]),
     hasWaitingDrain(disruptionView) ? now + POLL_MS : undefined,
     ...decideRepairs(disruptionView).map(({ dueAt }) => dueAt),

@@ -18,13 +18,13 @@ const TOLERATED_MS: ReadonlyMap<string, number> = new Map([
   ['ContainerRuntimeReady=False', 30 * MINUTE_MS],
 ]);
 
-export interface UnhealthyCondition {
+interface UnhealthyCondition {
   readonly message: string;
   /** When it has been tolerated for long enough. */
   readonly dueAt: number;
 }
 
-export interface Repair extends UnhealthyCondition {
+interface Repair extends UnhealthyCondition {
   readonly claim: Claim;
   readonly node: Node;
   /** Why it is held back even when it is due. */

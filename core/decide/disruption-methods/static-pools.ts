@@ -19,7 +19,7 @@ import { planNodes } from '../planning/plan-nodes.ts';
 import { NO_PLAN } from '../provisioning/checked-plan.ts';
 import { avoidanceLevels, avoiding, isFresh } from '../provisioning/launch-backoff.ts';
 import { retryOf } from '../provisioning/retries.ts';
-import { planRehoming } from './rehoming.ts';
+import { planNodesForPods } from './replacement-nodes.ts';
 
 export interface Scaling {
   readonly pool: Pool;
@@ -36,7 +36,7 @@ export function decideScaling(disruptionView: DisruptionView): Scaling[] {
   return disruptionView.view.pools
     .filter(({ manifest }) => isStatic(manifest))
     .flatMap((pool): Scaling[] => {
-      const { claims, count } = censusOf(disruptionView, pool);
+      const { claims, count } = replicasOf(disruptionView, pool);
       const { replicas = count } = pool.manifest.spec;
       const message = `NodePool ${pool.manifest.metadata.name} has ${countOf(count, 'node')}, and its replicas is ${replicas}.`;
       const change = Math.min(Math.abs(replicas - count), MAX_CLAIMS_PER_COMMIT);
@@ -45,7 +45,7 @@ export function decideScaling(disruptionView: DisruptionView): Scaling[] {
         return [{ pool, add: newNodes, remove: [], message, shortfall }];
       }
       // Which nodes to give up can be judged only among all of them, so any that await adoption are waited for.
-      const remove = claims.length < count ? [] : claimsToGiveUp(disruptionView, claims).slice(0, change);
+      const remove = claims.length < count ? [] : inScaleInOrder(disruptionView, claims).slice(0, change);
       return remove.length > 0 ? [{ pool, add: [], remove, message }] : [];
     });
 }
@@ -83,7 +83,7 @@ export function staticReplacement(
   if (!disruptionView.facts.settings.featureGates.StaticCapacity) {
     return { reason: 'StaticPool', message: 'Its pool has replicas, and the feature gate StaticCapacity is off.' };
   }
-  if (censusOf(disruptionView, pool).count > replicas)
+  if (replicasOf(disruptionView, pool).count > replicas)
     return { reason: 'StaticPool', message: 'Its pool is scaling in first.' };
   const limit = parseResources(limits)[NODE_COUNT] ?? Number.POSITIVE_INFINITY;
   if (disruptionView.facts.claims.filter(({ nodePool }) => nodePool === claim.nodePool).length >= limit) {
@@ -99,9 +99,9 @@ export function staticReplacement(
   const own = base.pools
     .filter(({ manifest }) => manifest.metadata.name === claim.nodePool)
     .map((it) => ({ ...asDynamic(it), headroom: { ...it.headroom, [NODE_COUNT]: 0 } }));
-  const inPool = planRehoming({ ...base, pools: own }, managed);
+  const inPool = planNodesForPods({ ...base, pools: own }, managed);
   if (!('reason' in inPool)) return inPool.length > 0 ? inPool : newNodes;
-  const elsewhere = planRehoming(base, managed);
+  const elsewhere = planNodesForPods(base, managed);
   return 'reason' in elsewhere ? inPool : [...newNodes, ...elsewhere];
 }
 
@@ -110,7 +110,7 @@ function asDynamic(pool: Pool): Pool {
 }
 
 /** While a move is open, its old node counts and its new one does not. */
-function censusOf({ facts, cluster, view }: DisruptionView, { manifest }: Pool): { claims: Claim[]; count: number } {
+function replicasOf({ facts, cluster, view }: DisruptionView, { manifest }: Pool): { claims: Claim[]; count: number } {
   const { name } = manifest.metadata;
   const live = facts.claims.filter((claim) => claim.nodePool === name && !claim.deletion);
   const marked = new Set(live.flatMap(({ move }) => move?.id ?? []));
@@ -124,36 +124,22 @@ function censusOf({ facts, cluster, view }: DisruptionView, { manifest }: Pool):
   return { claims, count: claims.length + claimless.length };
 }
 
-/** One that a move has is left to it. */
-function claimsToGiveUp({ view, cluster, now }: DisruptionView, claims: readonly Claim[]): Claim[] {
-  const machines = claims
+/** Not yet launched, then the cheapest to disrupt, with protected pods last. One that is in a move is left to that. */
+function inScaleInOrder({ view, cluster, now }: DisruptionView, claims: readonly Claim[]): Claim[] {
+  const ranked = claims
     .filter(({ move }) => !move)
     .map((claim) => {
       const pods = podsOn(cluster, view.nodeOf.get(claim.name)?.name ?? '');
-      return { claim, name: claim.name, isLaunched: claim.instance !== undefined, pods };
+      const isProtected = pods.some((pod) => isActive(pod) && protectedUntil(pod) > now);
+      const rank = claim.instance ? 1 + Number(isProtected) : 0;
+      return { claim, rank, cost: disruptionCost(pods.filter(isMovable)) };
     });
-  return inScaleInOrder(machines, now).map(({ claim }) => claim);
-}
-
-interface Machine {
-  readonly name: string;
-  readonly isLaunched: boolean;
-  readonly pods: readonly Pod[];
-}
-
-/** Not yet launched, then the cheapest to disrupt, with protected pods last. */
-export function inScaleInOrder<T extends Machine>(machines: readonly T[], now: number): T[] {
-  const ranked = machines.map((machine) => {
-    const { isLaunched, pods } = machine;
-    const isProtected = pods.some((pod) => isActive(pod) && protectedUntil(pod) > now);
-    return { machine, rank: isLaunched ? 1 + Number(isProtected) : 0, cost: disruptionCost(pods.filter(isMovable)) };
-  });
-  ranked.sort((a, b) => a.rank - b.rank || a.cost - b.cost || compareText(a.machine.name, b.machine.name));
-  return ranked.map(({ machine }) => machine);
+  ranked.sort((a, b) => a.rank - b.rank || a.cost - b.cost || compareText(a.claim.name, b.claim.name));
+  return ranked.map(({ claim }) => claim);
 }
 
 /** The planner sizes nodes for pods, so it is given pods that ask for nothing but a node each. */
-export function planEmptyNodes(base: PlanInput, nodePool: string, count: number): Plan {
+function planEmptyNodes(base: PlanInput, nodePool: string, count: number): Plan {
   const pools = base.pools.filter(({ manifest }) => manifest.metadata.name === nodePool).map(asDynamic);
   const pods = Array.from({ length: count }, (_, index) => placeholder(`replica-${index}`));
   const cluster = { ...base.cluster, nodes: [], pods };

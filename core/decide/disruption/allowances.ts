@@ -2,25 +2,24 @@
 
 import { isTrue } from '../../apis/kubernetes/conditions.ts';
 import { LABEL } from '../../apis/kubernetes/names.ts';
+import type { DisruptionReason } from '../../apis/manifests/disruption.ts';
 import { type Cause, isLeaving } from '../../model/claim.ts';
 import type { Node } from '../../model/cluster/model.ts';
-import { BUDGET_REASON, type MoveReason } from '../../model/move.ts';
 import type { Pool } from '../../model/plan.ts';
 import { allowedDisruptions, type BudgetLimit } from './budgets.ts';
 import type { DisruptionView } from './disruption-view.ts';
-
-interface Census extends Pick<DisruptionView, 'cluster' | 'now'> {
-  readonly facts: Pick<DisruptionView['facts'], 'claims'>;
-  readonly view: Pick<DisruptionView['view'], 'nodeOf' | 'claimOf' | 'leaving'>;
-}
 
 export interface PoolAllowance extends BudgetLimit {
   /** How many may go if none of them is Ready. The budget counts those already, so only other removals limit them. */
   readonly allowedIfNotReady: number;
 }
 
-export function allowanceOf(census: Census, { manifest }: Pool, reason: MoveReason): PoolAllowance {
-  const { facts, view, cluster, now } = census;
+export function allowanceOf(
+  disruptionView: DisruptionView,
+  { manifest }: Pool,
+  reason: DisruptionReason,
+): PoolAllowance {
+  const { facts, view, cluster, now } = disruptionView;
   const { name } = manifest.metadata;
   const stateOf = (node: Node | undefined, isDeleted = false): 'leaving' | 'ready' | 'notReady' => {
     if (isDeleted || (node && view.leaving.has(node.name))) return 'leaving';
@@ -41,7 +40,7 @@ export function allowanceOf(census: Census, { manifest }: Pool, reason: MoveReas
   const states = [...claimed, ...claimless];
   const consuming = states.filter((state) => state !== 'ready').length;
   const leaving = states.filter((state) => state === 'leaving').length;
-  const query = { pool: manifest, reason: BUDGET_REASON[reason], total: states.length, consuming, now };
+  const query = { pool: manifest, reason, total: states.length, consuming, now };
   const allowance = allowedDisruptions(query);
   return { ...allowance, allowedIfNotReady: Math.max(0, allowance.cap - leaving) };
 }

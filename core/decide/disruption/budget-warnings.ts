@@ -9,7 +9,7 @@ import { DAY_MS } from '../../base/time.ts';
 import { type BudgetPolicy, opensWindow, type ParsedBudget, readBudgetPolicy } from './budget-policy.ts';
 import { openUntil, type Window } from './windows.ts';
 
-export interface BudgetWarning {
+interface BudgetWarning {
   readonly rule:
     | 'budget-unreadable'
     | 'budget-no-reasons'

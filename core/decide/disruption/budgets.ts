@@ -14,7 +14,7 @@ export type { DisruptionReason };
 /** Karpenter's figure for no limit. Unlike Infinity, it survives JSON and DynamoDB. */
 export const UNLIMITED = 2 ** 31 - 1;
 
-export interface BudgetQuery {
+interface BudgetQuery {
   readonly pool: NodePool;
   readonly reason: DisruptionReason;
   /** The pool's initialized nodes, except those whose instance is already terminating. */

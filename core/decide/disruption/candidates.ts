@@ -1,10 +1,9 @@
-/** A pool's nodes as the consolidation search takes them. `tenon plan` has no claims, and gives what each Node shows. */
+/** Which of a pool's nodes may be consolidated and when, and those nodes in the form that the search takes. */
 
 import { LABEL } from '../../apis/kubernetes/names.ts';
 import { isStatic } from '../../apis/manifests/node-pool.ts';
 import { groupBy } from '../../base/collections.ts';
 import { durationOrNever } from '../../base/time.ts';
-import type { Claim } from '../../model/claim.ts';
 import type { CapacityType } from '../../model/instance-type.ts';
 import type { Pool } from '../../model/plan.ts';
 import type { Candidate, PoolTotals } from '../consolidation/model.ts';
@@ -12,10 +11,6 @@ import { disruptionCost, sumOf } from '../consolidation/savings.ts';
 import { priceOf, purchaseOf } from '../instance-types/price.ts';
 import type { Blocker } from './blockers.ts';
 import type { ManagedNode } from './disruption-view.ts';
-
-export interface PoolNode extends Omit<ManagedNode, 'claim'> {
-  readonly claim: Pick<Claim, 'nodePool' | 'labels' | 'charge'>;
-}
 
 export const STATIC_BLOCKER: Blocker = { reason: 'StaticPool', message: 'Its pool holds a fixed number of nodes.' };
 
@@ -26,7 +21,7 @@ export function poolBlocker({ manifest }: Pool): Blocker | undefined {
   return { reason: 'ConsolidationOff', message: "Its pool's consolidateAfter is Never." };
 }
 
-export function candidateOf(managed: PoolNode): Candidate {
+export function candidateOf(managed: ManagedNode): Candidate {
   const { claim, node, pods, pool } = managed;
   const policy = pool.manifest.spec.disruption.consolidationPolicy;
   return {
@@ -40,17 +35,17 @@ export function candidateOf(managed: PoolNode): Candidate {
   };
 }
 
-function capacityTypeOf({ claim }: PoolNode): CapacityType {
+function capacityTypeOf({ claim }: ManagedNode): CapacityType {
   const label = claim.labels[LABEL.capacityType];
   return label === 'spot' || label === 'reserved' ? label : 'on-demand';
 }
 
 /** Today's price, since that is what a replacement is compared with. */
-function currentPrice({ claim, pool }: PoolNode): number | undefined {
+function currentPrice({ claim, pool }: ManagedNode): number | undefined {
   return priceOf(purchaseOf(claim.labels), { instanceTypes: pool.instanceTypes })?.perHour;
 }
 
-export function totalsOf(managedNodes: readonly PoolNode[]): Map<string, PoolTotals> {
+export function totalsOf(managedNodes: readonly ManagedNode[]): Map<string, PoolTotals> {
   const balanced = managedNodes.filter(({ pool }) => pool.manifest.spec.disruption.consolidationPolicy === 'Balanced');
   return new Map(
     [...groupBy(balanced, ({ claim }) => claim.nodePool)].map(([name, own]) => [

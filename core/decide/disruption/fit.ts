@@ -4,57 +4,62 @@ import type { Cause } from '../../model/claim.ts';
 import type { Pod } from '../../model/cluster/model.ts';
 import { podId } from '../../model/cluster/pods.ts';
 import type { Move } from '../../model/move.ts';
+import type { PlanInput } from '../../model/plan.ts';
 import { splitRefusal } from '../consolidation/disk-split.ts';
 import { recheckMove } from '../consolidation/recheck.ts';
-import { drainRefusal, withoutNodes } from '../consolidation/simulate.ts';
+import { drainRefusal, type Removable, withoutNodes } from '../consolidation/simulate.ts';
 import { planNodes } from '../planning/plan-nodes.ts';
 import type { ManagedNode } from './disruption-view.ts';
 import { type DisruptionView, isUp, roomLeft } from './disruption-view.ts';
-import { hasController, isFreeToEvict } from './empty.ts';
 
-export function fitRefusal(
+type Target = Pick<ManagedNode, 'claim' | 'node'>;
+
+/** For a move that only saves money, and would save none if kube-scheduler's own choices left a pod without a node. */
+export function validateWithScheduler(
   move: Move,
-  targets: readonly Pick<ManagedNode, 'claim' | 'node'>[],
+  targets: readonly Target[],
   pods: readonly Pod[],
   disruptionView: DisruptionView,
 ): Cause | undefined {
-  const { cluster, view } = disruptionView;
-  const arrival = move.reason === 'Empty' && pods.find((pod) => !isFreeToEvict(pod));
-  if (arrival) {
-    return { reason: 'NotEmpty', message: `Pod ${podId(arrival)} came to the node after it was found empty.` };
-  }
-  const evicted = move.reason === 'Empty' ? pods.filter(hasController) : pods;
-  if (evicted.length === 0) return undefined;
-  const names = new Set(targets.map(({ node }) => node.name));
+  if (pods.length === 0) return undefined;
+  const { base, remove } = removalOf(move, targets, pods, disruptionView);
+  const inFlight = base.inFlight.filter(({ nodeName }) => !isUp(nodeName, disruptionView.view));
+  return recheckMove({ ...base, inFlight }, { remove, newNodes: [] });
+}
 
-  // The survey has these nodes' pods as the snapshot showed them.
-  const ids = new Set(pods.map(podId));
-  const others = disruptionView.base.pods.filter((pod) => !names.has(pod.nodeName ?? '') && !ids.has(podId(pod)));
-  // Its own replacements are up by now, and count as ordinary nodes.
-  const inFlight = disruptionView.base.inFlight.filter(({ claimName }) => !move.replacements.includes(claimName));
-  const base = {
-    ...disruptionView.base,
-    cluster,
-    pods: others,
-    inFlight,
-    leaving: new Set([...disruptionView.base.leaving, ...names]),
-  };
-  const remove = targets.map(({ claim, node }) => ({
-    node,
-    nodePool: claim.nodePool,
-    charge: {},
-    pods: evicted.filter(({ nodeName }) => nodeName === node.name),
-  }));
-  if (move.reason === 'Underutilized' || move.reason === 'Empty') {
-    return recheckMove(
-      { ...base, inFlight: inFlight.filter(({ nodeName }) => !isUp(nodeName, view)) },
-      { remove, newNodes: [] },
-    );
-  }
-
-  const input = { ...withoutNodes(roomLeft(base, view), remove), pools: [] };
+/** For a node that has to go. It is enough that its pods can be placed: one that is left pending gets a new node. */
+export function validateWithPlanner(
+  move: Move,
+  targets: readonly Target[],
+  pods: readonly Pod[],
+  disruptionView: DisruptionView,
+): Cause | undefined {
+  if (pods.length === 0) return undefined;
+  const { base, remove } = removalOf(move, targets, pods, disruptionView);
+  const input = { ...withoutNodes(roomLeft(base, disruptionView.view), remove), pools: [] };
   const plan = planNodes(input);
   const stranded = plan.unplaced[0]?.pod;
   if (!stranded) return drainRefusal(input, plan) ?? splitRefusal(base, remove, []);
   return { reason: 'PodsHaveNoPlace', message: `Pod ${podId(stranded)} no longer has a place on another node.` };
+}
+
+function removalOf(
+  move: Move,
+  targets: readonly Target[],
+  pods: readonly Pod[],
+  { base, cluster }: DisruptionView,
+): { readonly base: PlanInput; readonly remove: readonly Removable[] } {
+  const names = new Set(targets.map(({ node }) => node.name));
+  // `base` has these nodes' pods as the snapshot showed them, and `pods` is newer.
+  const ids = new Set(pods.map(podId));
+  const others = base.pods.filter((pod) => !names.has(pod.nodeName ?? '') && !ids.has(podId(pod)));
+  // The move's own replacements are up by now, and count as ordinary nodes.
+  const inFlight = base.inFlight.filter(({ claimName }) => !move.replacements.includes(claimName));
+  const remove = targets.map(({ claim, node }) => ({
+    node,
+    nodePool: claim.nodePool,
+    charge: {},
+    pods: pods.filter(({ nodeName }) => nodeName === node.name),
+  }));
+  return { base: { ...base, cluster, pods: others, inFlight, leaving: new Set([...base.leaving, ...names]) }, remove };
 }

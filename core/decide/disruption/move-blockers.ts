@@ -2,48 +2,48 @@
 
 import { durationOrNever, formatTime } from '../../base/time.ts';
 import type { Pod } from '../../model/cluster/model.ts';
-import type { MoveReason } from '../../model/move.ts';
 import { blockedPods } from '../provisioning/departures.ts';
 import { type Blocker, blockerOf, podsOn, type Waivers } from './blockers.ts';
 import { consolidatableTime, poolBlocker } from './candidates.ts';
 import type { DisruptionView, ManagedNode } from './disruption-view.ts';
+import type { DisruptionMethod } from './method.ts';
 import { canSurge } from './surge.ts';
 
 export function moveBlockerOf(
   disruptionView: DisruptionView,
   managed: ManagedNode,
-  reason: MoveReason,
+  method: DisruptionMethod,
 ): Blocker | undefined {
   const { cluster, now } = disruptionView;
   const waivers: Waivers = {
-    pods: passesOverPods(managed, reason),
+    pods: ignoresPodBlockers(managed, method),
     budget: (pod, { minAvailable }) => minAvailable === 1 && canSurge(disruptionView, managed, pod),
   };
   return (
-    (reason === 'Empty' || reason === 'Underutilized' ? consolidateAfterBlocker(managed, now) : undefined) ??
+    (method.waitsForConsolidateAfter ? consolidateAfterBlocker(managed, now) : undefined) ??
     blockerOf(cluster, managed.node, now, waivers) ??
-    backoffBlocker(managed, reason, now) ??
+    backoffBlocker(managed, method, now) ??
     nominationBlocker(disruptionView, managed)
   );
 }
 
-/** As in Karpenter, a `terminationGracePeriod` lets drift start, since the drain is then sure to end. */
-export function passesOverPods({ claim }: Pick<ManagedNode, 'claim'>, reason: MoveReason): boolean {
-  return reason === 'Drifted' && claim.spec.terminationGracePeriod !== undefined;
+/** As in Karpenter, a `terminationGracePeriod` lets an eventual method start, since the drain is then sure to end. */
+export function ignoresPodBlockers({ claim }: Pick<ManagedNode, 'claim'>, method: DisruptionMethod): boolean {
+  return method.isEventual === true && claim.spec.terminationGracePeriod !== undefined;
 }
 
 /** The pods that such a drain would have to wait for, if it began now. */
-export function podsThatStay(disruptionView: DisruptionView, managed: ManagedNode, reason: MoveReason): Pod[] {
-  return podsBlockingDrain(disruptionView, managed, reason).filter((pod) => !canSurge(disruptionView, managed, pod));
+export function podsThatStay(disruptionView: DisruptionView, managed: ManagedNode, method: DisruptionMethod): Pod[] {
+  return podsBlockingDrain(disruptionView, managed, method).filter((pod) => !canSurge(disruptionView, managed, pod));
 }
 
 /** The same, with no regard to surges. */
 export function podsBlockingDrain(
   { cluster, now }: Pick<DisruptionView, 'cluster' | 'now'>,
   { claim, node }: Pick<ManagedNode, 'claim' | 'node'>,
-  reason: MoveReason,
+  method: DisruptionMethod,
 ): Pod[] {
-  if (!passesOverPods({ claim }, reason)) return [];
+  if (!ignoresPodBlockers({ claim }, method)) return [];
   return blockedPods(
     podsOn(cluster, node.name),
     cluster,
@@ -61,9 +61,13 @@ function consolidateAfterBlocker(managed: ManagedNode, now: number): Blocker | u
   return poolBlocker(managed.pool) ?? { reason: 'ConsolidateAfter', message, until };
 }
 
-function backoffBlocker({ claim: { setback } }: ManagedNode, reason: MoveReason, now: number): Blocker | undefined {
+function backoffBlocker(
+  { claim: { setback } }: ManagedNode,
+  method: DisruptionMethod,
+  now: number,
+): Blocker | undefined {
   // A back-off with a target stops the whole drift rollout instead, until the pool or its class changes.
-  if (setback?.reason !== reason || setback.until <= now || setback.target) return undefined;
+  if (setback?.reason !== method.reason || setback.until <= now || setback.target) return undefined;
   const { message, until } = setback;
   return { reason: 'BackingOff', message: `${message} It is left alone until ${formatTime(until)}.`, until };
 }

@@ -8,11 +8,7 @@ import type { DisruptionView } from './disruption-view.ts';
 /** Every cluster has it, and a label there outlives tenon's tables. */
 export const PAUSE_NAMESPACE = 'kube-system';
 
-interface Switches extends Pick<DisruptionView, 'cluster'> {
-  readonly facts: Pick<DisruptionView['facts'], 'settings'>;
-}
-
-export function pauseOf({ facts, cluster }: Switches): Cause | undefined {
+export function pauseOf({ facts, cluster }: DisruptionView): Cause | undefined {
   if (facts.settings.pauseDisruption) return { reason: 'Paused', message: 'The setting PAUSE_DISRUPTION is on.' };
   return pauseByLabel(cluster.namespaces.find(({ name }) => name === PAUSE_NAMESPACE)?.labels);
 }

@@ -7,7 +7,7 @@ export interface Window {
   readonly durationMs: number;
 }
 
-export interface WindowChange {
+interface WindowChange {
   readonly at: number;
   /** False where windows run into each other for longer than was searched. `at` is then the time to look again. */
   readonly certain: boolean;

@@ -8,10 +8,10 @@ import type { Pool } from '../../model/plan.ts';
 import { simulateScheduler } from '../consolidation/scheduler-model.ts';
 import { failedBackoff } from '../disruption/backoff.ts';
 import { type DisruptionView, type ManagedNode, viewDisruption } from '../disruption/disruption-view.ts';
-import { hasController, isFreeToEvict } from '../disruption/empty.ts';
-import { fitRefusal } from '../disruption/fit.ts';
 import type { Proposal } from '../disruption/method.ts';
 import { podsThatStay } from '../disruption/move-blockers.ts';
+import { hasController, isFreeToEvict } from '../disruption-methods/emptiness.ts';
+import { methodOf } from '../disruption-methods/methods.ts';
 import { bindPods, evictPods, removeNodes, updateClaims } from './apply.ts';
 import { deleted } from './facts.ts';
 import { type Forecast, withLaunches } from './forecast.ts';
@@ -60,11 +60,11 @@ function startMoves(start: Forecast, proposals: readonly Proposal[], pools: read
 /** No blocker can have come since the move was proposed, so only the room for its pods is in question. */
 function checkMove(move: Move, disruptionView: DisruptionView): CheckedMove {
   const nodes = disruptionView.managedNodes.filter(({ claim }) => claim.move?.id === move.id);
-  const staying = new Set(nodes.flatMap((managed) => podsThatStay(disruptionView, managed, move.reason)));
+  const staying = new Set(nodes.flatMap((managed) => podsThatStay(disruptionView, managed, methodOf(move.reason))));
   const targets = nodes.map((managed) => ({ ...managed, pods: managed.pods.filter((pod) => !staying.has(pod)) }));
   const held = nodes.filter(({ pods }) => pods.some((pod) => staying.has(pod)));
   const going = targets.flatMap(({ pods }) => pods);
-  return { move, targets, held, refusal: fitRefusal(move, targets, going, disruptionView) };
+  return { move, targets, held, refusal: methodOf(move.reason).validate(move, targets, going, disruptionView) };
 }
 
 function drain(forecast: Forecast, moves: readonly CheckedMove[], disruptionView: DisruptionView): Forecast {
@@ -111,7 +111,7 @@ function needsAnotherNode(pod: Pod): boolean {
 /** Their replacements stay, to be judged like any other node. As no time passes, the backoff never ends. */
 function cancel(forecast: Forecast, moves: readonly CheckedMove[]): Forecast {
   const claims = moves.flatMap(({ move, targets, refusal }) => {
-    const setback = refusal && failedBackoff(move, refusal, [], forecast.facts.now);
+    const setback = refusal && failedBackoff(move, refusal, [], forecast.facts.now, methodOf(move.reason).backoff);
     return targets.map(({ claim }) => ({ ...claim, move: undefined, setback }));
   });
   return { ...forecast, facts: { ...updateClaims(forecast.facts, claims), moves: [] } };

@@ -25,7 +25,7 @@ export interface PriceTerms {
 }
 
 /** Where to look for a node's price, in this order. */
-export interface PriceSources {
+interface PriceSources {
   /** Its pool's, which have reservations and overlays. */
   readonly instanceTypes?: readonly InstanceType[];
   readonly catalog?: Catalog;

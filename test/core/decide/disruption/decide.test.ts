@@ -1,15 +1,18 @@
 /** Each test takes the facts of a simulated cluster, alters them, and asks for the decision. */
 
 import { beforeAll, describe, expect, test } from 'vitest';
+import { ANNOTATION } from '../../../../core/apis/kubernetes/names.ts';
 import { allowanceOf } from '../../../../core/decide/disruption/allowances.ts';
 import { viewDisruption } from '../../../../core/decide/disruption/disruption-view.ts';
 import { decideConsolidation } from '../../../../core/decide/disruption-methods/consolidation.ts';
 import { decideDisruption } from '../../../../core/decide/disruption-methods/decide.ts';
 import { decideMarks } from '../../../../core/decide/disruption-methods/marks.ts';
+import { methodOf } from '../../../../core/decide/disruption-methods/methods.ts';
 import { unhealthyConditionOf } from '../../../../core/decide/disruption-methods/repair.ts';
 import type { Claim } from '../../../../core/model/claim.ts';
 import type { Node } from '../../../../core/model/cluster/model.ts';
 import type { DisruptionFacts } from '../../../../core/model/facts.ts';
+import type { MoveReason } from '../../../../core/model/move.ts';
 import { readDisruptionFacts } from '../../../../core/store/facts.ts';
 import { createWorld } from '../../../../sim/world.ts';
 import { fullNodes } from '../../../scenarios/disruption/support.ts';
@@ -110,6 +113,42 @@ describe('a budget of 50% over ten nodes', () => {
     expect(disruptionView.view.pools.map((pool) => allowanceOf(disruptionView, pool, 'Empty').allowed)).toEqual([
       allowed,
     ]);
+  });
+});
+
+describe('of the methods that want a node', () => {
+  const drift = { reason: 'AMIDrift', message: 'It has an old image.', since: 0 };
+  const wants: Record<MoveReason, (claim: Claim) => Partial<Claim>> = {
+    Empty: () => ({}),
+    Rebalance: () => ({ rebalanceAt: 0 }),
+    Expired: ({ spec }) => ({ spec: { ...spec, expireAfter: '1s' } }),
+    Drifted: () => ({ drift }),
+    Underutilized: () => ({}),
+  };
+  const order = Object.keys(wants) as MoveReason[];
+
+  /** Each reason has a node of its own. The most urgent has the last, so the order of the nodes cannot explain it. */
+  function factsWith(reasons: readonly MoveReason[]): DisruptionFacts {
+    const { nodePools, pods } = base.snapshot.cluster;
+    const reasonAt = (index: number) => reasons.toReversed()[index] ?? 'Underutilized';
+    const claims = base.claims.map((claim, index) => ({ ...claim, ...wants[reasonAt(index)](claim) }));
+    const emptied = claims.find((_, index) => reasonAt(index) === 'Empty')?.nodeName;
+    const annotations = { [ANNOTATION.rebalance]: 'true', [ANNOTATION.gracefulExpiry]: '1h' };
+    return withCluster(
+      {
+        nodePools: nodePools.map((pool) => ({ ...pool, metadata: { ...pool.metadata, annotations } })),
+        pods: pods.filter(({ nodeName }) => nodeName !== emptied),
+      },
+      { ...base, claims },
+    );
+  }
+
+  test.each(order)('%s goes before those after it', (reason) => {
+    const disruptionView = viewDisruption(factsWith(order.slice(order.indexOf(reason))));
+    const decision = decideDisruption(disruptionView);
+    const { proposals } = decision.search ? decideConsolidation(disruptionView, decision.search.input) : decision;
+    expect(new Set(proposals.map((proposal) => proposal.reason))).toEqual(new Set([reason]));
+    expect(methodOf(reason).reason).toBe(reason);
   });
 });
 

@@ -7,7 +7,7 @@ import { splitRefusal } from '../consolidation/disk-split.ts';
 import { simulateRemoval } from '../consolidation/simulate.ts';
 import type { ManagedNode } from '../disruption/disruption-view.ts';
 
-export function planRehoming(base: PlanInput, { claim, node, pods }: ManagedNode): readonly PlannedNode[] | Cause {
+export function planNodesForPods(base: PlanInput, { claim, node, pods }: ManagedNode): readonly PlannedNode[] | Cause {
   const remove = [{ node, pods, nodePool: claim.nodePool, charge: claim.charge }];
   const { plan, refusal } = simulateRemoval(base, remove);
   if (!refusal) return splitRefusal(base, remove, plan.newNodes) ?? plan.newNodes;

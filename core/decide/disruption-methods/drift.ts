@@ -1,33 +1,57 @@
-/** A pool's drift rollout starts with one node, the canary, and stops while new nodes do not become usable. */
+/**
+ * Replaces nodes that no longer match their pool or class. A pool's rollout starts with one node, the canary, and stops
+ * while new nodes do not become usable.
+ */
 
 import { isTrue, trueCondition } from '../../apis/kubernetes/conditions.ts';
 import type { Condition } from '../../apis/kubernetes/objects.ts';
 import { formatTime, MINUTE_MS } from '../../base/time.ts';
-import { type Claim, isLeaving } from '../../model/claim.ts';
+import { type Cause, type Claim, isLeaving } from '../../model/claim.ts';
 import { podId } from '../../model/cluster/pods.ts';
 import { isUnderWay, type Move } from '../../model/move.ts';
 import type { Pool } from '../../model/plan.ts';
+import { FAILED_MOVE_BACKOFF } from '../disruption/backoff.ts';
 import type { Blocker } from '../disruption/blockers.ts';
-import type { DisruptionView } from '../disruption/disruption-view.ts';
+import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
 import { rolloutTarget } from '../disruption/drift.ts';
 import { unreadySuccessor } from '../disruption/evicted-pods.ts';
+import { validateWithPlanner } from '../disruption/fit.ts';
+import type { DisruptionMethod, Need, Rollout } from '../disruption/method.ts';
+import { decideReplacement } from './replacement.ts';
 
 const CONDITION = 'NodesUpToDate';
 const STOPPED = 'RolloutStopped';
 /** A moved pod that is not Ready after this long is reported as the reason for a stop. */
 const POD_START_MS = 5 * MINUTE_MS;
 
-export function rolloutOf(
-  disruptionView: DisruptionView,
-  pool: Pool,
-): NonNullable<Move['rollout']> & { readonly blocker?: Blocker } {
+export const drift: DisruptionMethod = {
+  reason: 'Drifted',
+  budgetReason: 'Drifted',
+  decide: decideReplacement,
+  validate: validateWithPlanner,
+  backoff: FAILED_MOVE_BACKOFF,
+  isEventual: true,
+  obsolete,
+  replacement: { needOf, rolloutOf },
+};
+
+function needOf({ claim }: ManagedNode): Need | undefined {
+  return claim.drift && { message: `${claim.drift.reason}: ${claim.drift.message}`, since: claim.drift.since };
+}
+
+function obsolete(claims: readonly Claim[]): Cause | undefined {
+  if (claims.some((claim) => claim.drift)) return undefined;
+  return { reason: 'NoLongerDrifted', message: 'The node matches its pool and class again.' };
+}
+
+function rolloutOf(disruptionView: DisruptionView, pool: Pool): Rollout {
   const nodePool = pool.manifest.metadata.name;
   const target = rolloutTarget(pool, disruptionView.facts);
   const claims = disruptionView.facts.claims.filter((claim) => claim.nodePool === nodePool);
   const failures = claims.flatMap(({ setback }) => (setback?.target === target ? [setback] : []));
   const [failure] = failures.sort((a, b) => b.until - a.until);
   // Only a node launched since the last drift or failure shows that the pool's new nodes work.
-  const provenAfter = Math.max(failure?.at ?? 0, ...claims.map(({ drift }) => drift?.since ?? 0));
+  const provenAfter = Math.max(failure?.at ?? 0, ...claims.map((claim) => claim.drift?.since ?? 0));
   const canary = !claims.some((claim) => claim.createdAt >= provenAfter && isUsable(claim, disruptionView));
   if (failure && failure.until > disruptionView.now && canary) {
     const message = `${failure.message} The next try is at ${formatTime(failure.until)}.`;
