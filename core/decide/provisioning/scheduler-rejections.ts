@@ -35,7 +35,10 @@ export interface Refusal {
   readonly zones: readonly Avoidance[];
 }
 
-/** The rejections to keep after this plan, those that have lasted too long, and the pods that have `spent` their node. */
+/**
+ * Gives the rejections to store after this plan, the `refusal` of those that have lasted too long, and the `spent` pods:
+ * those that kube-scheduler has refused their new node as well, and that get no other for now.
+ */
 export function reviewRejections(
   plan: Plan,
   input: PlanInput,
