@@ -20,8 +20,8 @@ export const SAFEGUARDS: Readonly<Record<string, Safeguard>> = {
     'timeout-after-effect',
     'ec2-lists-late',
   ),
-  'conditional-commit': without('store/epoch', ', ifRevision: epoch.revision', '', ...RACES, 'spot-storm', 'new-image'),
-  'claim-revision': without('store/claims', ', ifRevision: claim.revision', '', ...RACES, 'spot-storm'),
+  'conditional-commit': without('store/epoch', 'next, epoch.revision)', 'next)', ...RACES, 'spot-storm', 'new-image'),
+  'claim-revision': without('store/claims', 'next, claim.revision)', 'next)', ...RACES, 'spot-storm'),
   'limit-counters': without('store/claims', '...usageWrites(usage), ', '', 'spot-storm'),
   'memory-limit': without(
     'decide/provisioning/pools',
