@@ -88,7 +88,7 @@ function drain(forecast: Forecast, moves: readonly CheckedMove[], disruptionView
 }
 
 /** Evicted pods go where kube-scheduler would put them, whatever was planned. If it might strand one, all are pending. */
-function reschedule(targets: readonly ManagedNode[], { facts, base }: DisruptionView): DisruptionFacts {
+function reschedule(targets: readonly ManagedNode[], { facts, base, managedNodes }: DisruptionView): DisruptionFacts {
   const remove = targets.map(({ node, claim, pods }) => ({
     node,
     nodePool: claim.nodePool,
@@ -98,9 +98,17 @@ function reschedule(targets: readonly ManagedNode[], { facts, base }: Disruption
   const evicted = remove.flatMap(({ pods }) => pods);
   if (evicted.length === 0) return facts;
   // A node that is still starting may never arrive, so it is no place for a pod that has one.
-  const closed = new Set(base.inFlight.flatMap(({ nodeName }) => nodeName ?? []));
-  const { placements, stranded } = simulateScheduler({ ...base, pods: [], inFlight: [], closed }, remove, []);
-  return stranded ? evictPods(facts, evicted) : bindPods(facts, placements);
+  const starting = base.inFlight.flatMap(({ nodeName }) => nodeName ?? []);
+  // During a rollout, a PreferNoSchedule taint keeps pods off the pool's other drifted nodes if they fit elsewhere.
+  const rolling = new Set(facts.moves.map(({ rollout }) => rollout?.nodePool));
+  const drifted = managedNodes.flatMap(({ claim, node }) =>
+    claim.drift && rolling.has(claim.nodePool) ? node.name : [],
+  );
+  for (const closed of drifted.length > 0 ? [[...starting, ...drifted], starting] : [starting]) {
+    const outcome = simulateScheduler({ ...base, pods: [], inFlight: [], closed: new Set(closed) }, remove, []);
+    if (!outcome.stranded) return bindPods(facts, outcome.placements);
+  }
+  return evictPods(facts, evicted);
 }
 
 /** The controller keeps room for a pod that has no controller too, unless the pod is free to evict. */

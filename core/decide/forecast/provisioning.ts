@@ -48,9 +48,9 @@ export function forecastProvisioning(start: Forecast, onProgress?: PlanInput['on
 }
 
 /** Pods go where the plan puts them, which is what steering brings about. */
-function provisionOnce(before: Forecast, _onProgress?: PlanInput['onProgress']): Forecast {
+function provisionOnce(before: Forecast, onProgress?: PlanInput['onProgress']): Forecast {
   const view = viewCluster(before.facts);
-  const { plan, requests, faults } = decideProvisioning(before.facts, view, {});
+  const { plan, requests, faults } = decideProvisioning(before.facts, view, {}, onProgress);
   const asked = requests.map(({ node, cause }) => ({ node, reason: cause.reason }));
   const { forecast, launched } = withLaunches(before, asked, view.pools);
   const onNew = launched.flatMap(({ name, node }) => node.pods.map((pod) => ({ pod, target: name })));
