@@ -37,7 +37,7 @@ export function previewPlan(facts: Facts, { consolidate, onProgress, onRound }: 
   checkReplicas(first);
   // Static pools come first, since they decide what room the pods have.
   const scaled = forecastScaling(start);
-  const provisioned = forecastProvisioning(scaled, onProgress);
+  const provisioned = forecastProvisioning(scaled, { modelScheduler: consolidate, onProgress });
   const disrupted = consolidate ? forecastDisruption(provisioned, onRound) : undefined;
   const end = disrupted ?? provisioned;
   return {

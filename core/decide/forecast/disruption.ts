@@ -51,7 +51,8 @@ export function forecastDisruption(start: Forecast, onRound?: (round: number) =>
     const { facts } = forecast;
     forecast = { ...forecast, facts: { ...facts, lastSearch: { ...facts.lastSearch, cursor: round.cursor } } };
     if (round.proposals.length > 0) {
-      forecast = forecastProvisioning(forecastMoves(forecast, round.proposals, disruptionView.view.pools));
+      const moved = forecastMoves(forecast, round.proposals, disruptionView.view.pools);
+      forecast = forecastProvisioning(moved, { modelScheduler: true });
       searched.clear();
     } else if (round.complete && [...round.blockers.keys()].every((name) => searched.has(name))) {
       return { ...forecast, rounds, settled: true, blockers };

@@ -5,7 +5,6 @@ import type { Pod } from '../../model/cluster/model.ts';
 import type { DisruptionFacts } from '../../model/facts.ts';
 import type { Move } from '../../model/move.ts';
 import type { Pool } from '../../model/plan.ts';
-import { simulateScheduler } from '../consolidation/scheduler-model.ts';
 import { failedBackoff } from '../disruption/backoff.ts';
 import { type DisruptionView, type ManagedNode, viewDisruption } from '../disruption/disruption-view.ts';
 import type { Proposal } from '../disruption/method.ts';
@@ -15,6 +14,7 @@ import { methodOf } from '../disruption-methods/methods.ts';
 import { bindPods, evictPods, removeNodes, updateClaims } from './apply.ts';
 import { deleted } from './facts.ts';
 import { type Forecast, withLaunches } from './forecast.ts';
+import { likelyPlacements } from './scheduler.ts';
 
 /** A move whose replacements have joined, and what its last check found. */
 interface CheckedMove {
@@ -89,26 +89,15 @@ function drain(forecast: Forecast, moves: readonly CheckedMove[], disruptionView
 
 /** Evicted pods go where kube-scheduler would put them, whatever was planned. If it might strand one, all are pending. */
 function reschedule(targets: readonly ManagedNode[], { facts, base, managedNodes }: DisruptionView): DisruptionFacts {
-  const remove = targets.map(({ node, claim, pods }) => ({
-    node,
-    nodePool: claim.nodePool,
-    charge: {},
-    pods: pods.filter(needsAnotherNode),
-  }));
-  const evicted = remove.flatMap(({ pods }) => pods);
-  if (evicted.length === 0) return facts;
-  // A node that is still starting may never arrive, so it is no place for a pod that has one.
-  const starting = base.inFlight.flatMap(({ nodeName }) => nodeName ?? []);
+  const evicted = targets.flatMap(({ pods }) => pods).filter(needsAnotherNode);
   // During a rollout, a PreferNoSchedule taint keeps pods off the pool's other drifted nodes if they fit elsewhere.
   const rolling = new Set(facts.moves.map(({ rollout }) => rollout?.nodePool));
   const drifted = managedNodes.flatMap(({ claim, node }) =>
     claim.drift && rolling.has(claim.nodePool) ? node.name : [],
   );
-  for (const closed of drifted.length > 0 ? [[...starting, ...drifted], starting] : [starting]) {
-    const outcome = simulateScheduler({ ...base, pods: [], inFlight: [], closed: new Set(closed) }, remove, []);
-    if (!outcome.stranded) return bindPods(facts, outcome.placements);
-  }
-  return evictPods(facts, evicted);
+  const preferred = drifted.length > 0 ? likelyPlacements(base, evicted, drifted) : undefined;
+  const placements = preferred ?? likelyPlacements(base, evicted);
+  return placements ? bindPods(facts, placements) : evictPods(facts, evicted);
 }
 
 /** The controller keeps room for a pod that has no controller too, unless the pod is free to evict. */

@@ -1,18 +1,29 @@
 /** Forecasts the scaling of static pools and the provisioning of pods, by applying the controllers' own decisions. */
 
 import { isMovable } from '../../model/cluster/pods.ts';
-import type { PlanInput } from '../../model/plan.ts';
+import type { DisruptionFacts } from '../../model/facts.ts';
+import type { Placement, PlanInput } from '../../model/plan.ts';
 import { podsOn } from '../disruption/blockers.ts';
 import { viewDisruption } from '../disruption/disruption-view.ts';
 import { decideScaling } from '../disruption-methods/static-pools.ts';
 import { viewCluster } from '../provisioning/cluster-view.ts';
 import { decideProvisioning } from '../provisioning/decide.ts';
-import { bindPods, evictPods, removeNodes, updateClaims } from './apply.ts';
+import { bindPods, evictPods, type NamedNode, removeNodes, updateClaims } from './apply.ts';
 import { deleted } from './facts.ts';
 import { type Forecast, withLaunches } from './forecast.ts';
+import { likelyPlacements } from './scheduler.ts';
 
 /** A pass may free what the one before could not have: a PDB, a share of a limit. Past this many, the rest waits. */
 const MAX_PASSES = 10;
+
+export interface ProvisioningOptions {
+  /**
+   * Whether pods that fit nodes that exist go where kube-scheduler would put them, rather than where the plan found
+   * room. That changes no launch, but it does change which nodes are worth removing afterwards.
+   */
+  readonly modelScheduler?: boolean;
+  readonly onProgress?: PlanInput['onProgress'];
+}
 
 /** Brings each static pool to its replicas, as far as it can go. */
 export function forecastScaling(start: Forecast): Forecast {
@@ -35,11 +46,11 @@ export function forecastScaling(start: Forecast): Forecast {
 }
 
 /** Places the pods that need a place, and removes the leaving nodes that this empties. */
-export function forecastProvisioning(start: Forecast, onProgress?: PlanInput['onProgress']): Forecast {
+export function forecastProvisioning(start: Forecast, options: ProvisioningOptions = {}): Forecast {
   let forecast = start;
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     const before = forecast.facts;
-    forecast = provisionOnce(forecast, pass === 0 ? onProgress : undefined);
+    forecast = provisionOnce(forecast, pass === 0 ? options : { ...options, onProgress: undefined });
     const { facts, unplaced } = forecast;
     const isWaiting = unplaced.length > 0 || facts.claims.some(({ deletion }) => deletion);
     if (facts === before || !isWaiting) break;
@@ -47,15 +58,17 @@ export function forecastProvisioning(start: Forecast, onProgress?: PlanInput['on
   return forecast;
 }
 
-/** Pods go where the plan puts them, which is what steering brings about. */
-function provisionOnce(before: Forecast, onProgress?: PlanInput['onProgress']): Forecast {
+function provisionOnce(before: Forecast, { modelScheduler, onProgress }: ProvisioningOptions): Forecast {
   const view = viewCluster(before.facts);
   const { plan, requests, faults } = decideProvisioning(before.facts, view, {}, onProgress);
   const asked = requests.map(({ node, cause }) => ({ node, reason: cause.reason }));
   const { forecast, launched } = withLaunches(before, asked, view.pools);
   const onNew = launched.flatMap(({ name, node }) => node.pods.map((pod) => ({ pod, target: name })));
   const stranded = plan.unplaced.flatMap(({ pod }) => (pod.nodeName === undefined ? [] : pod));
-  const facts = evictPods(bindPods(forecast.facts, [...plan.placements, ...onNew]), stranded);
+  const unsteered = modelScheduler ? plan.placements.filter(({ inFlight }) => !inFlight) : [];
+  const steered = modelScheduler ? plan.placements.filter(({ inFlight }) => inFlight) : plan.placements;
+  const bound = bindUnsteered(bindPods(forecast.facts, [...steered, ...onNew]), unsteered, launched);
+  const facts = evictPods(bound, stranded);
   const drained = [...view.leaving].filter((name) => !podsOn(facts.snapshot.cluster, name).some(isMovable));
   return {
     ...forecast,
@@ -63,4 +76,16 @@ function provisionOnce(before: Forecast, onProgress?: PlanInput['onProgress']): 
     unplaced: plan.unplaced,
     faults: [...forecast.faults, ...faults],
   };
+}
+
+/** They are bound before the nodes just launched are up. If kube-scheduler might strand one, the plan's places stand. */
+function bindUnsteered(
+  facts: DisruptionFacts,
+  planned: readonly Placement[],
+  launched: readonly NamedNode[],
+): DisruptionFacts {
+  if (planned.length === 0) return facts;
+  const pods = planned.map(({ pod }) => pod);
+  const names = launched.map(({ name }) => name);
+  return bindPods(facts, likelyPlacements(viewDisruption(facts).base, pods, names) ?? planned);
 }

@@ -21,15 +21,10 @@ const ZONES = ['us-east-1a', 'us-east-1b'];
 const OLD_ZONE = 'us-east-1c';
 const SERVICES = ['api', 'web', 'jobs', 'cache'];
 
-/**
- * With `alike`, every pod has one size, and only one node at a time is disrupted. Which pod kube-scheduler takes first
- * then makes no difference, and neither does which of two drains ends first.
- */
-export function randomCluster(seed: number, { alike = false } = {}) {
+export function randomCluster(seed: number) {
   const random = seededRandom(seed);
   const pick = <T>(items: readonly T[]): T => items[Math.floor(random() * items.length)];
-  const sizes = alike ? [pick([600, 900, 1200])] : [250, 500, 900, 1500];
-  const cpuOf = new Map(SERVICES.map((service) => [service, pick(sizes)]));
+  const cpuOf = new Map(SERVICES.map((service) => [service, pick([250, 500, 900, 1500])]));
   const podOf = (name: string, app: string, options = {}) =>
     pod(name, { cpu: `${cpuOf.get(app)}m`, labels: { app }, ...options });
 
@@ -50,7 +45,7 @@ export function randomCluster(seed: number, { alike = false } = {}) {
     return [random() < 0.15 ? { ...made, ...leaving } : made, ...pods];
   });
   const budgets = [pdb('api', { maxUnavailable: 1 }), pdb('cache', { maxUnavailable: 0 })].filter(() => random() < 0.4);
-  const disruption = { consolidateAfter: '0s', budgets: [{ nodes: alike ? '1' : pick(['1', '50%', '100%']) }] };
+  const disruption = { consolidateAfter: '0s', budgets: [{ nodes: pick(['1', '50%', '100%']) }] };
   const pool = nodePool({
     types: TYPES.map(([type]) => type),
     requirements: [oneOf('topology.kubernetes.io/zone', ...ZONES)],
@@ -60,7 +55,7 @@ export function randomCluster(seed: number, { alike = false } = {}) {
 }
 
 /** Each ending has the given nodes that are still there, the types of the new ones, and what they all cost. */
-export async function endingsOf(objects: ReturnType<typeof randomCluster>, folder: string, seed = 1) {
+export async function endingsOf(objects: ReturnType<typeof randomCluster>, folder: string) {
   const filename = [join(folder, 'cluster.json')];
   writeFileSync(filename[0], JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }));
   const given = new Set(objects.flatMap(({ kind, metadata }) => (kind === 'Node' ? metadata.name : [])));
@@ -77,7 +72,7 @@ export async function endingsOf(objects: ReturnType<typeof randomCluster>, folde
   const planned = endingOf(left, costsOf(left.map((it) => ({ ...it, kind: 'keep' }))).after, unschedulable.length);
 
   const { configurations, catalog } = await loadSetup({ filename });
-  const world = await createWorld({ ...configurations[0], catalog, seed });
+  const world = await createWorld({ ...configurations[0], catalog });
   await world.settle();
   const { costPerHour, pods, violations } = world.summary();
   const nodes = world.api
