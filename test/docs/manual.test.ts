@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ANNOTATION, LABEL, TAINT } from '../../core/apis/kubernetes/names.ts';
 import { readSettings, SETTING_NAMES, variableOf } from '../../core/model/settings.ts';
-import { matches, PAGES, read } from './pages.ts';
+import { matches, PAGES, ROOT, read } from './pages.ts';
 
 const anchorsOf = (page) =>
   matches(read(page), /^#+ (.*)$/gm).map((title) =>
@@ -52,4 +52,12 @@ test("every name of tenon's own is listed", () => {
   ];
   const own = names.filter((name) => name.startsWith('tenon.sh/'));
   expect(own.filter((name) => !read('docs/settings.md').includes(`\`${name}\``))).toEqual([]);
+});
+
+test('every source file that the manual names exists', () => {
+  const sources = ['cli', 'core', 'events', 'functions', 'infra', 'sim', 'test'].flatMap((folder) =>
+    readdirSync(join(ROOT, folder), { recursive: true }).map((name) => `/${folder}/${name}`),
+  );
+  const named = matches(PAGES.map(read).join(), /`([\w/-]+\.ts)`/g);
+  expect(named.filter((name) => !sources.some((path) => path.endsWith(`/${name}`)))).toEqual([]);
 });
