@@ -12,7 +12,7 @@ import { tidy } from './tidy.ts';
 const PAUSED_REPLICAS = 'autoscaling.keda.sh/paused-replicas';
 const KEDA_MAX_REPLICAS = 100;
 
-export interface Autoscaler {
+interface Autoscaler {
   readonly entry: Entry;
   readonly namespace: string;
   readonly name?: string;

@@ -1,3 +1,5 @@
+/** Does the work of Kubernetes' disruption controller for the PDBs in files. */
+
 import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import { matchesSelector } from '../../core/apis/kubernetes/selectors.ts';
 import { groupBy } from '../../core/base/collections.ts';

@@ -1,3 +1,5 @@
+/** Loads the instance types and prices that a command works with. */
+
 import { formatPath } from '../../core/apis/manifests/reading.ts';
 import { describeError } from '../../core/base/errors.ts';
 import { type Catalog, readCatalog } from '../../core/model/catalog.ts';

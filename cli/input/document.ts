@@ -1,3 +1,5 @@
+/** A parsed YAML or JSON document, which can say where each of its fields is written. */
+
 import type { Problem } from '../../core/apis/manifests/reading.ts';
 
 export type Path = Problem['path'];

@@ -1,3 +1,5 @@
+/** Parses JSON input. */
+
 import { memo } from '../../core/base/memo.ts';
 import type { Document, Path } from './document.ts';
 

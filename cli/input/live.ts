@@ -1,3 +1,5 @@
+/** Reads the cluster of the user's kubeconfig. */
+
 import type { Cluster } from '../../core/model/cluster/model.ts';
 import { readCluster } from '../../core/providers/kube/read-cluster.ts';
 import { kubeFor } from '../kubeconfig.ts';

@@ -1,3 +1,5 @@
+/** From the arguments of `-f` to valid Kubernetes objects. */
+
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import { type Diagnostic, type Place, RefusedInput } from '../errors.ts';

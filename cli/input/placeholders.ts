@@ -70,7 +70,7 @@ export function fixForPlaceholder(placeholder: string): string {
 }
 
 /** Whether the result depends on a placeholder here, and if not, whether it is the user's to fill in at all. */
-export function bearingOf(path: Path): 'deciding' | 'harmless' | 'foreign' {
+export function effectOf(path: Path): 'deciding' | 'harmless' | 'foreign' {
   if (path.at(-2) === 'annotations' && OWN_ANNOTATION.test(String(path.at(-1)))) return 'deciding';
   if (path.some((step) => FOREIGN_FIELDS.has(step))) return 'foreign';
   return path.some((step) => DECIDING_FIELDS.has(step)) ? 'deciding' : 'harmless';

@@ -1,3 +1,5 @@
+/** Turns an offset in a file into the place that an error shows. */
+
 import type { Place } from '../errors.ts';
 import type { Source } from './sources.ts';
 

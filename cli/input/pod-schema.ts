@@ -1,3 +1,5 @@
+/** The schemas of pods and volume claims in files. */
+
 import * as z from 'zod';
 import {
   containerResources,
@@ -110,5 +112,4 @@ export const runtimeClassFields = {
 };
 
 export type PodSpec = z.infer<typeof podSpec>;
-export type PodTemplate = z.infer<typeof podTemplate>;
 export type ClaimTemplate = z.infer<typeof claimTemplate>;

@@ -1,3 +1,5 @@
+/** Infers the AWS region from a cluster. */
+
 import { LABEL } from '../../core/apis/kubernetes/names.ts';
 import { readNodePool } from '../../core/apis/manifests/node-pool.ts';
 import { canonicalKey } from '../../core/decide/scheduling/requirements.ts';

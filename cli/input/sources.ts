@@ -1,3 +1,5 @@
+/** Reads the text of files, folders and standard input. */
+
 import { createReadStream } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';

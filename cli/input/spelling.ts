@@ -1,3 +1,5 @@
+/** Suggests the word that a misspelt one stands for. */
+
 import { distance } from 'fastest-levenshtein';
 import { closestWord } from '../../core/base/spelling.ts';
 

@@ -1,3 +1,5 @@
+/** Normalizes an object from a file before it is validated. */
+
 import { RefusedInput } from '../errors.ts';
 import { type Fields, isFields, type Path, Unquoted } from './document.ts';
 import { MAX_DEPTH } from './limits.ts';
@@ -18,7 +20,7 @@ const UNUSED_FIELDS: ReadonlySet<string> = new Set([
   'kubectl.kubernetes.io/last-applied-configuration',
 ]);
 
-export interface Tidied {
+interface Tidied {
   readonly fields: Fields;
   readonly placeholders: readonly Placeholder[];
 }

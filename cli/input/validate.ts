@@ -1,3 +1,5 @@
+/** Validates one object from a file, and says where each problem is. */
+
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
@@ -14,7 +16,7 @@ import type { Diagnostic } from '../errors.ts';
 import { type Fields, isFields, type Path, valueAt } from './document.ts';
 import { type Entry, errorIn, titleOf } from './entries.ts';
 import { READ_KINDS, SCHEMAS } from './kinds.ts';
-import { bearingOf, fixForPlaceholder, type Placeholder, standInFor } from './placeholders.ts';
+import { effectOf, fixForPlaceholder, type Placeholder, standInFor } from './placeholders.ts';
 import { tidy } from './tidy.ts';
 
 export interface Loaded {
@@ -39,11 +41,11 @@ export function validate(given: Entry, diagnostics: Diagnostic[]): Loaded[] {
   const found = problemsOf(entry);
   const isAtAny = (path: Path, others: readonly { path: Path }[]) =>
     others.some((it) => isDeepStrictEqual(it.path, path));
-  const byBearing = groupBy(placeholders, ({ path }) => (isAtAny(path, found) ? 'deciding' : bearingOf(path)));
-  const deciding = byBearing.get('deciding') ?? [];
+  const byEffect = groupBy(placeholders, ({ path }) => (isAtAny(path, found) ? 'deciding' : effectOf(path)));
+  const deciding = byEffect.get('deciding') ?? [];
   const problems = [...deciding.map(unfilledProblem), ...found.filter(({ path }) => !isAtAny(path, deciding))];
   for (const problem of problems) diagnostics.push(errorIn(entry, problem));
-  for (const [name, uses] of groupBy(byBearing.get('harmless') ?? [], ({ name }) => name)) {
+  for (const [name, uses] of groupBy(byEffect.get('harmless') ?? [], ({ name }) => name)) {
     diagnostics.push(unfilledWarning(entry, name, uses));
   }
   return problems.length > 0 ? [] : [{ object: fields as KubeObject, entry }];

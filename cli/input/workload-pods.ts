@@ -1,3 +1,5 @@
+/** The pods and volume claims that a workload's controller would create. */
+
 import {
   jobPodLabels,
   statefulPodLabels,

@@ -1,3 +1,5 @@
+/** Finds the syntax node in which a YAML value is written. */
+
 import { type Document, isAlias, isMap, isScalar, isSeq } from 'yaml';
 import { unmaskPlaceholders } from './placeholders.ts';
 

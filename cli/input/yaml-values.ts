@@ -1,3 +1,5 @@
+/** Turns YAML syntax nodes into plain values. */
+
 import { isDeepStrictEqual } from 'node:util';
 import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap, type YAMLSeq } from 'yaml';
 import { countOf } from '../../core/base/count.ts';

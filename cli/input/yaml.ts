@@ -1,3 +1,5 @@
+/** Parses YAML input. */
+
 import { Composer, type CST, isNode, Lexer, Parser, parseDocument, type Document as YamlDocument } from 'yaml';
 import { countOf } from '../../core/base/count.ts';
 import { type Diagnostic, RefusedInput } from '../errors.ts';

@@ -1,3 +1,5 @@
+/** `tenon lint` for the cluster of the user's kubeconfig. */
+
 import { lintInputOf, type Surroundings } from '../../core/decide/lint/from-cluster.ts';
 import { lint } from '../../core/decide/lint/lint.ts';
 import { viewCluster } from '../../core/decide/provisioning/cluster-view.ts';

@@ -1,3 +1,5 @@
+/** `tenon lint` for files, whose findings have a place. */
+
 import { KINDS } from '../../core/apis/kubernetes/kinds.ts';
 import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import type { NodeClass } from '../../core/apis/manifests/node-class.ts';

@@ -1,3 +1,5 @@
+/** What `tenon lint` prints. */
+
 import { formatPath } from '../../core/apis/manifests/reading.ts';
 import { countOf } from '../../core/base/count.ts';
 import { type Finding, nameOf, RULES, type Rule, SEVERITIES, type Severity } from '../../core/decide/lint/model.ts';

@@ -1,3 +1,5 @@
+/** `tenon lint`: checks files or a cluster, and sets the exit status. */
+
 import { printDiagnostics } from '../diagnostics.ts';
 import { EXIT } from '../errors.ts';
 import type { AccessOptions, InputOptions, OutputOptions } from '../options.ts';

@@ -1,3 +1,5 @@
+/** Finds the workloads in files that the lint rules look at. */
+
 import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import { workloadsOf } from '../../core/decide/lint/from-cluster.ts';
 import type { Workload } from '../../core/decide/lint/model.ts';

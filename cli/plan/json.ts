@@ -1,3 +1,5 @@
+/** What `tenon plan -o json` prints. */
+
 import type { Catalog } from '../../core/model/catalog.ts';
 import { podId } from '../../core/model/cluster/pods.ts';
 import { type Action, costsOf } from './actions.ts';

@@ -1,3 +1,5 @@
+/** `tenon plan`: loads the facts, previews what the controllers would do, and prints it. */
+
 import { printDiagnostics } from '../diagnostics.ts';
 import { EXIT } from '../errors.ts';
 import { loadFacts } from '../input/facts.ts';

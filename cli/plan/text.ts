@@ -1,3 +1,5 @@
+/** What `tenon plan` prints: the changes by NodePool, the pods left over, and a tally. */
+
 import { compareText, groupBy } from '../../core/base/collections.ts';
 import { countOf } from '../../core/base/count.ts';
 import { formatRate } from '../../core/base/money.ts';

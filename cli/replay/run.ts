@@ -1,3 +1,5 @@
+/** `tenon replay`: runs a stored decision again, with any edits, and prints what differs. */
+
 import { connect } from '../deployment/connect.ts';
 import { withoutKind } from '../deployment/names.ts';
 import type { DeploymentOptions } from '../deployment/options.ts';

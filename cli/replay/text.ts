@@ -1,3 +1,5 @@
+/** What `tenon replay` prints. */
+
 import { groupBy } from '../../core/base/collections.ts';
 import { countOf } from '../../core/base/count.ts';
 import { formatRateChange } from '../../core/base/money.ts';

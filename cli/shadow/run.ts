@@ -1,3 +1,5 @@
+/** `tenon shadow-report`: reads a deployment, and prints the comparison. */
+
 import { connect } from '../deployment/connect.ts';
 import type { DeploymentOptions } from '../deployment/options.ts';
 import { parseTime } from '../deployment/times.ts';

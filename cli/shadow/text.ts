@@ -1,3 +1,5 @@
+/** What `tenon shadow-report` prints. */
+
 import { countOf } from '../../core/base/count.ts';
 import { formatRate } from '../../core/base/money.ts';
 import type { AuditRecord } from '../../events/audit.ts';

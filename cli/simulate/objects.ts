@@ -1,3 +1,5 @@
+/** Turns the objects of files into those that a simulated cluster starts with. */
+
 import { TAINT } from '../../core/apis/kubernetes/names.ts';
 import type { KubeObject } from '../../core/apis/kubernetes/objects.ts';
 import { hasTaint } from '../../core/apis/kubernetes/taints.ts';

@@ -1,3 +1,5 @@
+/** `tenon simulate`: plays a scenario in one or two simulated worlds, and reports on them. */
+
 import { groupBy } from '../../core/base/collections.ts';
 import { countOf } from '../../core/base/count.ts';
 import { formatDuration, MINUTE_MS, SECOND_MS } from '../../core/base/time.ts';

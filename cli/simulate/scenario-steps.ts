@@ -13,7 +13,7 @@ import { forSimulation } from './objects.ts';
 import type { WrittenStep } from './scenario-schema.ts';
 
 /** What the steps so far have led to. Reading a step that applies files adds to it. */
-export interface Stage {
+interface Stage {
   /** The scenario's, from which the paths of `apply` start. */
   readonly folder: string;
   readonly objects: KubeObject[];

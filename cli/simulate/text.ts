@@ -1,3 +1,5 @@
+/** What `tenon simulate` prints for one run. */
+
 import { countOf } from '../../core/base/count.ts';
 import { formatMoney, formatRate, formatRateChange } from '../../core/base/money.ts';
 import { formatDuration, SECOND_MS } from '../../core/base/time.ts';

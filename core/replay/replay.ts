@@ -1,4 +1,4 @@
-/** Asks a stored question again, of the very functions that the workflows call. */
+/** Makes a stored decision again from its facts, with the very functions that the controllers call. */
 
 import { groupBy } from '../base/collections.ts';
 import { canonicalJson } from '../base/digest.ts';
@@ -12,7 +12,7 @@ import type { Cause } from '../model/claim.ts';
 import type { DisruptionFacts } from '../model/facts.ts';
 import type { Question } from '../store/decision-log.ts';
 
-export interface Answer {
+interface Answer {
   readonly steps: readonly Step[];
   /** Why nodes stay, by name. */
   readonly blockers?: ReadonlyMap<string, Cause>;

@@ -17,7 +17,7 @@ import type { Hardware } from '../cluster/hardware.ts';
 import { instanceIdOf } from '../cluster/kubelets.ts';
 import type { NodeObject } from '../cluster/objects.ts';
 
-export interface NodeSite {
+interface NodeSite {
   readonly api: ApiServer;
   readonly market: FakeMarket;
   readonly machines: Machines;

@@ -99,7 +99,15 @@ function startingClaim(node: Node, facts: Facts, view: ClusterView): Claim | und
   const isGoing = view.leaving.has(node.name);
   if (!stored && !isGoing && !ownPoolOf(facts.snapshot.cluster, node)) return undefined;
   const claim = stored
-    ? { ...stored, ...progressOf(node), name: node.name, planned: [], replaces: [], move: undefined }
+    ? {
+        ...stored,
+        ...progressOf(node),
+        name: node.name,
+        planned: [],
+        replaces: [],
+        move: undefined,
+        setback: undefined,
+      }
     : claimFor(node, facts, view.pools);
   return isGoing ? deleted(claim, ALREADY_LEAVING, facts.now) : claim;
 }
