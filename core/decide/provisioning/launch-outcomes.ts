@@ -119,7 +119,9 @@ function overheadOn(claim: Claim, node: Node, bound: readonly Pod[], { snapshot,
   const expected = totalRequests(daemonSetsFor(snapshot.cluster, node.labels, claim.spec.taints));
   const isDaemon = ({ owner }: Pod): boolean => owner?.kind === 'DaemonSet';
   const daemonsBeyond = subtractResources(maxResources(totalRequests(bound.filter(isDaemon)), expected), expected);
-  const others = bound.filter((pod) => !isDaemon(pod) && (isRepeat || belongsToNode(pod)));
+  // These controllers make no pod for a node, so theirs have only won a race for it.
+  const isWorkload = ({ owner }: Pod): boolean => ['ReplicaSet', 'StatefulSet', 'Job'].includes(owner?.kind ?? '');
+  const others = bound.filter((pod) => !isDaemon(pod) && (belongsToNode(pod) || (isRepeat && !isWorkload(pod))));
   return withoutZeros(addResources(daemonsBeyond, totalRequests(others)));
 }
 
