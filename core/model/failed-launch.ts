@@ -1,5 +1,7 @@
 /** A launch whose pods did not come to run on it. It is stored apart from its claim, so removing the node keeps it. */
 
+import { LABEL } from '../apis/kubernetes/names.ts';
+import type { Labels } from '../apis/kubernetes/objects.ts';
 import type { Resources } from '../apis/kubernetes/resources.ts';
 import type { Cause, Claim, ClaimInstance } from './claim.ts';
 import type { Pod } from './cluster/model.ts';
@@ -10,6 +12,8 @@ export interface FailedLaunch extends Cause {
   readonly instanceType: string;
   readonly zone: string;
   readonly capacityType?: string;
+  /** As `platformOf` gives it. */
+  readonly platform?: string;
   /** The pods that it was for, as `podKeysOf` gives them. */
   readonly pods: readonly string[];
   readonly plannedAt: number;
@@ -30,10 +34,22 @@ export interface FailedLaunch extends Cause {
     readonly instanceType?: boolean;
     readonly zone?: boolean;
     readonly capacityType?: boolean;
+    readonly platform?: boolean;
     readonly pods?: boolean;
   };
   /** The fault has passed. The record stays for its `overhead` or for `refusedEverywhere`. */
   readonly cleared?: boolean;
+}
+
+const PLATFORM_LABELS = [
+  LABEL.arch,
+  'karpenter.k8s.aws/instance-gpu-manufacturer',
+  'karpenter.k8s.aws/instance-accelerator-manufacturer',
+];
+
+/** Types of one platform share an image and its drivers, so hundreds of them can be broken at once. */
+export function platformOf(labels: Labels): string {
+  return PLATFORM_LABELS.map((key) => labels[key] ?? '').join('/');
 }
 
 /** Pods are known by their shape and not their owner, so that each new Job or rollout does not start the count again. */
@@ -66,6 +82,7 @@ export function failedLaunchOf(
     instanceType,
     zone,
     capacityType,
+    platform: platformOf(claim.labels),
     pods: podKeysOf(claim),
     plannedAt,
     failedAt,

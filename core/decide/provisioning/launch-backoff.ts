@@ -5,7 +5,7 @@ import { mapAmounts, type Resources } from '../../apis/kubernetes/resources.ts';
 import { canonicalJson } from '../../base/digest.ts';
 import { memo } from '../../base/memo.ts';
 import { HOUR_MS, MINUTE_MS } from '../../base/time.ts';
-import type { FailedLaunch } from '../../model/failed-launch.ts';
+import { type FailedLaunch, platformOf } from '../../model/failed-launch.ts';
 import type { InstanceType } from '../../model/instance-type.ts';
 import type { Pool } from '../../model/plan.ts';
 
@@ -18,12 +18,15 @@ const SHORTEST_AVOIDANCE_MS = 30 * MINUTE_MS;
 const POOL_FAILURES = 2;
 /** Spot itself is in doubt once it has failed the same pods this often, and nothing else has failed. */
 const SPOT_FAILURES = 2;
+/** So is a whole platform. */
+const PLATFORM_FAILURES = 2;
 const MAX_CACHED_TYPE_LISTS = 16;
 
 /** Rules out the offerings that match all of its fields. */
 export interface Avoidance {
   readonly nodePool?: string;
   readonly capacityType?: string;
+  readonly platform?: string;
   readonly instanceType?: string;
   readonly zone?: string;
 }
@@ -78,7 +81,11 @@ export function avoidanceLevels(
   const spot = isSpotInDoubt(blamed) ? [{ capacityType: 'spot' }] : [];
   // Pools often share a class, so what fails in one is likely to fail in the next.
   const anywhere = [...zones.values(), ...types.values()].map(({ nodePool, ...place }) => place);
+  const platforms = blamed
+    .filter(({ machineFault, tries = 1, works }) => machineFault && tries >= PLATFORM_FAILURES && !works?.platform)
+    .flatMap(({ platform }) => (platform ? [{ platform }] : []));
   const safe = [
+    ...(platforms.length > 0 ? [[...platforms, ...spot, ...both, ...extra], [...platforms, ...spot, ...exact]] : []),
     [...pools, ...anywhere, ...spot, ...both, ...extra],
     [...anywhere, ...spot, ...both, ...extra],
     ...(spot.length > 0 ? [[...spot, ...both], spot] : []),
@@ -121,7 +128,9 @@ export function withoutFailing(
   const fresh = broken.filter((failure) => isFresh(failure, now));
   // The exact offerings stay out for longer, so that the next try is of another.
   const exact = broken.filter(({ failedAt }) => now < failedAt + LONGEST_WAIT_MS).map(offeringOf);
-  return avoiding(pools, avoidanceLevels(fresh, [], exact)[0]?.avoidances ?? []);
+  // A pool may have only one platform.
+  const level = avoidanceLevels(fresh, [], exact).find(({ avoidances }) => !avoidances.some((it) => it.platform));
+  return avoiding(pools, level?.avoidances ?? []);
 }
 
 /** The offerings stay, as they price the nodes that are running. */
@@ -131,7 +140,10 @@ export function avoiding(pools: readonly Pool[], avoidances: readonly Avoidance[
     const own = avoidances.filter(({ nodePool = name }) => nodePool === name);
     if (own.length === 0) return pool;
     return withTypes(pool, own, (type) => {
-      const ofType = own.filter(({ instanceType = type.name }) => instanceType === type.name);
+      const ofType = own.filter(
+        ({ instanceType = type.name, platform }) =>
+          instanceType === type.name && (!platform || platform === platformOf(type.labels)),
+      );
       if (ofType.length === 0) return type;
       const offerings = type.offerings.map((offering) => {
         const matches = ({ zone = offering.zone, capacityType = offering.capacityType }: Avoidance): boolean =>

@@ -10,7 +10,7 @@ import { type Claim, isLeaving } from '../../model/claim.ts';
 import type { Node } from '../../model/cluster/model.ts';
 import { isActive, isProvisionable } from '../../model/cluster/pods.ts';
 import type { Facts } from '../../model/facts.ts';
-import { type FailedLaunch, podKeyOf, podKeysOf } from '../../model/failed-launch.ts';
+import { type FailedLaunch, platformOf, podKeyOf, podKeysOf } from '../../model/failed-launch.ts';
 import type { Pool } from '../../model/plan.ts';
 import { hasServed } from './launch-outcomes.ts';
 
@@ -99,7 +99,8 @@ function successesOf(served: readonly Claim[]): Successes {
     const { nodePool, createdAt } = claim;
     const { instanceType, zone, capacityType } = claim.instance;
     const offerings = [`${instanceType} ${zone}`, `${instanceType} ${zone} ${capacityType}`];
-    const places = [instanceType, zone, capacityType, ...offerings].map((place) => `${nodePool} ${place}`);
+    const traits = [instanceType, zone, capacityType, platformOf(claim.labels)];
+    const places = [...traits, ...offerings].map((place) => `${nodePool} ${place}`);
     const forPods = podKeysOf(claim).flatMap((key) => [key, ...places.map((place) => `${key} ${place}`)]);
     for (const subject of [...places, ...forPods]) latest.set(subject, Math.max(createdAt, latest.get(subject) ?? 0));
   }
@@ -118,6 +119,7 @@ function withSuccesses(failure: FailedLaunch, successes: Successes): FailedLaunc
       instanceType: works?.instanceType || worked(instanceType),
       zone: works?.zone || worked(zone),
       capacityType: works?.capacityType || worked(capacityType ?? ''),
+      platform: works?.platform || worked(failure.platform ?? ''),
       pods: works?.pods || pods.some(isLater),
     },
     cleared: failure.cleared || worked([instanceType, zone, capacityType].filter(Boolean).join(' ')),
