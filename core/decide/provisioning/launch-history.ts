@@ -82,14 +82,22 @@ function numbered(failures: readonly FailedLaunch[]): FailedLaunch[] {
   return [...failures]
     .sort((a, b) => a.plannedAt - b.plannedAt || compareText(a.claimName, b.claimName))
     .map((stored) => {
-      const count = (): number =>
-        stored.pods
-          .flatMap((key) => earlier.get(key) ?? [])
-          .reduce((most, { failedAt, tries = 0 }) => (failedAt <= stored.plannedAt ? Math.max(most, tries) : most), 0);
+      const count = (): number => {
+        const known = stored.pods.flatMap((key) => earlier.get(key) ?? []).filter((it) => it.failedAt <= stored.plannedAt);
+        const unbroken = known.reduce((most, { works, tries = 0 }) => (works?.pods ? most : Math.max(most, tries)), 0);
+        const alike = known.filter((it) => sharesDoubt(it, stored)).map(({ plannedAt }) => plannedAt);
+        return Math.max(unbroken, new Set(alike).size);
+      };
       const failure = { ...stored, tries: stored.tries ?? 1 + count() };
       if (!failure.cleared) for (const key of failure.pods) memo(earlier, key, () => []).push(failure);
       return failure;
     });
+}
+
+/** A good launch ends the row, but for the failures on something that has not been seen to work since. */
+function sharesDoubt(earlier: FailedLaunch, later: FailedLaunch): boolean {
+  const traits = ['instanceType', 'zone', 'capacityType', 'platform'] as const;
+  return traits.some((trait) => earlier[trait] === later[trait] && !earlier.works?.[trait]);
 }
 
 function successesOf(served: readonly Claim[]): Successes {
