@@ -46,7 +46,8 @@ export function availableNodes(disruptionView: DisruptionView): AvailableNodes {
   const { managedNodes, base, view, now } = disruptionView;
   const all = (pauseOf(disruptionView) ? [] : managedNodes).filter(
     ({ claim, node }) =>
-      claim.initializedAt !== undefined && node.labels[LABEL.initialized] === 'true' && !view.leaving.has(node.name),
+      // One that never initialized may run pods all the same, and only a move takes those off it.
+      (claim.stalledAt !== undefined || (claim.initializedAt !== undefined && node.labels[LABEL.initialized] === 'true')) && !view.leaving.has(node.name),
   );
   const dynamic = all.filter(({ pool }) => !isStatic(pool.manifest));
   let room: PlanInput | undefined;

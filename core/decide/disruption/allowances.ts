@@ -30,7 +30,7 @@ export function allowanceOf(
     cluster.claimObjects.flatMap((object) => (object.deletedAt === undefined ? [] : object.name)),
   );
   const claimed = facts.claims
-    .filter((claim) => claim.nodePool === name && claim.initializedAt !== undefined)
+    .filter((claim) => claim.nodePool === name && (claim.initializedAt ?? claim.stalledAt) !== undefined)
     .filter(({ deletion }) => deletion?.terminatingAt === undefined)
     .map((claim) => stateOf(view.nodeOf.get(claim.name), isLeaving(claim) || deleted.has(claim.name)));
   const claimless = cluster.nodes

@@ -60,7 +60,8 @@ export function totalsOf(managedNodes: readonly ManagedNode[]): Map<string, Pool
 
 /** When `consolidateAfter` ends, unless another pod comes or goes first. Infinity if it never does. */
 export function consolidatableTime({ claim, node, pool }: ManagedNode): number {
-  if (claim.initializedAt === undefined || isStatic(pool.manifest)) return Number.POSITIVE_INFINITY;
-  const quietSince = Math.max(claim.initializedAt, node.lastPodEventAt ?? 0);
+  const settledAt = claim.initializedAt ?? claim.stalledAt;
+  if (settledAt === undefined || isStatic(pool.manifest)) return Number.POSITIVE_INFINITY;
+  const quietSince = Math.max(settledAt, node.lastPodEventAt ?? 0);
   return quietSince + durationOrNever(pool.manifest.spec.disruption.consolidateAfter);
 }

@@ -38,7 +38,7 @@ export function reviewFailures(
   const since = Math.min(...applying.map(({ plannedAt }) => plannedAt));
   const served = claims.filter((claim) => {
     const node = nodeOf.get(claim.name);
-    return claim.createdAt >= since && node && hasServed(claim, node, cluster);
+    return claim.createdAt >= since && claim.initializedAt !== undefined && node && hasServed(claim, node, cluster);
   });
   const successes = successesOf(served);
   const servedNames = new Set(served.map(({ name }) => name));

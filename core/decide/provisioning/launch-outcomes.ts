@@ -56,6 +56,7 @@ export function newFailures(facts: Facts, view: ClusterView, waiting: readonly P
     const node = view.nodeOf.get(claim.name);
     const starting = isStarting(claim, snapshot);
     if (!node || !claim.instance || (starting && (claim.deletion || targets.has(claim.name)))) return [];
+    if (claim.stalledAt !== undefined) return stallOf(claim, node, byKey, facts) ?? [];
     if (hasServed(claim, node, snapshot.cluster)) return [];
     const undeclared = undeclaredTaints(claim, node);
     const isLetDown = (pod: Pod): boolean =>
@@ -68,6 +69,21 @@ export function newFailures(facts: Facts, view: ClusterView, waiting: readonly P
     const verdict = pod && diagnose(claim, node, pod, facts);
     return verdict ? [failedLaunchOf(claim, claim.instance, verdict, now)] : [];
   });
+}
+
+/** A node that did not initialize has failed the pods that still wait, whichever others it runs. */
+function stallOf(
+  claim: Claim,
+  node: Node,
+  waiting: ReadonlyMap<string, readonly Pod[]>,
+  { snapshot, now }: Facts,
+): FailedLaunch | undefined {
+  const running = new Set(podsBoundTo(node, snapshot.cluster).map(podKeyOf));
+  const pods = podKeysOf(claim).filter((key) => waiting.has(key) && !running.has(key));
+  if (!claim.instance || pods.length === 0) return undefined;
+  const message = `Node ${node.name} was not initialized in time${claim.waiting ? `: ${claim.waiting.message}` : ''}.`;
+  const verdict = { reason: 'InitializationTimeout', message, machineFault: true };
+  return { ...failedLaunchOf(claim, claim.instance, verdict, now), pods };
 }
 
 /** An empty node may be on its way out before a pass has seen it fail. */
