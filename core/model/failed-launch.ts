@@ -22,6 +22,8 @@ export interface FailedLaunch extends Cause {
   readonly machineFault: boolean;
   /** kube-scheduler had refused its pods the room on older nodes, and refused them this one too. */
   readonly refusedEverywhere?: boolean;
+  /** The machine was usable, and was ended within minutes. Only one that lives longer shows that this has passed. */
+  readonly shortLived?: boolean;
   /** What pods that no plan foresaw took of the node. */
   readonly overhead?: Resources;
 
@@ -71,7 +73,7 @@ export function podKeysOf({ planned, nodePool }: Pick<Claim, 'planned' | 'nodePo
 export function failedLaunchOf(
   claim: Claim,
   { instanceType, zone, capacityType }: ClaimInstance,
-  verdict: Cause & Pick<FailedLaunch, 'machineFault' | 'refusedEverywhere' | 'overhead'>,
+  verdict: Cause & Pick<FailedLaunch, 'machineFault' | 'shortLived' | 'refusedEverywhere' | 'overhead'>,
   failedAt: number,
 ): FailedLaunch {
   const { name: claimName, nodePool, createdAt: plannedAt } = claim;

@@ -1,6 +1,6 @@
 /** What a request to delete a claim changes: its deadline, and whether its launch counts as failed. */
 
-import { durationOrNever } from '../../base/time.ts';
+import { durationOrNever, MINUTE_MS } from '../../base/time.ts';
 import type { Cause, Claim, Deletion } from '../../model/claim.ts';
 import { type FailedLaunch, failedLaunchOf } from '../../model/failed-launch.ts';
 
@@ -16,6 +16,10 @@ const MACHINE_FAULTS: readonly string[] = [
   'Unhealthy',
   'Expired',
 ];
+
+/** So was one that something else ends this soon after its launch, as a compliance bot does. */
+const SHORT_LIFE_MS = 5 * MINUTE_MS;
+const ENDED_BY_OTHERS: readonly string[] = ['InstanceStopping', 'InstanceTerminating'];
 
 export interface DeletionRequest extends Cause {
   /** The machine is going whatever tenon does. */
@@ -38,7 +42,9 @@ export function decideDeletion(
   const isNews = !deletion || (next.forced && !deletion.forced) || deadline !== deletion.deadline;
   if (!isNews || deletion?.terminatingAt !== undefined) return undefined;
   const { instance, initializedAt } = claim;
-  const hasFailed = !deletion && instance && initializedAt === undefined && MACHINE_FAULTS.includes(reason);
-  if (!hasFailed) return { deletion: next };
-  return { deletion: next, failure: failedLaunchOf(claim, instance, { reason, message, machineFault: true }, now) };
+  const shortLived = initializedAt !== undefined && ENDED_BY_OTHERS.includes(reason) && now < claim.createdAt + SHORT_LIFE_MS;
+  const hasFailed = shortLived || (initializedAt === undefined && MACHINE_FAULTS.includes(reason));
+  if (deletion || !instance || !hasFailed) return { deletion: next };
+  const verdict = { reason, message, machineFault: true, ...(shortLived && { shortLived }) };
+  return { deletion: next, failure: failedLaunchOf(claim, instance, verdict, now) };
 }

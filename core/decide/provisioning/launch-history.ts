@@ -41,6 +41,8 @@ export function reviewFailures(
     return claim.createdAt >= since && claim.initializedAt !== undefined && node && hasServed(claim, node, cluster);
   });
   const successes = successesOf(served);
+  const outliving = ({ plannedAt, failedAt }: FailedLaunch): Successes =>
+    successesOf(served.filter(({ createdAt, deletion }) => !deletion && now - createdAt > 2 * (failedAt - plannedAt)));
   const servedNames = new Set(served.map(({ name }) => name));
   const waiting = new Set(cluster.pods.filter(isProvisionable).map(podKeyOf));
   const bound = new Set(cluster.pods.filter((pod) => pod.nodeName && isActive(pod)).map(podKeyOf));
@@ -50,8 +52,9 @@ export function reviewFailures(
   const noneWaits = ({ pods, failedAt }: FailedLaunch): boolean =>
     !pods.some((key) => waiting.has(key)) && (pods.some((key) => bound.has(key)) || now >= failedAt + ABSENCE_MS);
 
-  return numbered(applying.filter(({ claimName }) => !servedNames.has(claimName))).flatMap((stored) => {
-    const failure = withSuccesses(stored, successes);
+  const standing = applying.filter(({ claimName, shortLived }) => shortLived || !servedNames.has(claimName));
+  return numbered(standing).flatMap((stored) => {
+    const failure = withSuccesses(stored, stored.shortLived ? outliving(stored) : successes);
     const isOver = !failure.machineFault && noneWaits(failure);
     if (isOver) return failure.overhead ? [{ ...failure, cleared: true }] : [];
     return failure.cleared && !failure.overhead && !failure.refusedEverywhere ? [] : [failure];

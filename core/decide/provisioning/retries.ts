@@ -106,7 +106,8 @@ export function retryOf(
   failures: readonly FailedLaunch[],
   { claims, snapshot, now }: Facts,
 ): Retry | undefined {
-  if (failures.length === 0) return undefined;
+  // Someone may have ended one young node by hand.
+  if (failures.every(({ shortLived, tries }) => shortLived && tries === 1)) return undefined;
   const last = failures.reduce((a, b) => (retryTime(b) > retryTime(a) ? b : a));
   const firstAt = Math.min(...failures.map(({ failedAt }) => failedAt));
   const failed = new Set(failures.map(({ claimName }) => claimName));
