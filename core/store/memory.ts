@@ -59,6 +59,8 @@ const failedLaunch = object<FailedLaunch>({
   plannedAt: time,
   failedAt: time,
   machineFault: flag,
+  platform: text.optional(),
+  shortLived: flag.optional(),
   refusedEverywhere: flag.optional(),
   overhead: resources.optional(),
   basis: text.optional(),

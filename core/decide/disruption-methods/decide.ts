@@ -47,7 +47,9 @@ export function availableNodes(disruptionView: DisruptionView): AvailableNodes {
   const all = (pauseOf(disruptionView) ? [] : managedNodes).filter(
     ({ claim, node }) =>
       // One that never initialized may run pods all the same, and only a move takes those off it.
-      (claim.stalledAt !== undefined || (claim.initializedAt !== undefined && node.labels[LABEL.initialized] === 'true')) && !view.leaving.has(node.name),
+      (claim.stalledAt !== undefined ||
+        (claim.initializedAt !== undefined && node.labels[LABEL.initialized] === 'true')) &&
+      !view.leaving.has(node.name),
   );
   const dynamic = all.filter(({ pool }) => !isStatic(pool.manifest));
   let room: PlanInput | undefined;

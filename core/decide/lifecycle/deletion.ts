@@ -42,7 +42,8 @@ export function decideDeletion(
   const isNews = !deletion || (next.forced && !deletion.forced) || deadline !== deletion.deadline;
   if (!isNews || deletion?.terminatingAt !== undefined) return undefined;
   const { instance, initializedAt } = claim;
-  const shortLived = initializedAt !== undefined && ENDED_BY_OTHERS.includes(reason) && now < claim.createdAt + SHORT_LIFE_MS;
+  const shortLived =
+    initializedAt !== undefined && ENDED_BY_OTHERS.includes(reason) && now < claim.createdAt + SHORT_LIFE_MS;
   const hasFailed = shortLived || (initializedAt === undefined && MACHINE_FAULTS.includes(reason));
   if (deletion || !instance || !hasFailed) return { deletion: next };
   const verdict = { reason, message, machineFault: true, ...(shortLived && { shortLived }) };

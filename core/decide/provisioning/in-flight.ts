@@ -3,7 +3,7 @@
 import { LABEL, TAINT } from '../../apis/kubernetes/names.ts';
 import type { Labels } from '../../apis/kubernetes/objects.ts';
 import { withoutZeros } from '../../apis/kubernetes/resources.ts';
-import { hasTaint, isEphemeralTaint } from '../../apis/kubernetes/taints.ts';
+import { hasTaint } from '../../apis/kubernetes/taints.ts';
 import { memo } from '../../base/memo.ts';
 import { SECOND_MS } from '../../base/time.ts';
 import { type Claim, isLeaving } from '../../model/claim.ts';
@@ -45,7 +45,7 @@ export function inFlightNodes(
     const node = nodeOf.get(claim.name);
     if (isLeaving(claim) || claim.stalledAt !== undefined) return [];
     if (node && (leaving.has(node.name) || !awaitsPods(claim, node))) return [];
-    return [asInFlight(claim, node, claim.instance ? {} : expectedLabels(claim))];
+    return [asInFlight(claim, node, claim.instance ? {} : expectedLabels(claim), isStarting(claim, snapshot))];
   });
 }
 
@@ -53,12 +53,12 @@ function asInFlight(
   { name, labels, spec, instance, planned }: Claim,
   node: Node | undefined,
   expectedLabels: Labels,
+  starting: boolean,
 ): InFlightNode {
   const initialized = node?.labels[LABEL.initialized] === 'true';
-  const lasting = (node?.taints ?? []).filter(
-    (taint) =>
-      taint.key !== TAINT.steering.key &&
-      (initialized || !(isEphemeralTaint(taint) || hasTaint(spec.startupTaints, taint))),
+  // An agent may yet lift a taint that no pool declares, as Cilium does its own, so a starting node gets its time.
+  const lasting = (node?.taints ?? []).filter((taint) =>
+    starting ? hasTaint(spec.taints, taint) : taint.key !== TAINT.steering.key,
   );
   return {
     claimName: name,

@@ -16,7 +16,7 @@ const LONGEST_WAIT_MS = 6 * HOUR_MS;
 const SHORTEST_AVOIDANCE_MS = 30 * MINUTE_MS;
 /** A pool is passed over whole once it has failed the same pods this often and has shown no sign of working. */
 const POOL_FAILURES = 2;
-/** Spot itself is in doubt once it has failed the same pods this often, and nothing else has failed. */
+/** Spot itself is in doubt once it has failed the same pods this often, and most failures have been its own. */
 const SPOT_FAILURES = 2;
 /** So is a whole platform. */
 const PLATFORM_FAILURES = 2;
@@ -46,10 +46,15 @@ function waitAfter({ tries = 1 }: FailedLaunch): number {
   return WAITS_MS[tries - 1] ?? LONGEST_WAIT_MS;
 }
 
+/** Someone may have ended a young node by hand, so it takes a second one to change anything. */
+export function isMishap({ shortLived, tries }: FailedLaunch): boolean {
+  return shortLived === true && tries === 1;
+}
+
 /** Whether launches should still keep off it, unless nothing else will do. */
 export function isFresh(failure: FailedLaunch, now: number): boolean {
   const { failedAt, cleared } = failure;
-  return !cleared && now < failedAt + Math.max(SHORTEST_AVOIDANCE_MS, 2 * waitAfter(failure));
+  return !cleared && !isMishap(failure) && now < failedAt + Math.max(SHORTEST_AVOIDANCE_MS, 2 * waitAfter(failure));
 }
 
 /**
@@ -85,7 +90,12 @@ export function avoidanceLevels(
     .filter(({ machineFault, tries = 1, works }) => machineFault && tries >= PLATFORM_FAILURES && !works?.platform)
     .flatMap(({ platform }) => (platform ? [{ platform }] : []));
   const safe = [
-    ...(platforms.length > 0 ? [[...platforms, ...spot, ...both, ...extra], [...platforms, ...spot, ...exact]] : []),
+    ...(platforms.length > 0
+      ? [
+          [...platforms, ...spot, ...both, ...extra],
+          [...platforms, ...spot, ...exact],
+        ]
+      : []),
     [...pools, ...anywhere, ...spot, ...both, ...extra],
     [...anywhere, ...spot, ...both, ...extra],
     ...(spot.length > 0 ? [[...spot, ...both], spot] : []),
@@ -105,9 +115,10 @@ export function avoidanceLevels(
 
 function isSpotInDoubt(failures: readonly FailedLaunch[]): boolean {
   const ofMachines = failures.filter(({ machineFault }) => machineFault);
+  const spot = ofMachines.filter(({ capacityType }) => capacityType === 'spot');
   return (
-    ofMachines.every(({ capacityType }) => capacityType === 'spot') &&
-    ofMachines.some(({ tries = 1, works }) => tries >= SPOT_FAILURES && !works?.capacityType)
+    2 * spot.length > ofMachines.length &&
+    spot.some(({ tries = 1, works }) => tries >= SPOT_FAILURES && !works?.capacityType)
   );
 }
 
@@ -124,7 +135,7 @@ export function withoutFailing(
   { pools, failures }: { readonly pools: readonly Pool[]; readonly failures: readonly FailedLaunch[] },
   now: number,
 ): readonly Pool[] {
-  const broken = failures.filter(({ machineFault, cleared }) => machineFault && !cleared);
+  const broken = failures.filter((failure) => failure.machineFault && !failure.cleared && !isMishap(failure));
   const fresh = broken.filter((failure) => isFresh(failure, now));
   // The exact offerings stay out for longer, so that the next try is of another.
   const exact = broken.filter(({ failedAt }) => now < failedAt + LONGEST_WAIT_MS).map(offeringOf);

@@ -86,7 +86,9 @@ function numbered(failures: readonly FailedLaunch[]): FailedLaunch[] {
     .sort((a, b) => a.plannedAt - b.plannedAt || compareText(a.claimName, b.claimName))
     .map((stored) => {
       const count = (): number => {
-        const known = stored.pods.flatMap((key) => earlier.get(key) ?? []).filter((it) => it.failedAt <= stored.plannedAt);
+        const known = stored.pods
+          .flatMap((key) => earlier.get(key) ?? [])
+          .filter((it) => it.failedAt <= stored.plannedAt);
         const unbroken = known.reduce((most, { works, tries = 0 }) => (works?.pods ? most : Math.max(most, tries)), 0);
         const alike = known.filter((it) => sharesDoubt(it, stored)).map(({ plannedAt }) => plannedAt);
         return Math.max(unbroken, new Set(alike).size);

@@ -1,6 +1,6 @@
 /** Whether a node did the good that it was launched for and, if not, why. */
 
-import { ANNOTATION, TAINT } from '../../apis/kubernetes/names.ts';
+import { ANNOTATION, LABEL, TAINT } from '../../apis/kubernetes/names.ts';
 import type { Taint } from '../../apis/kubernetes/objects.ts';
 import {
   addResources,
@@ -12,6 +12,7 @@ import {
 } from '../../apis/kubernetes/resources.ts';
 import { formatTaint, hasTaint, isEphemeralTaint } from '../../apis/kubernetes/taints.ts';
 import { groupBy } from '../../base/collections.ts';
+import { canonicalJson } from '../../base/digest.ts';
 import { MINUTE_MS } from '../../base/time.ts';
 import type { Claim } from '../../model/claim.ts';
 import type { Cluster, Node, Pod } from '../../model/cluster/model.ts';
@@ -21,22 +22,54 @@ import { type FailedLaunch, failedLaunchOf, podKeyOf, podKeysOf } from '../../mo
 import type { Plan } from '../../model/plan.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
 import { daemonSetsFor, totalRequests } from '../scheduling/daemons.ts';
-import { blockingTaint, meetsAny, readerOf, requiredTerms } from '../scheduling/requirements.ts';
+import { blockingTaint, meetsAny, NODE_NAME, readerOf, requiredTerms } from '../scheduling/requirements.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { isStarting } from './in-flight.ts';
 
 /** A node that has been open for longer is no longer judged as a launch. */
 const JUDGED_WITHIN_MS = 30 * MINUTE_MS;
+/** How many of a pool's newest nodes must each have got such a pod for it to count as their agent. */
+const AGENT_NODES = 2;
 
 type Verdict = Parameters<typeof failedLaunchOf>[2];
 
-/** It runs a pod that it was planned for, or one that was waiting before the node came. Other pods may be its agents. */
+/** These controllers make no pod for a node, unless the pod itself names it. */
+const WORKLOAD_KINDS: readonly string[] = ['ReplicaSet', 'StatefulSet', 'Job'];
+
+/** It runs a pod that it was planned for, or any other that is no agent of the node. */
 export function hasServed(claim: Claim, node: Node, cluster: Cluster): boolean {
   if (claim.planned.length === 0)
     return claim.initializedAt !== undefined && undeclaredTaints(claim, node).length === 0;
   const keys = podKeysOf(claim);
+  const isUnfit = undeclaredTaints(claim, node).length > 0;
   return podsBoundTo(node, cluster).some(
-    (pod) => isMovable(pod) && (keys.includes(podKeyOf(pod)) || pod.createdAt < node.createdAt),
+    (pod) => isMovable(pod) && (keys.includes(podKeyOf(pod)) || !(isUnfit || isAgent(pod, node, cluster))),
+  );
+}
+
+/** An operator may make a pod for each node, as a DaemonSet does. It shows by coming to every new node of the pool. */
+function isAgent(pod: Pod, node: Node, cluster: Cluster): boolean {
+  if (pod.createdAt < node.createdAt) return false;
+  const isPinned = requiredTerms(pod.shape)
+    .flat()
+    .some(({ key, operator }) => operator === 'In' && (key === LABEL.hostname || key === NODE_NAME));
+  if (isPinned) return true;
+  if (WORKLOAD_KINDS.includes(pod.owner?.kind ?? '')) return false;
+  const requests = canonicalJson(pod.shape.requests);
+  const isAlike = (other: Pod, host: Node): boolean =>
+    other.namespace === pod.namespace &&
+    other.createdAt >= host.createdAt &&
+    canonicalJson(other.shape.requests) === requests;
+  const peers = cluster.nodes.filter(
+    ({ labels, deletedAt }) =>
+      labels[LABEL.nodePool] === node.labels[LABEL.nodePool] &&
+      labels[LABEL.initialized] === 'true' &&
+      deletedAt === undefined,
+  );
+  const hosts = [...new Set([node, ...peers])].sort((a, b) => b.createdAt - a.createdAt).slice(0, AGENT_NODES);
+  return (
+    hosts.length === AGENT_NODES &&
+    hosts.every((host) => podsBoundTo(host, cluster).some((other) => isAlike(other, host)))
   );
 }
 
@@ -110,7 +143,7 @@ function diagnose(claim: Claim, node: Node, pod: Pod, facts: Facts): Verdict | u
     amount > (free[resource] ?? 0) && (claim.initializedAt !== undefined || Boolean(node.allocatable[resource]));
   const [lacking] = Object.entries(pod.shape.requests).find(isShort) ?? [];
   if (lacking) {
-    const overhead = overheadOn(claim, node, bound, facts);
+    const overhead = overheadOn(claim, node, bound, cluster);
     const taken = Object.entries(formatResources(overhead)).map((entry) => entry.join(' '));
     const cause = taken.length > 0 ? `: pods that no plan foresaw take ${taken.join(', ')}` : '';
     const message = `Node ${node.name} has too little ${lacking} for pod ${podId(pod)}${cause}.`;
@@ -126,18 +159,16 @@ function diagnose(claim: Claim, node: Node, pod: Pod, facts: Facts): Verdict | u
   return { reason: 'SchedulerRefused', message, machineFault: false, refusedEverywhere: claim.forRefused };
 }
 
-/** Another workload's pod may have come by chance. It counts only once the same has happened to these pods before. */
-function overheadOn(claim: Claim, node: Node, bound: readonly Pod[], { snapshot, memory }: Facts): Resources {
-  const keys = podKeysOf(claim);
-  const isRepeat = memory.failedLaunches.some(
-    ({ reason, pods, cleared }) => reason === 'NodeTooSmall' && !cleared && pods.some((key) => keys.includes(key)),
-  );
-  const expected = totalRequests(daemonSetsFor(snapshot.cluster, node.labels, claim.spec.taints));
+/** What its own pods and its agents take beyond the plan. An agent of half its size is more likely a workload after all. */
+function overheadOn(claim: Claim, node: Node, bound: readonly Pod[], cluster: Cluster): Resources {
+  const expected = totalRequests(daemonSetsFor(cluster, node.labels, claim.spec.taints));
   const isDaemon = ({ owner }: Pod): boolean => owner?.kind === 'DaemonSet';
   const daemonsBeyond = subtractResources(maxResources(totalRequests(bound.filter(isDaemon)), expected), expected);
-  // These controllers make no pod for a node, so theirs have only won a race for it.
-  const isWorkload = ({ owner }: Pod): boolean => ['ReplicaSet', 'StatefulSet', 'Job'].includes(owner?.kind ?? '');
-  const others = bound.filter((pod) => !isDaemon(pod) && (belongsToNode(pod) || (isRepeat && !isWorkload(pod))));
+  const isSmall = ({ shape }: Pod): boolean =>
+    Object.entries(shape.requests).every(([resource, amount]) => 2 * amount < (node.allocatable[resource] ?? 0));
+  const others = bound.filter(
+    (pod) => !isDaemon(pod) && (belongsToNode(pod) || (isAgent(pod, node, cluster) && isSmall(pod))),
+  );
   return withoutZeros(addResources(daemonsBeyond, totalRequests(others)));
 }
 

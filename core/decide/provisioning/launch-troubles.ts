@@ -28,3 +28,8 @@ export function fixOf({ reason, nodePool }: FailedLaunch): string {
   const retry = `set ${ANNOTATION.retryLaunches} on NodePool ${nodePool} to a new value`;
   return `${FIXES[reason] ?? GENERAL_FIX}. To try again at once, change the pool or its class, or ${retry}`;
 }
+
+/** Once its pods run elsewhere no next try is awaited, and it is shown only for long enough to be seen. */
+function troubleEnd(failure: FailedLaunch): number {
+  return (failure.works?.pods ? failure.failedAt : retryTime(failure)) + TRY_MS;
+}

@@ -14,7 +14,7 @@ import type { PlanInput, Unplaced } from '../../model/plan.ts';
 import type { Answer } from './answers.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { isStarting } from './in-flight.ts';
-import { type Avoidance, avoidanceLevels, avoiding, isFresh, retryTime } from './launch-backoff.ts';
+import { type Avoidance, avoidanceLevels, avoiding, isFresh, isMishap, retryTime } from './launch-backoff.ts';
 import { describeFailure } from './launch-troubles.ts';
 
 export interface Retry {
@@ -106,8 +106,7 @@ export function retryOf(
   failures: readonly FailedLaunch[],
   { claims, snapshot, now }: Facts,
 ): Retry | undefined {
-  // Someone may have ended one young node by hand.
-  if (failures.every(({ shortLived, tries }) => shortLived && tries === 1)) return undefined;
+  if (failures.every(isMishap)) return undefined;
   const last = failures.reduce((a, b) => (retryTime(b) > retryTime(a) ? b : a));
   const firstAt = Math.min(...failures.map(({ failedAt }) => failedAt));
   const failed = new Set(failures.map(({ claimName }) => claimName));
@@ -121,7 +120,10 @@ export function retryOf(
   );
   const next = now < retryTime(last) ? `The next try is at ${formatTime(retryTime(last))}.` : undefined;
   const wait = trial ? `NodeClaim ${trial.name} is being tried first.` : next;
-  return { last, partlyServed: failures.some(({ works }) => works?.pods), wait: wait && describeFailure(last, wait) };
+  // An old success says nothing once two rounds have failed since.
+  const rounds = new Set(failures.filter(({ works }) => !works?.pods).map(({ tries }) => tries)).size;
+  const partlyServed = rounds < 2 && failures.some(({ works }) => works?.pods);
+  return { last, partlyServed, wait: wait && describeFailure(last, wait) };
 }
 
 function heldOf({ pods, last, wait }: Group): Unplaced[] {

@@ -195,7 +195,7 @@ test('one that runs pods all the same keeps them, and goes once they have left',
     cpu: '100m',
     spec: { tolerations: [{ key: STARTUP.key, operator: 'Exists' }] },
   });
-  const world = await startWorld([pool(), tolerant, deployment('web')]);
+  const world = await startWorld([pool({ disruption: { consolidateAfter: 'Never' } }), tolerant, deployment('web')]);
   world.kubelets.keepsStartupTaints = ({ id }) => id === world.history.launches[0].id;
   await world.runFor('20m');
   expect(world.summary()).toMatchObject({ pods: { running: 2 }, instances: { running: 2 }, evictions: 0 });

@@ -19,6 +19,11 @@ test('D: workloads that twice win the race for a new node are not learned as ove
   world.apply(deployment('api', { cpu: '1' }));
   await world.runFor('65m');
   const { failedLaunches } = await readMemory(world.context.tables, world.context.clock.now());
-  console.log(runningTypes(world).join(' '), world.history.pods, failedLaunches.map((it) => `${it.tries} ${it.message}`), await troubleCheck(world.context).run());
+  console.log(
+    runningTypes(world).join(' '),
+    world.history.pods,
+    failedLaunches.map((it) => `${it.tries} ${it.message}`),
+    await troubleCheck(world.context).run(),
+  );
   expect(world.history.pods.pending).toBe(0);
 }, 120_000);
