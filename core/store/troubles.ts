@@ -3,10 +3,7 @@
  * conditions, `tenon status`, `tenon explain`, `tenon doctor` and the `Trouble` alarm.
  */
 
-import { groupBy } from '../base/collections.ts';
-import { MINUTE_MS } from '../base/time.ts';
-import { retryTime } from '../decide/provisioning/launch-backoff.ts';
-import { fixOf, summaryOf } from '../decide/provisioning/launch-troubles.ts';
+import { launchTroubles } from '../decide/provisioning/launch-troubles.ts';
 import type { FailedLaunch } from '../model/failed-launch.ts';
 import type { Trouble, TroubleId, TroubleReport } from '../model/trouble.ts';
 import type { Context } from '../ports/context.ts';
@@ -46,11 +43,6 @@ export async function clearTrouble({ tables }: Context, id: TroubleId): Promise<
   if (await tables.get('state', keyOf(id))) await tables.write([{ table: 'state', kind: 'delete', key: keyOf(id) }]);
 }
 
-/** One failure is routine, as hardware does fail. */
-const TROUBLE_TRIES = 2;
-/** Long enough for the next try to reach its registration and initialization timeouts. */
-const TRY_MS = 35 * MINUTE_MS;
-
 /** Those that controllers have reported, and those of failing launches. */
 export async function readAllTroubles(
   reader: Reader,
@@ -58,27 +50,4 @@ export async function readAllTroubles(
   now: number,
 ): Promise<Trouble[]> {
   return [...launchTroubles(failures, now), ...(await readTroubles(reader, now))];
-}
-
-/** For each pool, its latest failure, if that is still shaping launches and was no single mishap. */
-function launchTroubles(failures: readonly FailedLaunch[], now: number): Trouble[] {
-  const lasting = failures.filter(
-    (failure) => failure.refusedEverywhere || (!failure.cleared && now < retryTime(failure) + TRY_MS),
-  );
-  return [...groupBy(lasting, ({ nodePool }) => nodePool)].flatMap(([nodePool, own]) => {
-    const repeated = own.filter(({ tries = 1, refusedEverywhere }) => tries >= TROUBLE_TRIES || refusedEverywhere);
-    if (repeated.length === 0) return [];
-    const last = repeated.reduce((a, b) => (b.failedAt > a.failedAt ? b : a));
-    const since = Math.min(...own.map(({ failedAt }) => failedAt));
-    return [
-      {
-        nodePool,
-        reason: last.reason,
-        message: summaryOf(last),
-        fix: fixOf(last),
-        since,
-        until: retryTime(last) + TRY_MS,
-      },
-    ];
-  });
 }

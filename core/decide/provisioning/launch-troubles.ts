@@ -1,7 +1,11 @@
 /** Failed launches in an operator's words. */
 
 import { ANNOTATION } from '../../apis/kubernetes/names.ts';
+import { groupBy } from '../../base/collections.ts';
+import { MINUTE_MS } from '../../base/time.ts';
 import type { FailedLaunch } from '../../model/failed-launch.ts';
+import type { Trouble } from '../../model/trouble.ts';
+import { retryTime } from './launch-backoff.ts';
 
 const FIXES: Readonly<Record<string, string>> = {
   UndeclaredTaint:
@@ -24,9 +28,37 @@ export function summaryOf({ tries = 1, claimName, instanceType, zone, message }:
   return `${lead} NodeClaim ${claimName} (${instanceType} in ${zone}). ${message}`;
 }
 
-export function fixOf({ reason, nodePool }: FailedLaunch): string {
+function fixOf({ reason, nodePool }: FailedLaunch): string {
   const retry = `set ${ANNOTATION.retryLaunches} on NodePool ${nodePool} to a new value`;
   return `${FIXES[reason] ?? GENERAL_FIX}. To try again at once, change the pool or its class, or ${retry}`;
+}
+
+/** One failure is routine, as hardware does fail. */
+const TROUBLE_TRIES = 2;
+/** Long enough for the next try to reach its registration and initialization timeouts. */
+const TRY_MS = 35 * MINUTE_MS;
+
+/** For each pool, its latest failure, if that is still shaping launches and was no single mishap. */
+export function launchTroubles(failures: readonly FailedLaunch[], now: number): Trouble[] {
+  const lasting = failures.filter(
+    (failure) => failure.refusedEverywhere || (!failure.cleared && now < troubleEnd(failure)),
+  );
+  return [...groupBy(lasting, ({ nodePool }) => nodePool)].flatMap(([nodePool, own]) => {
+    const repeated = own.filter(({ tries = 1, refusedEverywhere }) => tries >= TROUBLE_TRIES || refusedEverywhere);
+    if (repeated.length === 0) return [];
+    const last = repeated.reduce((a, b) => (b.failedAt > a.failedAt ? b : a));
+    const since = Math.min(...own.map(({ failedAt }) => failedAt));
+    return [
+      {
+        nodePool,
+        reason: last.reason,
+        message: summaryOf(last),
+        fix: fixOf(last),
+        since,
+        until: troubleEnd(last),
+      },
+    ];
+  });
 }
 
 /** Once its pods run elsewhere no next try is awaited, and it is shown only for long enough to be seen. */

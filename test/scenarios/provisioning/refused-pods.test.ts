@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DO_NOT_DISRUPT, deployment, node, nodePool, pdb, pod } from '../support/manifests.ts';
+import { DO_NOT_DISRUPT, deployment, node, nodePool, pod } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';
 
 const pool = nodePool({ disruption: { consolidateAfter: 'Never' } });
@@ -44,7 +44,7 @@ test('a refused pod that no pool can serve does not multiply the replacements of
   const world = await startWorld([
     pool,
     [node('special', { labels: special }), pod('filler', { node: 'special', cpu: '1' })],
-    [node('old'), pod('db', { node: 'old', cpu: '1500m' }), pdb('db', { minAvailable: 1 })],
+    [node('old'), deployment('db', { cpu: '1500m', annotations: { 'karpenter.sh/do-not-disrupt': '13m' } })],
   ]);
   world.scheduler.refuses = ({ metadata }) => metadata.labels?.app === 'odd';
   await world.runFor('2m');
