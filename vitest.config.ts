@@ -13,6 +13,7 @@ export default defineConfig({
     // Generous on purpose: no test asserts on speed, and a busy machine must not fail one.
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    tags: [{ name: 'long', description: 'Takes hours of simulated time. `npm run test:long` runs these.' }],
     // The main process has little to do, so every core runs tests.
     maxWorkers: '100%',
     // A simulated run makes much short-lived garbage.

@@ -13,6 +13,8 @@ const COMMON: BuildOptions = {
   target: 'node20.19',
   // The SDK's ES modules can be tree-shaken, and its CommonJS cannot.
   mainFields: ['module', 'main'],
+  // The Kubernetes client's fetch takes only `URL` from it, and it loads `punycode`, of which newer Nodes warn.
+  alias: { 'whatwg-url': 'node:url' },
   logLevel: 'warning',
 };
 

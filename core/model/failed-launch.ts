@@ -22,7 +22,7 @@ export interface FailedLaunch extends Cause {
   readonly machineFault: boolean;
   /** kube-scheduler had refused its pods the room on older nodes, and refused them this one too. */
   readonly refusedEverywhere?: boolean;
-  /** The machine was usable, and was ended within minutes. Only one that lives longer shows that this has passed. */
+  /** Someone else ended or deleted it within minutes. Only one that lives longer shows that this has passed. */
   readonly shortLived?: boolean;
   /** What pods that no plan foresaw took of the node. */
   readonly overhead?: Resources;

@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { expect, test } from 'vitest';
 import { callsOf, runCrash } from './crashes.ts';
 

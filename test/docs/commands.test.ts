@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { expect, test } from 'vitest';
 import { leafCommands, runTenon } from '../cli/in-process.ts';
 import { commandLinesIn, matches, PAGES, read } from './pages.ts';

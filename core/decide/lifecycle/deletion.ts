@@ -21,6 +21,9 @@ const MACHINE_FAULTS: readonly string[] = [
 const SHORT_LIFE_MS = 5 * MINUTE_MS;
 const ENDED_BY_OTHERS: readonly string[] = ['InstanceStopping', 'InstanceTerminating'];
 
+/** A claim may be deleted as soon as it is launched, again and again, as while the snapshot still has its deleted pool. */
+const DELETED_BY_OTHERS: readonly string[] = ['NodePoolDeleted', 'NodeClaimDeleted'];
+
 export interface DeletionRequest extends Cause {
   /** The machine is going whatever tenon does. */
   readonly forced?: boolean;
@@ -41,11 +44,23 @@ export function decideDeletion(
   const next = { reason, message, at: now, ...deletion, deadline, forced: deletion?.forced || forced || immediate };
   const isNews = !deletion || (next.forced && !deletion.forced) || deadline !== deletion.deadline;
   if (!isNews || deletion?.terminatingAt !== undefined) return undefined;
-  const { instance, initializedAt } = claim;
-  const shortLived =
-    initializedAt !== undefined && ENDED_BY_OTHERS.includes(reason) && now < claim.createdAt + SHORT_LIFE_MS;
-  const hasFailed = shortLived || (initializedAt === undefined && MACHINE_FAULTS.includes(reason));
-  if (deletion || !instance || !hasFailed) return { deletion: next };
-  const verdict = { reason, message, machineFault: true, ...(shortLived && { shortLived }) };
-  return { deletion: next, failure: failedLaunchOf(claim, instance, verdict, now) };
+  const { instance } = claim;
+  const fault = deletion ? undefined : faultOf(claim, reason, now);
+  if (!instance || !fault) return { deletion: next };
+  return { deletion: next, failure: failedLaunchOf(claim, instance, { reason, message, ...fault }, now) };
+}
+
+/** Undefined unless a deletion for this reason makes the claim a failed launch. */
+function faultOf(
+  { initializedAt, createdAt }: Claim,
+  reason: string,
+  now: number,
+): Pick<FailedLaunch, 'machineFault' | 'shortLived'> | undefined {
+  if (initializedAt !== undefined) {
+    return ENDED_BY_OTHERS.includes(reason) && now < createdAt + SHORT_LIFE_MS
+      ? { machineFault: true, shortLived: true }
+      : undefined;
+  }
+  if (DELETED_BY_OTHERS.includes(reason)) return { machineFault: false, shortLived: true };
+  return MACHINE_FAULTS.includes(reason) ? { machineFault: true } : undefined;
 }

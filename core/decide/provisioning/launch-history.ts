@@ -76,7 +76,13 @@ function basisOf({ manifest: { metadata, spec } }: Pool, { classes }: Facts): st
   const { hash, resolution } = classes.get(spec.template.spec.nodeClassRef.name) ?? {};
   const { images = [], subnets = [], securityGroups = [] } = resolution ?? {};
   const ids = [...images, ...subnets, ...securityGroups].map(({ id }) => id).sort();
-  return digest([spec.template, metadata.annotations?.[ANNOTATION.retryLaunches] ?? '', hash ?? '', ids]);
+  return digest([
+    metadata.uid ?? '',
+    spec.template,
+    metadata.annotations?.[ANNOTATION.retryLaunches] ?? '',
+    hash ?? '',
+    ids,
+  ]);
 }
 
 /** A failure is one more in a row if it was planned when an earlier one for the same pods was already known. */

@@ -4,8 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { loadFacts } from '../../../cli/input/facts.ts';
 import { previewPlan } from '../../../cli/plan/preview.ts';
 import { hasShared, SHARED } from '../../shared.ts';
-import { tenon } from '../command.ts';
 import { documents, folderWith, NODE_CLASS, NODE_POOL } from '../files.ts';
+import { runTenon } from '../in-process.ts';
 
 const catalog = join(SHARED, 'bench/catalog.json');
 const namesIn = (folder) => (hasShared ? readdirSync(join(SHARED, folder)) : ['(not here)']);
@@ -22,7 +22,9 @@ describe.skipIf(!hasShared)('reference cases', () => {
     const file = join(SHARED, 'cases/plans', name);
     const expected = JSON.parse(/^# expect: (.*)$/m.exec(readFileSync(file, 'utf8'))[1]);
     const { create, createdCostPerHour, remove = 0, unschedulable = 0, flags = [] } = expected;
-    const result = JSON.parse((await tenon(['plan', '-f', file, '--catalog', catalog, '-o', 'json', ...flags])).stdout);
+    const result = JSON.parse(
+      (await runTenon(['plan', '-f', file, '--catalog', catalog, '-o', 'json', ...flags])).stdout,
+    );
     const created = result.nodes.filter(({ action }) => action === 'create');
     if (create) {
       const nameOf = ({ instanceType, zone }) => (create[0].includes(' ') ? `${instanceType} ${zone}` : instanceType);

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { groupBy } from '../../../core/base/collections.ts';
-import { tenon } from '../command.ts';
 import { folderWith, NODE_CLASS } from '../files.ts';
+import { runTenon } from '../in-process.ts';
 
 const folder = fileURLToPath(new URL('reported', import.meta.url));
 
@@ -15,7 +15,7 @@ test.each(readdirSync(folder))('%s', async (name) => {
   const expected = JSON.parse(/^# expect: (.*)$/m.exec(readFileSync(file, 'utf8'))[1]);
   const { create, createdCostPerHour, remove = 0, unschedulable = 0, flags = [], says = [] } = expected;
   const nodeClass = folderWith({ 'class.yaml': NODE_CLASS });
-  const { stdout, stderr } = await tenon(['plan', '-f', nodeClass, '-f', file, '-o', 'json', ...flags]);
+  const { stdout, stderr } = await runTenon(['plan', '-f', nodeClass, '-f', file, '-o', 'json', ...flags]);
   const { nodes, unschedulable: waiting } = JSON.parse(stdout);
   const { create: created = [], remove: removed = [] } = Object.fromEntries(groupBy(nodes, ({ action }) => action));
   const bought = create

@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../../sim/random.ts';
 import { daemonSet, deployment, node, nodePool, pdb } from '../support/manifests.ts';

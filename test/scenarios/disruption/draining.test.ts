@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { expect, test } from 'vitest';
 import { readTroubles } from '../../../core/store/troubles.ts';
 import type { World } from '../../../sim/world.ts';

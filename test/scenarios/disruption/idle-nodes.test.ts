@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { describe, expect, test } from 'vitest';
 import type { World } from '../../../sim/world.ts';
 import { DO_NOT_DISRUPT, deployment, node, nodePool, pdb, pod } from '../support/manifests.ts';

@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { describe, expect, test } from 'vitest';
 import { readTroubles } from '../../../core/store/troubles.ts';
 import { eventMessages } from '../disruption/support.ts';

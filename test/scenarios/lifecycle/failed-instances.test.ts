@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { expect, test } from 'vitest';
 import { UNUSABLE_KMS_KEY } from '../../../sim/cloud/fleet.ts';
 import { SPOT_TERMINATION } from '../../../sim/cloud/notices.ts';

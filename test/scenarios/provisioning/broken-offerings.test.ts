@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { expect, test } from 'vitest';
 import { LABEL } from '../../../core/apis/kubernetes/names.ts';
 import { UNUSABLE_KMS_KEY } from '../../../sim/cloud/fleet.ts';

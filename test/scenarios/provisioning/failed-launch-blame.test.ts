@@ -106,3 +106,14 @@ test('an undeclared taint that an agent soon lifts costs no second node', async 
   await world.runFor('4m');
   expect(world.summary()).toMatchObject({ pods: { running: 1 }, instances: { launched: 1 } });
 });
+
+test('a deleted pool that the snapshot still has does not launch instance after instance', async () => {
+  const world = await startWorld([deployment('web', { replicas: 0 })]);
+  await world.runFor('1m');
+  world.kube.watches.lagMs = 40_000;
+  world.scale('web', 1);
+  await world.runFor('38s');
+  world.delete('NodePool', 'default');
+  await world.runFor('2m');
+  expect(world.history.launches.length).toBeOneOf([1, 2]);
+});

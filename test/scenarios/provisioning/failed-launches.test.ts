@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { expect, test } from 'vitest';
 import { troubleCheck } from '../../../cli/doctor/cluster-checks.ts';
 import { explain } from '../../../cli/explain/explain.ts';

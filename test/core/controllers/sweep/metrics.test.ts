@@ -53,6 +53,7 @@ test('before any relay has run, the sweep says so and invents no cluster', async
   await world.runFor('30s');
   expect(gauges(world)).toEqual({
     cluster_state_synced: 0,
+    troubles_count: 0,
     catalog_age_seconds: expect.any(Number),
     nodepools_cost_total: 0,
   });
