@@ -5,7 +5,7 @@ import type { Violation } from '../world/referee.ts';
 import type { World } from '../world.ts';
 import { Causes } from './causes.ts';
 import { BudgetJudge } from './invariants/budgets.ts';
-import type { Court } from './invariants/court.ts';
+import type { Evidence } from './invariants/evidence.ts';
 import { watchHarm } from './invariants/harm.ts';
 import { watchLaunches } from './invariants/launches.ts';
 import { type Finding, findLeftovers } from './invariants/leftovers.ts';
@@ -28,13 +28,13 @@ const MESSAGES_PER_TRY = 8;
 const EXPECTED_ERROR = /^(threw )?\w[\w.]*: |in a row$|^timed out/;
 
 export class Judge {
-  readonly court: Court;
+  readonly evidence: Evidence;
 
   /** It must come before the world has run. */
   constructor(world: World) {
     world.referee.expectsPromptness = false;
     const report = world.referee.report.bind(world.referee);
-    this.court = {
+    this.evidence = {
       world,
       report,
       causes: new Causes(world),
@@ -42,17 +42,17 @@ export class Judge {
       past: new Past(world),
       sizes: new Sizes(world),
     };
-    watchLaunches(this.court);
-    watchRemovals(this.court, new BudgetJudge(this.court));
-    watchHarm(this.court);
-    watchWrites(this.court);
-    watchRelays(this.court);
-    watchPlans(this.court);
+    watchLaunches(this.evidence);
+    watchRemovals(this.evidence, new BudgetJudge(this.evidence));
+    watchHarm(this.evidence);
+    watchWrites(this.evidence);
+    watchRelays(this.evidence);
+    watchPlans(this.evidence);
   }
 
   /** Runs until the cluster is at rest with nothing left over, and reports what is wrong if that never comes. A run that has failed already ends here. */
   async awaitRecovery(pendingAllowed: number, isDone = (): boolean => true): Promise<void> {
-    const { world, report } = this.court;
+    const { world, report } = this.evidence;
     const deadline = world.clock.now() + RECOVERY_MS;
     let findings: Finding[];
     do {
@@ -60,14 +60,14 @@ export class Judge {
       const sentBefore = world.queues.sent.length;
       await world.runFor(QUIET_MS);
       const unrest = this.#unrest(world.queues.sent.length - sentBefore);
-      findings = [...findLeftovers(this.court, pendingAllowed), ...unrest];
+      findings = [...findLeftovers(this.evidence, pendingAllowed), ...unrest];
       if (!isDone()) findings.push(['unsettled', 'what had begun was never finished']);
     } while (findings.length > 0 && world.clock.now() < deadline);
     for (const [rule, message] of findings) report(rule, message);
   }
 
   violations(): Violation[] {
-    const { world } = this.court;
+    const { world } = this.evidence;
     const logged = world.history.logs
       .filter(({ level, fields }) => level === 'error' && (fields.error ?? fields.faults) !== undefined)
       .map(({ at, functionName, fields }) => ({
@@ -82,7 +82,7 @@ export class Judge {
   }
 
   #unrest(messageCount: number): Finding[] {
-    const { world, causes } = this.court;
+    const { world, causes } = this.evidence;
     if (world.clock.now() - world.history.lastChangeAt < QUIET_MS) return [['unsettled', 'the cluster keeps changing']];
     const failure = world.lambda.failures.at(-1);
     if (failure && world.clock.now() - failure.at < QUIET_MS)

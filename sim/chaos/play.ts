@@ -22,7 +22,7 @@ export async function playUnderFaults(world: World, twin: World, scenario: Scena
   await playScenario(twin, scenario);
   const durationMs = scenario.durationMs ?? (scenario.steps.at(-1)?.atMs ?? 0) + AFTER_LAST_STEP_MS;
   const judge = new Judge(world);
-  const faults = new Faults(world, judge.court.causes, durationMs);
+  const faults = new Faults(world, judge.evidence.causes, durationMs);
   const steps = await playScenario(world, { ...scenario, durationMs });
   await faults.awaitEnd();
   await judge.awaitRecovery(twin.history.pods.pending);

@@ -28,7 +28,7 @@ const MAX_TOKEN_LENGTH = 64;
 const LISTED_AFTER_END_MS = HOUR_MS;
 
 /** EC2 accepts the launch, and then ends the instance. */
-export interface StartFailure {
+interface StartFailure {
   readonly stateReason?: StateReason;
   /** The default is 3 s. */
   readonly afterMs?: number;

@@ -14,7 +14,7 @@ export interface Scarcity {
 }
 
 /** A policy that forbids whatever matches all of its fields. The code is `UnauthorizedOperation` unless it is given. */
-export interface Denial extends Scarcity {
+interface Denial extends Scarcity {
   readonly subnetId?: string;
   readonly message?: string;
   /** A call that has any such override is refused as a whole, and is not told which one it was. */

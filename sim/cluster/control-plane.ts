@@ -14,7 +14,7 @@ import { DiskHolders } from './disk-holders.ts';
 import { PodRunner } from './pod-runner.ts';
 import { Scheduler } from './scheduler/scheduler.ts';
 
-export interface ControlPlane {
+interface ControlPlane {
   readonly scheduler: Scheduler;
   readonly podRunner: PodRunner;
   readonly podMaker: PodMaker;

@@ -19,7 +19,7 @@ import { applyJsonPatch, applyMergePatch, fieldOf } from './patches.ts';
 import { matcherOf, selectedNode } from './selection.ts';
 import { HISTORY_MS, Watches } from './watches.ts';
 
-export interface ApiRequest extends Partial<ObjectRef> {
+interface ApiRequest extends Partial<ObjectRef> {
   readonly verb: 'list' | 'watch' | 'get' | 'create' | 'patch' | 'delete' | 'evict';
   readonly subresource?: 'status' | 'scale';
 }

@@ -25,7 +25,7 @@ const NOTICED_AFTER_MS = 50 * SECOND_MS;
 const CLOUD_CHECK_MS = 5 * SECOND_MS;
 const STARTUP_AGENT_MS = 5 * SECOND_MS;
 
-export interface KubeletParts {
+interface KubeletParts {
   readonly api: ApiServer;
   readonly machines: Machines;
   readonly account: FakeAccount;

@@ -32,7 +32,7 @@ export type Fault = { readonly when: 'before' | 'after' } & (
   | { readonly kind: 'delay'; readonly ms: number }
 );
 
-export type Interceptor = (call: Call) => Fault | undefined;
+type Interceptor = (call: Call) => Fault | undefined;
 
 /** Refusals that mean the caller is at fault, and not the service. */
 const CALLER_FAULTS = new Set(['ValidationException', 'InvalidParameterValue', '400', '422']);

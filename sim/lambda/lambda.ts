@@ -30,7 +30,7 @@ const WORKER_HANDLERS = {
 const POLL_MS: Range = [10, 40];
 const COLD_START_MS: Range = [300, 700];
 
-export interface Failure {
+interface Failure {
   readonly at: number;
   readonly functionName: FunctionName;
   readonly message: string;

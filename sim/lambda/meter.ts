@@ -13,7 +13,7 @@ export interface CallUsage {
   units: number;
 }
 
-export interface FunctionUsage {
+interface FunctionUsage {
   invocations: number;
   coldStarts: number;
   /** Time spent waiting. Computing takes no virtual time. */

@@ -11,7 +11,7 @@ export interface MachineEvent extends Machine {
   readonly claimName: string | undefined;
 }
 
-export interface Eviction {
+interface Eviction {
   readonly at: number;
   /** `namespace/name`. */
   readonly pod: string;

@@ -18,7 +18,7 @@ export interface Violation {
   readonly message: string;
 }
 
-export interface Watched {
+interface Watched {
   readonly clock: VirtualClock;
   readonly api: ApiServer;
   readonly machines: Machines;

@@ -1,6 +1,6 @@
 import { SECOND_MS } from '../../core/base/time.ts';
 import type { Strike } from '../../sim/chaos/faults.ts';
-import type { Court } from '../../sim/chaos/invariants/court.ts';
+import type { Court } from '../../sim/chaos/invariants/evidence.ts';
 
 export interface TraceLine {
   readonly at: number;

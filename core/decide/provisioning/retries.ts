@@ -50,15 +50,15 @@ export function heedFailures(usual: Answer, solve: (input: PlanInput) => Answer,
   const { facts, view, input, extra } = situation;
   const open = view.failures.filter(({ cleared }) => !cleared);
   if (usual.plan.newNodes.length === 0 || open.length + extra.length === 0) return usual;
-  const needy = new Set(usual.plan.newNodes.flatMap(({ pods }) => pods));
+  const needingNodes = new Set(usual.plan.newNodes.flatMap(({ pods }) => pods));
   for (let round = 1; ; round++) {
-    const answer = solveHeeding(usual, solve, groupsOf([...needy], open, facts), situation);
+    const answer = solveHeeding(usual, solve, groupsOf([...needingNodes], open, facts), situation);
     // Holding some pods of a spread back can leave others, which had a place, in need of a node. They must wait too.
-    const displaced = answer.plan.newNodes.flatMap(({ pods }) => pods).filter((pod) => !needy.has(pod));
+    const displaced = answer.plan.newNodes.flatMap(({ pods }) => pods).filter((pod) => !needingNodes.has(pod));
     const late = groupsOf(displaced, open, facts).flatMap(({ pods }) => pods);
     if (late.length === 0) return answer;
     const keys = new Set(round < MAX_ROUNDS ? [] : late.map(podKeyOf));
-    for (const pod of [...late, ...input.pods.filter((each) => keys.has(podKeyOf(each)))]) needy.add(pod);
+    for (const pod of [...late, ...input.pods.filter((each) => keys.has(podKeyOf(each)))]) needingNodes.add(pod);
   }
 }
 
@@ -90,10 +90,10 @@ function solveHeeding(
   return { ...answer, plan: { ...answer.plan, unplaced: [...usual.plan.unplaced, ...held] } };
 }
 
-function groupsOf(needy: readonly Pod[], open: readonly FailedLaunch[], facts: Facts): Group[] {
+function groupsOf(needingNodes: readonly Pod[], open: readonly FailedLaunch[], facts: Facts): Group[] {
   const byKey = new Map<string, FailedLaunch[]>();
   for (const failure of open) for (const key of failure.pods) memo(byKey, key, () => []).push(failure);
-  return [...groupBy(needy, podKeyOf)].flatMap(([key, pods]) => {
+  return [...groupBy(needingNodes, podKeyOf)].flatMap(([key, pods]) => {
     const failures = byKey.get(key) ?? [];
     const retry = retryOf(key, failures, facts);
     return retry ? [{ ...retry, pods, failures }] : [];

@@ -8,7 +8,7 @@ import { isAlive, type Machine } from '../../cloud/machines.ts';
 import { scaledAmount } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';
 import type { Entry } from '../../world/ledger.ts';
-import type { Court } from './court.ts';
+import type { Evidence } from './evidence.ts';
 import { STALE_MS } from './past.ts';
 
 /** The reasons for a voluntary removal, each with the budget reason that it counts under. */
@@ -28,13 +28,13 @@ interface Budget {
 }
 
 export class BudgetJudge {
-  readonly #court: Court;
+  readonly #evidence: Evidence;
   readonly #allowances = new WeakMap<Entry, number>();
   #draining: { readonly machine: Machine; readonly started: Entry }[] = [];
 
-  constructor(court: Court) {
-    this.#court = court;
-    court.ledger.onEntry((entry) => {
+  constructor(evidence: Evidence) {
+    this.#evidence = evidence;
+    evidence.ledger.onEntry((entry) => {
       if (entry.event === 'MoveStarted') this.#allowances.set(entry, this.#allowanceFor(entry));
     });
   }
@@ -49,26 +49,26 @@ export class BudgetJudge {
       const allowed = this.#allowances.get(entry) ?? 0;
       if (earlier < allowed) continue;
       const message = `${entry.nodeName} is node ${earlier + 1} of ${pool} to be drained at once, and the budget for ${entry.reason} was ${allowed}`;
-      this.#court.report('budget', message);
+      this.#evidence.report('budget', message);
     }
   }
 
   #isDraining({ id }: Machine): boolean {
-    const { world, ledger } = this.#court;
+    const { world, ledger } = this.#evidence;
     const machine = world.machines.get(id);
     return machine !== undefined && isAlive(machine) && !ledger.first(id, 'Terminating') && !this.#isForgotten(machine);
   }
 
   /** A restored table ends a drain that has not yet reached its NodeClaim object. The node goes back into service. */
   #isForgotten(machine: Machine): boolean {
-    const { world, ledger, causes } = this.#court;
+    const { world, ledger, causes } = this.#evidence;
     const { writtenAt = 0 } = ledger.last(machine.id, 'Deleting') ?? {};
     const object = world.api.get('NodeClaim', ledger.claimOf(machine) ?? '');
     return causes.restores.some((at) => at > writtenAt) && !object?.metadata.deletionTimestamp;
   }
 
   #allowanceFor({ nodePool = '', reason, writtenAt }: Entry): number {
-    const { past } = this.#court;
+    const { past } = this.#evidence;
     const total = past.mostNodesOf(nodePool, writtenAt);
     const times = Array.from({ length: STALE_MS / MINUTE_MS + 2 }, (_, index) => writtenAt - (index - 1) * MINUTE_MS);
     const allowances = past

@@ -12,20 +12,20 @@ import { MINUTE_MS } from '../../../core/base/time.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import { fieldAt } from '../../cluster/patches.ts';
 import { isOurs, ourMachines } from '../stage.ts';
-import type { Court } from './court.ts';
+import type { Evidence } from './evidence.ts';
 
 /** An instance that a restored table does not know is adopted or terminated within this time. */
 const UNKNOWN_AFTER_RESTORE_MS = 25 * MINUTE_MS;
 
-export function watchLaunches(court: Court): void {
-  const { world, ledger, causes, report } = court;
+export function watchLaunches(evidence: Evidence): void {
+  const { world, ledger, causes, report } = evidence;
   world.machines.onChange((machine, before) => {
     if (before || !isOurs(world, machine)) return;
     const plannedAt = ledger.first(machine.tags[TAG.nodeClaim], 'Created')?.writtenAt;
     if (plannedAt === undefined)
       return void report('unaudited', `${machine.id} was launched for a claim with no record`);
     if (!causes.restores.some((at) => plannedAt < at + UNKNOWN_AFTER_RESTORE_MS))
-      checkLimits(court, machine, plannedAt);
+      checkLimits(evidence, machine, plannedAt);
   });
 }
 
@@ -33,26 +33,26 @@ export function limitsOf(pool: KubeObject | undefined): Resources {
   return parseResources(fieldAt(pool, 'spec.limits') as ResourceList | undefined);
 }
 
-function checkLimits(court: Court, launched: Machine, plannedAt: number): void {
+function checkLimits(evidence: Evidence, launched: Machine, plannedAt: number): void {
   const pool = launched.tags[TAG.nodePool] ?? '';
-  const limits = court.past.formsOf(pool, plannedAt).map(limitsOf);
+  const limits = evidence.past.formsOf(pool, plannedAt).map(limitsOf);
   // A limit binds only if every form that the planner may have seen has one.
   const resources = Object.keys(limits[0] ?? {});
   if (resources.length === 0) return;
-  const staying = ourMachines(court.world).filter(
-    (machine) => machine.tags[TAG.nodePool] === pool && !hasBeenLeaving(court, machine, plannedAt),
+  const staying = ourMachines(evidence.world).filter(
+    (machine) => machine.tags[TAG.nodePool] === pool && !hasBeenLeaving(evidence, machine, plannedAt),
   );
   for (const resource of resources) {
     const limit = Math.max(...limits.map((each) => each[resource] ?? Number.POSITIVE_INFINITY));
-    const { least } = court.sizes.totalOf(staying, resource);
+    const { least } = evidence.sizes.totalOf(staying, resource);
     if (least <= limit) continue;
     const [used, allowed] = [least, limit].map((amount) => formatAmount(resource, amount));
-    court.report('limit', `${launched.id} takes ${pool} to ${used} ${resource}, past ${allowed}`);
+    evidence.report('limit', `${launched.id} takes ${pool} to ${used} ${resource}, past ${allowed}`);
   }
 }
 
 /** A move that is called off gives its node back to a pool that may have been filled meanwhile. */
-function hasBeenLeaving({ ledger }: Court, machine: Machine, since: number): boolean {
+function hasBeenLeaving({ ledger }: Evidence, machine: Machine, since: number): boolean {
   const claimName = ledger.claimOf(machine);
   const move = ledger.last(claimName, 'MoveStarted', 'MoveCancelled');
   const wasMoving = move !== undefined && (move.event === 'MoveStarted' || move.writtenAt >= since);

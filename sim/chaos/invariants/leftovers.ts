@@ -17,7 +17,7 @@ import type { MachineEvent } from '../../world/history.ts';
 import type { Entry } from '../../world/ledger.ts';
 import type { World } from '../../world.ts';
 import { isOurs } from '../stage.ts';
-import type { Court } from './court.ts';
+import type { Evidence } from './evidence.ts';
 import { limitsOf } from './launches.ts';
 import { isInitialized } from './past.ts';
 import { isProtected, workloadOn } from './protection.ts';
@@ -34,27 +34,27 @@ const ALWAYS_COUNTED = [NODE_COUNT, 'cpu', 'memory'];
 
 export type Finding = readonly [rule: string, message: string];
 
-export function findLeftovers(court: Court, pendingAllowed: number): Finding[] {
-  const machines = court.world.machines
+export function findLeftovers(evidence: Evidence, pendingAllowed: number): Finding[] {
+  const machines = evidence.world.machines
     .all()
-    .filter((each) => isOurs(court.world, each) && each.state !== 'terminated');
-  const held = new Set(machines.filter((machine) => isDrainHeld(court, machine)));
+    .filter((each) => isOurs(evidence.world, each) && each.state !== 'terminated');
+  const held = new Set(machines.filter((machine) => isDrainHeld(evidence, machine)));
   const staying = machines.filter((machine) => !held.has(machine));
-  const tries = triesUnderWay(court);
+  const tries = triesUnderWay(evidence);
   return [
-    ...waitingPods(court, pendingAllowed),
+    ...waitingPods(evidence, pendingAllowed),
     ...[
-      ...staying.flatMap((machine) => flawsOf(court, machine)),
-      ...strays(court, machines, tries),
-      ...(tries.length > 0 ? [] : oldTemplates(court)),
+      ...staying.flatMap((machine) => flawsOf(evidence, machine)),
+      ...strays(evidence, machines, tries),
+      ...(tries.length > 0 ? [] : oldTemplates(evidence)),
     ].map((message): Finding => ['left-behind', message]),
-    ...wrongCounters(court, staying, tries),
-    ...unrecordedLaunches(court),
+    ...wrongCounters(evidence, staying, tries),
+    ...unrecordedLaunches(evidence),
   ];
 }
 
 /** While a fault lasts, tenon goes on asking EC2 for what it wants, so there may always be a young claim. */
-function triesUnderWay({ world, ledger, causes }: Court): Entry[] {
+function triesUnderWay({ world, ledger, causes }: Evidence): Entry[] {
   if (!causes.hasLastingFault) return [];
   const launched = new Set(world.history.launches.map(({ claimName }) => claimName));
   return ledger.entries.filter(
@@ -64,9 +64,9 @@ function triesUnderWay({ world, ledger, causes }: Court): Entry[] {
 }
 
 /** A drain may wait for ever on a PDB or an annotation. It pauses, untainted, while a pod has nowhere to go. */
-function isDrainHeld(court: Court, machine: Machine): boolean {
+function isDrainHeld(evidence: Evidence, machine: Machine): boolean {
   const { id, state } = machine;
-  const { api, clock, kubelets } = court.world;
+  const { api, clock, kubelets } = evidence.world;
   const isHeld = (pod: PodObject): boolean => {
     const budgets = api.all('PodDisruptionBudget').filter((budget) => covers(budget, pod));
     return isProtected(pod, clock.now()) || budgets.length > 1 || budgets[0]?.status?.disruptionsAllowed === 0;
@@ -74,16 +74,16 @@ function isDrainHeld(court: Court, machine: Machine): boolean {
   const node = kubelets.nodeOf(id);
   // A restored table may forget a drain. The node is then put back in service, and judged like any other.
   const isClosed = hasTaint(node?.spec?.taints ?? [], TAINT.disrupted);
-  const isDraining = state === 'running' && isClosed && court.ledger.first(id, 'Deleting') !== undefined;
-  const pods = workloadOn(court, node?.metadata.name);
-  const isDeleted = api.get('NodeClaim', court.ledger.claimOf(machine) ?? '')?.metadata.deletionTimestamp;
+  const isDraining = state === 'running' && isClosed && evidence.ledger.first(id, 'Deleting') !== undefined;
+  const pods = workloadOn(evidence, node?.metadata.name);
+  const isDeleted = api.get('NodeClaim', evidence.ledger.claimOf(machine) ?? '')?.metadata.deletionTimestamp;
   const isPaused = state === 'running' && !isClosed && isDeleted !== undefined;
-  const mayLackPlace = (pod: PodObject): boolean => court.causes.hasLastingFault || claimKeysOf(pod).length > 0;
+  const mayLackPlace = (pod: PodObject): boolean => evidence.causes.hasLastingFault || claimKeysOf(pod).length > 0;
   return (isDraining && pods.some(isHeld)) || (isPaused && pods.some(mayLackPlace));
 }
 
 /** Only a lasting fault or a volume excuses a pod, and only if no launch would do it any good. */
-function isBeyondHelp({ world, causes }: Court, pod: PodObject): boolean {
+function isBeyondHelp({ world, causes }: Evidence, pod: PodObject): boolean {
   if (pod.metadata.labels?.[KARPENTER_LABEL.key] === KARPENTER_LABEL.value) return true;
   const claimKeys = claimKeysOf(pod);
   if (claimKeys.some((key) => isInUseElsewhere(world, key, pod.spec.nodeName))) return true;
@@ -106,18 +106,18 @@ function isLocal({ api }: World, claimKey: string): boolean {
   return api.get('StorageClass', className ?? '')?.provisioner === 'kubernetes.io/no-provisioner';
 }
 
-function waitingPods(court: Court, allowed: number): Finding[] {
-  const waiting = court.world.api
+function waitingPods(evidence: Evidence, allowed: number): Finding[] {
+  const waiting = evidence.world.api
     .all('Pod')
     .filter((pod) => isActive(pod) && !isDaemonPod(pod) && pod.status?.phase !== 'Running')
-    .filter((pod) => !isBeyondHelp(court, pod));
+    .filter((pod) => !isBeyondHelp(evidence, pod));
   const names = waiting.slice(0, allowed + 3).map(({ metadata }) => keyOf(metadata));
   return waiting.length > allowed
     ? [['pod-pending', `${waiting.length} pods are not running: ${names.join(', ')}`]]
     : [];
 }
 
-function flawsOf({ world, ledger }: Court, machine: Machine): string[] {
+function flawsOf({ world, ledger }: Evidence, machine: Machine): string[] {
   const { id, state } = machine;
   const node = world.kubelets.nodeOf(id);
   if (!node || state !== 'running') return [`${id} is ${state}, ${node ? 'with' : 'without'} a Node`];
@@ -133,7 +133,7 @@ function flawsOf({ world, ledger }: Court, machine: Machine): string[] {
   ];
 }
 
-function strays({ world, ledger }: Court, machines: readonly Machine[], tries: readonly Entry[]): string[] {
+function strays({ world, ledger }: Evidence, machines: readonly Machine[], tries: readonly Entry[]): string[] {
   const subjects = new Set([
     ...machines.flatMap((machine) => [machine.id, ledger.claimOf(machine)]),
     ...tries.map(({ claimName }) => claimName),
@@ -155,14 +155,14 @@ function strays({ world, ledger }: Court, machines: readonly Machine[], tries: r
   ];
 }
 
-function oldTemplates({ world: { fleet, clock, settings } }: Court): string[] {
+function oldTemplates({ world: { fleet, clock, settings } }: Evidence): string[] {
   return [...fleet.templates.values()]
     .filter(({ tags }) => tags[TAG.deployment] === settings.deploymentId)
     .filter(({ createdAt }) => clock.now() - createdAt > MIN_TEMPLATE_AGE_MS + TEMPLATE_SWEEP_MS)
     .map(({ name }) => `the launch template ${name} is still there`);
 }
 
-function wrongCounters({ world, sizes }: Court, staying: readonly Machine[], tries: readonly Entry[]): Finding[] {
+function wrongCounters({ world, sizes }: Evidence, staying: readonly Machine[], tries: readonly Entry[]): Finding[] {
   const machinesOf = groupBy(staying, ({ tags }) => tags[TAG.nodePool] ?? '');
   const counters = world.tables.items('state').filter(({ pk }) => pk === 'USAGE');
   const findings: Finding[] = [];
@@ -181,7 +181,7 @@ function wrongCounters({ world, sizes }: Court, staying: readonly Machine[], tri
 }
 
 /** A restored table may forget a launch whose instance EC2 ends before tenon finds it again. */
-function unrecordedLaunches({ world, ledger, causes }: Court): Finding[] {
+function unrecordedLaunches({ world, ledger, causes }: Evidence): Finding[] {
   const wasForgotten = ({ id, at }: MachineEvent): boolean =>
     world.machines.get(id)?.endedBy === 'ec2' &&
     causes.restores.some((restoredAt) => restoredAt > at - LONGEST_CALL_MS);

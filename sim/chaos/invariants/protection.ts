@@ -6,7 +6,7 @@ import { durationOrNever, parseDuration } from '../../../core/base/time.ts';
 import type { Machine } from '../../cloud/machines.ts';
 import { controllerOf, isActive, isDaemonPod, type PodObject } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';
-import type { Court } from './court.ts';
+import type { Evidence } from './evidence.ts';
 
 /** More than two functions' clocks differ by. */
 export const SKEW_MS = 25_000;
@@ -21,7 +21,7 @@ export function isProtected({ metadata, status }: PodObject, now: number): boole
 }
 
 /** The pods that a drain has to move. */
-export function workloadOn({ world }: Court, nodeName: string | undefined): PodObject[] {
+export function workloadOn({ world }: Evidence, nodeName: string | undefined): PodObject[] {
   return world.api
     .podsOn(nodeName ?? '')
     .filter((pod) => isActive(pod) && !isDaemonPod(pod) && controllerOf(pod)?.kind !== 'Node')
@@ -29,8 +29,12 @@ export function workloadOn({ world }: Court, nodeName: string | undefined): PodO
 }
 
 /** The shortest value that a field of the machine's template has had since it was planned. */
-export function shortestOf(court: Court, machine: Machine, field: 'expireAfter' | 'terminationGracePeriod'): number {
-  const { ledger, past } = court;
+export function shortestOf(
+  evidence: Evidence,
+  machine: Machine,
+  field: 'expireAfter' | 'terminationGracePeriod',
+): number {
+  const { ledger, past } = evidence;
   const plannedAt = ledger.first(machine.tags[TAG.nodeClaim], 'Created')?.writtenAt ?? machine.launchedAt;
   const byDefault = field === 'expireAfter' ? '720h' : 'Never';
   const values = past

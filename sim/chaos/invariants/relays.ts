@@ -1,13 +1,13 @@
-import type { Court } from './court.ts';
+import type { Evidence } from './evidence.ts';
 import { STALE_MS } from './past.ts';
 
-export function watchRelays(court: Court): void {
-  watchOverlap(court);
-  watchBlindness(court);
+export function watchRelays(evidence: Evidence): void {
+  watchOverlap(evidence);
+  watchBlindness(evidence);
 }
 
 /** Nothing is planned or chosen for removal while no relay has been looking at the cluster. */
-function watchBlindness({ world: { gate, clock }, ledger, report }: Court): void {
+function watchBlindness({ world: { gate, clock }, ledger, report }: Evidence): void {
   let lastSeenAt = clock.now();
   gate.intercept(({ functionName }) => {
     if (functionName === 'relay') lastSeenAt = clock.now();
@@ -20,7 +20,7 @@ function watchBlindness({ world: { gate, clock }, ledger, report }: Court): void
 }
 
 /** A relay that has stalled may write once more after its successor has begun, but two never go on side by side. */
-function watchOverlap({ world: { gate, clock }, report }: Court): void {
+function watchOverlap({ world: { gate, clock }, report }: Evidence): void {
   const spans = new Map<number, { readonly first: number; readonly last: number }>();
   gate.intercept(({ functionName, invocation, operation }) => {
     if (functionName !== 'relay' || operation !== 'bucket.put') return;

@@ -7,7 +7,7 @@ import type { NodeObject } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';
 import type { Entry } from '../../world/ledger.ts';
 import { BUDGET_REASONS, type BudgetJudge } from './budgets.ts';
-import type { Court } from './court.ts';
+import type { Evidence } from './evidence.ts';
 import { isInitialized, STALE_MS } from './past.ts';
 import { HEALTH_REASONS, isProtected, SKEW_MS, shortestOf, workloadOn } from './protection.ts';
 
@@ -16,8 +16,8 @@ const LAST_LOOK_MS = 2 * MINUTE_MS;
 /** As in Karpenter, such pods leave a node empty. That they have another place is for `stranded-pod` to judge. */
 const FREE_TO_EVICT_PRIORITY = -(2 ** 25);
 
-export function watchRemovals(court: Court, budgets: BudgetJudge): void {
-  const { world, ledger } = court;
+export function watchRemovals(evidence: Evidence, budgets: BudgetJudge): void {
+  const { world, ledger } = evidence;
   const protectedSince = new Map<string, number>();
   const noteNode = ({ metadata: { name, annotations } }: NodeObject): void => {
     if (annotations?.[ANNOTATION.doNotDisrupt] !== 'true') protectedSince.delete(name);
@@ -30,26 +30,26 @@ export function watchRemovals(court: Court, budgets: BudgetJudge): void {
     const machine = world.machines.get(entry.instanceId ?? '');
     const node = machine && world.kubelets.nodeOf(machine.id);
     if (!machine || !node || entry !== ledger.first(machine.id, 'Deleting')) return;
-    if (!isInitialized(node) || hasCause(court, machine, entry)) return;
+    if (!isInitialized(node) || hasCause(evidence, machine, entry)) return;
     const { name } = node.metadata;
     const started = ledger.last(machine.id, 'MoveStarted');
     if (!started || !BUDGET_REASONS.has(entry.reason)) {
-      return void court.report(
+      return void evidence.report(
         'no-cause',
         `${name} is being removed as ${entry.reason}, which nothing in the world bears out`,
       );
     }
     if (world.clock.now() - (protectedSince.get(name) ?? Number.POSITIVE_INFINITY) > LAST_LOOK_MS) {
-      court.report('do-not-disrupt', `${name} has the annotation, and is being removed as ${entry.reason}`);
+      evidence.report('do-not-disrupt', `${name} has the annotation, and is being removed as ${entry.reason}`);
     }
-    checkPods(court, machine, name, entry);
-    checkReplacements(court, name, started);
+    checkPods(evidence, machine, name, entry);
+    checkReplacements(evidence, name, started);
     budgets.noteRemoval(machine, started);
   });
 }
 
-function hasCause(court: Court, machine: Machine, { reason, claimName }: Entry): boolean {
-  const { world, causes, ledger, past } = court;
+function hasCause(evidence: Evidence, machine: Machine, { reason, claimName }: Entry): boolean {
+  const { world, causes, ledger, past } = evidence;
   const now = world.clock.now();
   if (causes.isCondemned(machine.id)) return true;
   if (HEALTH_REASONS.includes(reason)) return causes.hasBroken(machine.id);
@@ -60,22 +60,24 @@ function hasCause(court: Court, machine: Machine, { reason, claimName }: Entry):
   }
   const bornAt = ledger.first(claimName, 'Created')?.writtenAt ?? machine.launchedAt;
   if (reason === 'NodePoolDeleted') return causes.wasPoolDeletedSince(machine.tags[TAG.nodePool], bornAt - STALE_MS);
-  return reason === 'Expired' && now + SKEW_MS >= bornAt + shortestOf(court, machine, 'expireAfter');
+  return reason === 'Expired' && now + SKEW_MS >= bornAt + shortestOf(evidence, machine, 'expireAfter');
 }
 
-function checkPods(court: Court, machine: Machine, nodeName: string, { reason }: Entry): void {
-  const pods = workloadOn(court, nodeName);
+function checkPods(evidence: Evidence, machine: Machine, nodeName: string, { reason }: Entry): void {
+  const pods = workloadOn(evidence, nodeName);
   const mayPassOver =
-    BUDGET_REASONS.get(reason) === 'Drifted' && Number.isFinite(shortestOf(court, machine, 'terminationGracePeriod'));
-  const kept = mayPassOver ? undefined : pods.find((pod) => isProtected(pod, court.world.clock.now()));
-  if (kept) court.report('do-not-disrupt', `${nodeName} runs ${kept.metadata.name}, and is being removed as ${reason}`);
+    BUDGET_REASONS.get(reason) === 'Drifted' &&
+    Number.isFinite(shortestOf(evidence, machine, 'terminationGracePeriod'));
+  const kept = mayPassOver ? undefined : pods.find((pod) => isProtected(pod, evidence.world.clock.now()));
+  if (kept)
+    evidence.report('do-not-disrupt', `${nodeName} runs ${kept.metadata.name}, and is being removed as ${reason}`);
   const worthKeeping = pods.find(({ spec }) => (spec.priority ?? 0) > FREE_TO_EVICT_PRIORITY);
   if (reason === 'Empty' && worthKeeping) {
-    court.report('no-cause', `${nodeName} runs ${worthKeeping.metadata.name}, and is being removed as Empty`);
+    evidence.report('no-cause', `${nodeName} runs ${worthKeeping.metadata.name}, and is being removed as Empty`);
   }
 }
 
-function checkReplacements({ world, past, report }: Court, nodeName: string, { detail }: Entry): void {
+function checkReplacements({ world, past, report }: Evidence, nodeName: string, { detail }: Entry): void {
   for (const claimName of Array.isArray(detail?.replacements) ? detail.replacements : []) {
     const launch = world.history.launches.find((each) => each.claimName === claimName);
     if (launch && past.wasInitialized(launch.id)) continue;

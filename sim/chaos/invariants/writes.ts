@@ -6,29 +6,29 @@ import { instanceIdOf } from '../../cluster/kubelets.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
 import { fieldOf } from '../../cluster/patches.ts';
 import { isOurs } from '../stage.ts';
-import type { Court } from './court.ts';
+import type { Evidence } from './evidence.ts';
 
 const OWN_KEY = /^(karpenter\.sh|karpenter\.k8s\.aws|tenon\.sh)\//;
 
-export function watchWrites(court: Court): void {
-  court.world.kube.onWrite = (stored, edited) => {
-    if (stored.kind === 'Node') checkNodeWrite(court, stored as NodeObject, edited);
-    if (stored.kind === 'NodeClaim' && edited) reportUndone(court, stored, marksOnlyOn(stored, edited));
+export function watchWrites(evidence: Evidence): void {
+  evidence.world.kube.onWrite = (stored, edited) => {
+    if (stored.kind === 'Node') checkNodeWrite(evidence, stored as NodeObject, edited);
+    if (stored.kind === 'NodeClaim' && edited) reportUndone(evidence, stored, marksOnlyOn(stored, edited));
   };
 }
 
-function checkNodeWrite(court: Court, node: NodeObject, edited: KubeObject | undefined): void {
-  const { world, report } = court;
+function checkNodeWrite(evidence: Evidence, node: NodeObject, edited: KubeObject | undefined): void {
+  const { world, report } = evidence;
   if (!isOurs(world, world.machines.get(instanceIdOf(node) ?? ''))) {
     return void report('not-ours', `Node ${node.metadata.name} was ${edited ? 'changed' : 'deleted'}`);
   }
   if (!edited) return;
   // Registration brings the pool's labels and taints. Anything of another's that comes later had been taken off.
   const revived = node.metadata.labels?.[LABEL.registered] ? marksOnlyOn(edited, node) : [];
-  reportUndone(court, node, [...marksOnlyOn(node, edited), ...revived]);
+  reportUndone(evidence, node, [...marksOnlyOn(node, edited), ...revived]);
 }
 
-function reportUndone({ report }: Court, { kind, metadata }: KubeObject, marks: readonly string[]): void {
+function reportUndone({ report }: Evidence, { kind, metadata }: KubeObject, marks: readonly string[]): void {
   for (const mark of marks) report('lost-write', `a patch to ${kind} ${metadata.name} undid another's ${mark}`);
 }
 

@@ -13,7 +13,7 @@ import type { PodInfo, Term } from './pod-info.ts';
 export type Counts = Map<NodeInfo, number>;
 
 /** The pods that a selector matches, counted by node. */
-export interface PodSet {
+interface PodSet {
   readonly includes: (info: PodInfo) => boolean;
   readonly all: Counts;
   /** Without terminating pods, which affinity counts and spreading does not. */
@@ -21,7 +21,7 @@ export interface PodSet {
 }
 
 /** A term that running pods carry, with where they run. It bears on any new pod in its `target`. */
-export interface CarriedTerm extends Term {
+interface CarriedTerm extends Term {
   readonly target: PodSet;
   readonly carriers: Counts;
 }

@@ -9,7 +9,7 @@ export interface Placed {
 }
 
 /** What depends only on the Node object and the pod, and so can be remembered until the Node changes. */
-export interface Match {
+interface Match {
   readonly selected: boolean;
   readonly tolerated: boolean;
 }

@@ -1,7 +1,7 @@
 import type { NodeInfo, Placed } from './node-info.ts';
 import type { PodInfo } from './pod-info.ts';
 
-export interface Preemption {
+interface Preemption {
   readonly node: NodeInfo;
   readonly victims: readonly Placed[];
 }

@@ -15,10 +15,10 @@ async function judged(...objects) {
 
 test.each(['nodes', 'cpu', 'memory', 'pods'])('a counter of %s that is off by one is found', async (resource) => {
   const { world, judge } = await judged(deployment('web'));
-  expect(findLeftovers(judge.court, 0)).toEqual([]);
+  expect(findLeftovers(judge.evidence, 0)).toEqual([]);
   const key = { pk: 'USAGE', sk: 'default' };
   await world.tables.write([{ table: 'state', kind: 'add', key, amounts: { [resource]: 1 } }]);
-  expect(findLeftovers(judge.court, 0)).toEqual([['counters', expect.stringContaining(resource)]]);
+  expect(findLeftovers(judge.evidence, 0)).toEqual([['counters', expect.stringContaining(resource)]]);
 });
 
 test('a given Node that reports a size of its own is no miscount', async () => {
@@ -26,7 +26,7 @@ test('a given Node that reports a size of its own is no miscount', async () => {
   const given = { ...node('old'), status: { capacity: size, allocatable: size } };
   const { world, judge } = await judged(given, pod('a', { node: 'old', cpu: '1500m' }), deployment('b', { cpu: '1' }));
   expect(world.machines.alive()).toHaveLength(2);
-  expect(findLeftovers(judge.court, 0)).toEqual([]);
+  expect(findLeftovers(judge.evidence, 0)).toEqual([]);
 });
 
 test("a patch that takes another's label off a NodeClaim is a lost write", async () => {

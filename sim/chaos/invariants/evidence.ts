@@ -5,7 +5,7 @@ import type { Past } from './past.ts';
 import type { Sizes } from './sizes.ts';
 
 /** What every invariant is judged with. */
-export interface Court {
+export interface Evidence {
   readonly world: World;
   readonly causes: Causes;
   readonly ledger: Ledger;
