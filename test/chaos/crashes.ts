@@ -82,7 +82,7 @@ async function begin({ objects, begin }: Workflow): Promise<Judge> {
 
 /** Every call that any function makes from the workflow's beginning to its end. */
 export async function callsOf(name: WorkflowName): Promise<Call[]> {
-  const { world } = (await begin(WORKFLOWS[name])).court;
+  const { world } = (await begin(WORKFLOWS[name])).evidence;
   const calls: Call[] = [];
   world.gate.intercept((call) => void calls.push(call));
   await world.runUntil(() => WORKFLOWS[name].isDone(world));
@@ -92,7 +92,7 @@ export async function callsOf(name: WorkflowName): Promise<Call[]> {
 export async function runCrash({ workflow: name, call }: Crash): Promise<Outcome> {
   const workflow: Workflow = WORKFLOWS[name];
   const judge = await begin(workflow);
-  const { world, report } = judge.court;
+  const { world, report } = judge.evidence;
   const strikes: Strike[] = [];
   let count = 0;
   world.gate.intercept(({ functionName, operation }) => {

@@ -14,10 +14,10 @@ export interface Outcome {
 }
 
 export function outcomeOf(judge: Judge, strikes: readonly Strike[]): Outcome {
-  const { clock, history } = judge.court.world;
+  const { clock, history } = judge.evidence.world;
   const violations = judge.violations();
   const until = violations[0]?.at ?? clock.now();
-  const lines = traceOf(judge.court, strikes).filter(({ at }) => at <= until);
+  const lines = traceOf(judge.evidence, strikes).filter(({ at }) => at <= until);
   return {
     simulatedMs: clock.now() - DEFAULT_START,
     faults: countByKind(strikes),

@@ -36,7 +36,7 @@ export async function runSeed(seed: number, only?: readonly string[]): Promise<O
   const start = clock.now();
   const checkNeighbours = addNeighbours(world);
   const judge = new Judge(world);
-  const faults = new Faults(world, judge.court.causes, CHANGES_MS, only);
+  const faults = new Faults(world, judge.evidence.causes, CHANGES_MS, only);
   for (const { atMs, apply } of changes) clock.after(atMs, () => apply(world));
 
   await world.runFor(CHANGES_MS);
