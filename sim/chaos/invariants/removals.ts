@@ -2,7 +2,7 @@
 
 import { ANNOTATION, TAG } from '../../../core/apis/kubernetes/names.ts';
 import { MINUTE_MS } from '../../../core/base/time.ts';
-import type { Machine } from '../../cloud/machines.ts';
+import { isAlive, type Machine } from '../../cloud/machines.ts';
 import type { NodeObject } from '../../cluster/objects.ts';
 import { fieldAt } from '../../cluster/patches.ts';
 import type { Entry } from '../../world/ledger.ts';
@@ -52,6 +52,8 @@ function hasCause(evidence: Evidence, machine: Machine, { reason, claimName }: E
   const { world, causes, ledger, past } = evidence;
   const now = world.clock.now();
   if (causes.isCondemned(machine.id)) return true;
+  // A call from before a table was restored may end it. Whether that was allowed is for `undrained` to judge.
+  if (reason === 'InstanceTerminating') return !isAlive(machine);
   if (HEALTH_REASONS.includes(reason)) return causes.hasBroken(machine.id);
   if (reason === 'Replicas') {
     return past
