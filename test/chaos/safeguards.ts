@@ -131,8 +131,8 @@ export const SAFEGUARDS: Readonly<Record<string, Safeguard>> = {
   ),
   'sweep-for-leaks': without(
     'controllers/sweep/sweep',
-    'await collectLeaks(context, facts, instances);',
-    '',
+    'await collectLeaks(context, facts, instances)',
+    'void 0',
     'table-restored',
     'never-joins',
   ),

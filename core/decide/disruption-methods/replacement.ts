@@ -11,7 +11,7 @@ import { type Blocker, blockerOf } from '../disruption/blockers.ts';
 import { type DisruptionView, roomLeft } from '../disruption/disruption-view.ts';
 import type { AvailableNodes, DueNode, Verdict } from '../disruption/method.ts';
 import { moveBlockerOf, podsThatStay } from '../disruption/move-blockers.ts';
-import { withoutFailing } from '../provisioning/launch-backoff.ts';
+import { avoiding, levelsForMoves } from '../provisioning/launch-backoff.ts';
 import { planNodesForPods } from './replacement-nodes.ts';
 import { staticReplacement } from './static-pools.ts';
 
@@ -86,11 +86,12 @@ function planReplacement(
   if (pods.length === 0) return [];
   const all = baseOf();
   const pools = all.pools.map((pool) => method.replacement?.narrowPool?.(pool, claim) ?? pool);
-  const sound = withoutFailing({ pools, failures: disruptionView.view.failures }, disruptionView.now);
-  const preferred = planFrom({ ...all, pools: sound }, disruptionView, managed);
-  const isAnyAvoided = sound.some((pool, index) => pool !== pools[index]);
-  // The node has to go, so an offering that has failed lately is tried again if no other will do.
-  return 'reason' in preferred && isAnyAvoided ? planFrom({ ...all, pools }, disruptionView, managed) : preferred;
+  // The node has to go, so what has failed lately is tried again as far as nothing else will do.
+  for (const { avoidances } of levelsForMoves(disruptionView.view.failures, disruptionView.now).slice(0, -1)) {
+    const planned = planFrom({ ...all, pools: avoiding(pools, avoidances) }, disruptionView, managed);
+    if (!('reason' in planned)) return planned;
+  }
+  return planFrom({ ...all, pools }, disruptionView, managed);
 }
 
 function planFrom(base: PlanInput, disruptionView: DisruptionView, managed: DueNode): readonly PlannedNode[] | Cause {

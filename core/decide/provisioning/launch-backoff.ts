@@ -130,18 +130,22 @@ function withoutRepeats(avoidances: readonly Avoidance[]): Avoidance[] {
   return [...new Map(avoidances.map((avoidance) => [canonicalJson(avoidance), avoidance])).values()];
 }
 
-/** For launches that no pod is waiting for, which can do without whatever is in doubt. */
+/** For consolidation, which can do without whatever is in doubt. A pool may have only one platform, so that stays. */
 export function withoutFailing(
   { pools, failures }: { readonly pools: readonly Pool[]; readonly failures: readonly FailedLaunch[] },
   now: number,
 ): readonly Pool[] {
+  const level = levelsForMoves(failures, now).find(({ avoidances }) => !avoidances.some((it) => it.platform));
+  return avoiding(pools, level?.avoidances ?? []);
+}
+
+/** What the launches of a move should avoid, from the most to the least, ending with nothing. */
+export function levelsForMoves(failures: readonly FailedLaunch[], now: number): AvoidanceLevel[] {
   const broken = failures.filter((failure) => failure.machineFault && !failure.cleared && !isMishap(failure));
   const fresh = broken.filter((failure) => isFresh(failure, now));
   // The exact offerings stay out for longer, so that the next try is of another.
   const exact = broken.filter(({ failedAt }) => now < failedAt + LONGEST_WAIT_MS).map(offeringOf);
-  // A pool may have only one platform.
-  const level = avoidanceLevels(fresh, [], exact).find(({ avoidances }) => !avoidances.some((it) => it.platform));
-  return avoiding(pools, level?.avoidances ?? []);
+  return avoidanceLevels(fresh, [], exact);
 }
 
 /** The offerings stay, as they price the nodes that are running. */

@@ -12,7 +12,7 @@ import { isActive, isProvisionable } from '../../model/cluster/pods.ts';
 import type { Facts } from '../../model/facts.ts';
 import { type FailedLaunch, platformOf, podKeyOf, podKeysOf } from '../../model/failed-launch.ts';
 import type { Pool } from '../../model/plan.ts';
-import { hasServed } from './launch-outcomes.ts';
+import { hasServed, taintedReplacements } from './launch-outcomes.ts';
 
 /** Pods that are gone may be back in a moment, as a Job's are. A failure this old no longer waits for them. */
 const ABSENCE_MS = HOUR_MS;
@@ -27,10 +27,11 @@ export function reviewFailures(
   nodeOf: ReadonlyMap<string, Node>,
 ): FailedLaunch[] {
   const { memory, claims, snapshot, now } = facts;
-  if (memory.failedLaunches.length === 0) return [];
+  const known = [...memory.failedLaunches, ...taintedReplacements(facts, nodeOf)];
+  if (known.length === 0) return [];
   const { cluster } = snapshot;
   const bases = new Map(pools.map((pool) => [pool.manifest.metadata.name, basisOf(pool, facts)]));
-  const applying = memory.failedLaunches.flatMap((failure) => {
+  const applying = known.flatMap((failure) => {
     const basis = bases.get(failure.nodePool) ?? failure.basis;
     const hasPool = cluster.nodePools.some(({ metadata }) => metadata.name === failure.nodePool);
     return hasPool && (failure.basis ?? basis) === basis ? [{ ...failure, basis }] : [];
@@ -96,7 +97,7 @@ function numbered(failures: readonly FailedLaunch[]): FailedLaunch[] {
           .flatMap((key) => earlier.get(key) ?? [])
           .filter((it) => it.failedAt <= stored.plannedAt);
         const unbroken = known.reduce((most, { works, tries = 0 }) => (works?.pods ? most : Math.max(most, tries)), 0);
-        const alike = known.filter((it) => sharesDoubt(it, stored)).map(({ plannedAt }) => plannedAt);
+        const alike = known.filter((it) => sharesDoubt(it, stored)).map(({ tries }) => tries);
         return Math.max(unbroken, new Set(alike).size);
       };
       const failure = { ...stored, tries: stored.tries ?? 1 + count() };

@@ -79,7 +79,7 @@ function isAgent(pod: Pod, node: Node, cluster: Cluster): boolean {
  */
 export function newFailures(facts: Facts, view: ClusterView, waiting: readonly Pod[], plan: Plan): FailedLaunch[] {
   const { claims, snapshot, memory, now } = facts;
-  const known = new Set(memory.failedLaunches.map(({ claimName }) => claimName));
+  const known = new Set([...memory.failedLaunches, ...view.failures].map(({ claimName }) => claimName));
   const recent = claims.filter((claim) => isToBeJudged(claim, now) && !known.has(claim.name));
   if (recent.length === 0) return [];
   const targets = new Set(plan.placements.map(({ target }) => target));
@@ -99,6 +99,25 @@ export function newFailures(facts: Facts, view: ClusterView, waiting: readonly P
     const pod = podKeysOf(claim)
       .flatMap((key) => byKey.get(key) ?? [])
       .find(isLetDown);
+    const verdict = pod && diagnose(claim, node, pod, facts);
+    return verdict ? [failedLaunchOf(claim, claim.instance, verdict, now)] : [];
+  });
+}
+
+/**
+ * A move is called off when its replacement has a taint that no pool declares, so no pod ever waits for that node. Its
+ * launch has failed all the same.
+ */
+export function taintedReplacements(facts: Facts, nodeOf: ClusterView['nodeOf']): FailedLaunch[] {
+  const { claims, snapshot, memory, now } = facts;
+  return claims.flatMap((claim) => {
+    const node = claim.replaces.length > 0 ? nodeOf.get(claim.name) : undefined;
+    if (!node || !claim.instance || !isToBeJudged(claim, now) || isStarting(claim, snapshot)) return [];
+    const taints = undeclaredTaints(claim, node);
+    if (taints.length === 0 || memory.failedLaunches.some(({ claimName }) => claimName === claim.name)) return [];
+    if (hasServed(claim, node, snapshot.cluster)) return [];
+    const shapes = new Set(claim.planned.map(({ shapeId }) => shapeId));
+    const pod = snapshot.cluster.pods.find(({ shape }) => shapes.has(shape.id) && blockingTaint(shape, taints));
     const verdict = pod && diagnose(claim, node, pod, facts);
     return verdict ? [failedLaunchOf(claim, claim.instance, verdict, now)] : [];
   });

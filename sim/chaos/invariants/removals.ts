@@ -60,7 +60,9 @@ function hasCause(evidence: Evidence, machine: Machine, { reason, claimName }: E
       .formsOf(machine.tags[TAG.nodePool] ?? '', now)
       .some((pool) => fieldAt(pool, 'spec.replicas') !== undefined);
   }
-  const bornAt = ledger.first(claimName, 'Created')?.writtenAt ?? machine.launchedAt;
+  const created = ledger.first(claimName, 'Created');
+  // A claim's age counts from when it was planned, and its write may have been slow to land.
+  const bornAt = created ? Math.max(Date.parse(created.at), created.writtenAt - STALE_MS) : machine.launchedAt;
   if (reason === 'NodePoolDeleted') return causes.wasPoolDeletedSince(machine.tags[TAG.nodePool], bornAt - STALE_MS);
   return reason === 'Expired' && now + SKEW_MS >= bornAt + shortestOf(evidence, machine, 'expireAfter');
 }

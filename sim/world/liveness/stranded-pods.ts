@@ -34,7 +34,8 @@ export class StrandedPods {
     const loseNode = (instanceId = ''): void => {
       if (kubelets.nodeOf(instanceId)?.metadata.labels?.[LABEL.initialized]) loseRoom();
     };
-    pending.on('bound', ({ succeeds }) => succeeds || loseRoom());
+    // A successor that has been waiting is from an earlier eviction, and takes room like any other pod.
+    pending.on('bound', ({ succeeds, since }) => (succeeds && clock.now() - since <= BOUND_WITHIN_MS) || loseRoom());
     pending.on('pending', (successor) => successor.succeeds && this.#watch(successor, successor.succeeds));
     ledger.onEntry(({ event, reason, instanceId }) => {
       if (event === 'Deleting' && !VOLUNTARY_REASONS.includes(reason)) loseNode(instanceId);

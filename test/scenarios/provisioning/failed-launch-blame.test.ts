@@ -117,3 +117,13 @@ test('a deleted pool that the snapshot still has does not launch instance after 
   await world.runFor('2m');
   expect(world.history.launches.length).toBeOneOf([1, 2]);
 });
+
+test("a drifted node's replacement turns to on-demand when only spot nodes are unusable", async () => {
+  const pool = nodePool({ capacityTypes: ['spot', 'on-demand'], disruption: STEADY });
+  const world = await startWorld([pool, deployment('web')]);
+  await world.runFor('2m');
+  world.kubelets.undeclaredTaints = ({ spot }) => (spot ? [{ key: 'example.com/typo', effect: 'NoSchedule' }] : []);
+  changeTemplate(world);
+  await world.runUntil(() => world.history.evictions.length > 0, '30m');
+  expect(world.history.launches.map(({ spot }) => spot)).toEqual([true, true, true, false]);
+});
