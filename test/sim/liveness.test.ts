@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 /** Each rule is broken by hand here, so that these tests do not depend on a fault of tenon's. */
 
 import { describe, expect, test } from 'vitest';

@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { expect, test } from 'vitest';
 import { readUsage } from '../../../core/store/claims.ts';
 import type { World } from '../../../sim/world.ts';

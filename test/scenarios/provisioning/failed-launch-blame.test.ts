@@ -1,3 +1,5 @@
+/** @module-tag long */
+
 import { expect, test } from 'vitest';
 import { troubleCheck } from '../../../cli/doctor/cluster-checks.ts';
 import { UNUSABLE_KMS_KEY } from '../../../sim/cloud/fleet.ts';
