@@ -6,14 +6,24 @@ const FILES = readdirSync('test', { recursive: true, encoding: 'utf8' })
   .map((file) => `test/${file.replaceAll('\\', '/')}`);
 /** A file that replaces a module, an AWS client or a variable, itself or by one of these helpers, needs its own process. */
 const MOCKS = /vi\.mock\(|vi\.stub|mockClient|healthyAccount|deployedAs|\/shell\.ts/;
-const MOCKING = FILES.filter((file) => MOCKS.test(readFileSync(file, 'utf8')));
+/** Such a file takes hours of simulated time, so `npm test` leaves it to `npm run test:long`. */
+const LONG = /@module-tag long/;
+
+/** Loading and warming up the controller takes longer than most files' tests, so those that can share a process do. */
+function project(name: string, isLong: boolean, isolate: boolean) {
+  const include = FILES.filter((file) => {
+    const text = readFileSync(file, 'utf8');
+    return LONG.test(text) === isLong && MOCKS.test(text) === isolate;
+  });
+  return { extends: true, test: { name, include, isolate } } as const;
+}
 
 export default defineConfig({
   test: {
     // Generous on purpose: no test asserts on speed, and a busy machine must not fail one.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    tags: [{ name: 'long', description: 'Takes hours of simulated time. `npm run test:long` runs these.' }],
+    tags: [{ name: 'long' }],
     // The main process has little to do, so every core runs tests.
     maxWorkers: '100%',
     // A simulated run makes much short-lived garbage.
@@ -26,9 +36,10 @@ export default defineConfig({
       AWS_EC2_METADATA_DISABLED: 'true',
     },
     projects: [
-      // Loading and warming up the controller takes longer than most files' tests, so these files share processes.
-      { extends: true, test: { name: 'shared', include: ['test/**/*.test.ts'], exclude: MOCKING, isolate: false } },
-      { extends: true, test: { name: 'mocking', include: MOCKING } },
+      project('quick', false, false),
+      project('quick-mocking', false, true),
+      project('long', true, false),
+      project('long-mocking', true, true),
     ],
   },
 });
