@@ -2,6 +2,7 @@
 
 import QuickLRU from 'quick-lru';
 import { mapAmounts, type Resources } from '../../apis/kubernetes/resources.ts';
+import { groupBy } from '../../base/collections.ts';
 import { canonicalJson } from '../../base/digest.ts';
 import { memo } from '../../base/memo.ts';
 import { HOUR_MS, MINUTE_MS } from '../../base/time.ts';
@@ -89,6 +90,9 @@ export function avoidanceLevels(
   const platforms = blamed
     .filter(({ machineFault, tries = 1, works }) => machineFault && tries >= PLATFORM_FAILURES && !works?.platform)
     .flatMap(({ platform }) => (platform ? [{ platform }] : []));
+  const notSpot = all.filter(({ capacityType }) => capacityType !== 'spot').map(offeringOf);
+  const repeatedTypes = failedRepeatedly(blamed, 'instanceType');
+  const repeatedZones = failedRepeatedly(blamed, 'zone');
   const safe = [
     ...(platforms.length > 0
       ? [
@@ -98,19 +102,39 @@ export function avoidanceLevels(
       : []),
     [...pools, ...anywhere, ...spot, ...both, ...extra],
     [...anywhere, ...spot, ...both, ...extra],
-    ...(spot.length > 0 ? [[...spot, ...both], spot] : []),
+    ...(spot.length > 0 ? [both, [...repeatedTypes, ...notSpot], notSpot].map((level) => [...spot, ...level]) : []),
     [...pools, ...both, ...extra],
     [...both, ...extra],
     both,
   ];
   const typesAnywhere = anywhere.filter(({ instanceType }) => instanceType);
-  const risky = [[...zones.values(), ...exact], [...typesAnywhere, ...exact], [...types.values(), ...exact], exact, []];
+  // With everything in doubt, what has failed only once is the better bet.
+  const repeated = [[...repeatedTypes, ...repeatedZones], repeatedTypes, repeatedZones].filter(
+    ({ length }) => length > 0,
+  );
+  const risky = [
+    ...repeated.map((level) => [...level, ...exact]),
+    ...repeated,
+    [...zones.values(), ...exact],
+    [...typesAnywhere, ...exact],
+    [...types.values(), ...exact],
+    exact,
+    [],
+  ];
   const levels = new Map<string, AvoidanceLevel>();
   for (const level of [...safe, ...risky]) {
     const avoidances = withoutRepeats(level);
     memo(levels, canonicalJson(avoidances), () => ({ avoidances, isSafe: safe.includes(level) }));
   }
   return [...levels.values()];
+}
+
+/** The types or zones that have failed in more than one try, and have not been seen to work since. */
+function failedRepeatedly(failures: readonly FailedLaunch[], trait: 'instanceType' | 'zone'): Avoidance[] {
+  const inDoubt = failures.filter(({ works }) => !works?.[trait]);
+  return [...groupBy(inDoubt, (failure) => failure[trait])]
+    .filter(([, own]) => new Set(own.map(({ tries }) => tries)).size > 1)
+    .map(([value]) => ({ [trait]: value }));
 }
 
 function isSpotInDoubt(failures: readonly FailedLaunch[]): boolean {
