@@ -12,7 +12,7 @@ import { isActive, isProvisionable } from '../../model/cluster/pods.ts';
 import type { Facts } from '../../model/facts.ts';
 import { type FailedLaunch, platformOf, podKeyOf, podKeysOf } from '../../model/failed-launch.ts';
 import type { Pool } from '../../model/plan.ts';
-import { hasServed, taintedReplacements } from './launch-outcomes.ts';
+import { failedReplacements, hasServed } from './launch-outcomes.ts';
 
 /** Pods that are gone may be back in a moment, as a Job's are. A failure this old no longer waits for them. */
 const ABSENCE_MS = HOUR_MS;
@@ -27,7 +27,7 @@ export function reviewFailures(
   nodeOf: ReadonlyMap<string, Node>,
 ): FailedLaunch[] {
   const { memory, claims, snapshot, now } = facts;
-  const known = [...memory.failedLaunches, ...taintedReplacements(facts, nodeOf)];
+  const known = [...memory.failedLaunches, ...failedReplacements(facts, nodeOf)];
   if (known.length === 0) return [];
   const { cluster } = snapshot;
   const bases = new Map(pools.map((pool) => [pool.manifest.metadata.name, basisOf(pool, facts)]));

@@ -105,22 +105,41 @@ export function newFailures(facts: Facts, view: ClusterView, waiting: readonly P
 }
 
 /**
- * A move is called off when its replacement has a taint that no pool declares, so no pod ever waits for that node. Its
- * launch has failed all the same.
+ * A move is called off when its replacement has an undeclared taint or too little room, so no pod ever waits for that
+ * node. Its launch has failed all the same.
  */
-export function taintedReplacements(facts: Facts, nodeOf: ClusterView['nodeOf']): FailedLaunch[] {
+export function failedReplacements(facts: Facts, nodeOf: ClusterView['nodeOf']): FailedLaunch[] {
   const { claims, snapshot, memory, now } = facts;
   return claims.flatMap((claim) => {
     const node = claim.replaces.length > 0 ? nodeOf.get(claim.name) : undefined;
     if (!node || !claim.instance || !isToBeJudged(claim, now) || isStarting(claim, snapshot)) return [];
-    const taints = undeclaredTaints(claim, node);
-    if (taints.length === 0 || memory.failedLaunches.some(({ claimName }) => claimName === claim.name)) return [];
+    if (memory.failedLaunches.some(({ claimName }) => claimName === claim.name)) return [];
     if (hasServed(claim, node, snapshot.cluster)) return [];
-    const shapes = new Set(claim.planned.map(({ shapeId }) => shapeId));
-    const pod = snapshot.cluster.pods.find(({ shape }) => shapes.has(shape.id) && blockingTaint(shape, taints));
-    const verdict = pod && diagnose(claim, node, pod, facts);
+    const verdict = whyTainted(claim, node, facts) ?? whyTooSmall(claim, node, snapshot.cluster);
     return verdict ? [failedLaunchOf(claim, claim.instance, verdict, now)] : [];
   });
+}
+
+function whyTainted(claim: Claim, node: Node, facts: Facts): Verdict | undefined {
+  const taints = undeclaredTaints(claim, node);
+  if (taints.length === 0) return undefined;
+  const shapes = new Set(claim.planned.map(({ shapeId }) => shapeId));
+  const pod = facts.snapshot.cluster.pods.find(({ shape }) => shapes.has(shape.id) && blockingTaint(shape, taints));
+  return pod && diagnose(claim, node, pod, facts);
+}
+
+function whyTooSmall(claim: Claim, node: Node, cluster: Cluster): Verdict | undefined {
+  const overhead = overheadOn(claim, node, podsBoundTo(node, cluster), cluster);
+  const needed = addResources(claim.spec.requests, overhead);
+  const lacking = Object.keys(overhead).find((resource) => (needed[resource] ?? 0) > (node.allocatable[resource] ?? 0));
+  if (!lacking) return undefined;
+  const message = `Node ${node.name} has too little ${lacking} for its pods${describeOverhead(overhead)}.`;
+  return { reason: 'NodeTooSmall', message, machineFault: false, overhead };
+}
+
+function describeOverhead(overhead: Resources): string {
+  const taken = Object.entries(formatResources(overhead)).map((entry) => entry.join(' '));
+  return taken.length > 0 ? `: pods that no plan foresaw take ${taken.join(', ')}` : '';
 }
 
 /** A node that did not initialize has failed the pods that still wait, whichever others it runs. */
@@ -163,10 +182,9 @@ function diagnose(claim: Claim, node: Node, pod: Pod, facts: Facts): Verdict | u
   const [lacking] = Object.entries(pod.shape.requests).find(isShort) ?? [];
   if (lacking) {
     const overhead = overheadOn(claim, node, bound, cluster);
-    const taken = Object.entries(formatResources(overhead)).map((entry) => entry.join(' '));
-    const cause = taken.length > 0 ? `: pods that no plan foresaw take ${taken.join(', ')}` : '';
+    const cause = describeOverhead(overhead);
     const message = `Node ${node.name} has too little ${lacking} for pod ${podId(pod)}${cause}.`;
-    return { reason: 'NodeTooSmall', message, machineFault: false, ...(taken.length > 0 && { overhead }) };
+    return { reason: 'NodeTooSmall', message, machineFault: false, ...(cause !== '' && { overhead }) };
   }
   // Short jobs may be passing through it.
   if (currentAt < (node.lastPodEventAt ?? 0) + MINUTE_MS / 2) return undefined;

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { troubleCheck } from '../../../cli/doctor/cluster-checks.ts';
 import { UNUSABLE_KMS_KEY } from '../../../sim/cloud/fleet.ts';
 import { changeTemplate } from '../disruption/support.ts';
-import { deployment, nodePool, oneOf, pod } from '../support/manifests.ts';
+import { deployment, node, nodePool, oneOf, pod } from '../support/manifests.ts';
 import { startWorld } from '../support/world.ts';
 
 const LARGE = ['m5.large', 'm5a.large', 'm6i.large', 'm6a.large', 'm7i.large', 'm7a.large'];
@@ -128,4 +128,11 @@ test("a drifted node's replacement turns to on-demand when only spot nodes are u
   changeTemplate(world);
   await world.runUntil(() => world.history.evictions.length > 0, '30m');
   expect(world.history.launches.map(({ spot }) => spot)).toEqual([true, true, true, false]);
+});
+
+test('consolidation learns the load that makes its replacement too small, and tries it no more', async () => {
+  const world = await startWorld([node('big', { type: 'm5.xlarge' }), pod('web', { node: 'big', cpu: '1500m' })]);
+  world.kubelets.staticPodRequests = () => ({ cpu: '600m' });
+  await world.runFor('40m');
+  expect(world.summary()).toMatchObject({ instances: { launched: 1, running: 1 }, evictions: 0 });
 });
