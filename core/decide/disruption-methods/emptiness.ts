@@ -40,10 +40,12 @@ export function isFreeToEvict(pod: Pod): boolean {
 }
 
 /** Its pods are all free to evict, and their successors fit the room that is left, so it would not be launched again. */
-export function isEmpty({ node, pods }: ManagedNode, roomLeft: () => PlanInput): boolean {
+export function isEmpty({ claim, node, pods }: ManagedNode, roomLeft: () => PlanInput): boolean {
   if (!pods.every(isFreeToEvict)) return false;
   const returning = pods.filter(hasController);
   if (returning.length === 0) return true;
+  // kube-scheduler has already refused them the room that there is on paper.
+  if (claim.forRefused) return false;
   return !simulateScheduler(roomLeft(), [{ node, pods: returning, nodePool: '', charge: {} }], []).refusal;
 }
 

@@ -86,3 +86,12 @@ test.each([
   expect(world.history.pods).toEqual({ running: 3, pending: 1 });
   expect(world.history.launches).toHaveLength(launches);
 });
+
+test('the node of a refused pod is not empty, though the pod is free to evict', async () => {
+  const whenEmpty = nodePool({ disruption: { consolidationPolicy: 'WhenEmpty', consolidateAfter: '0s' } });
+  const placeholder = deployment('odd', { spec: { priority: -1_000_000_000 } });
+  const world = await startWorld([whenEmpty, node('roomy'), pod('base', { node: 'roomy' }), placeholder]);
+  world.scheduler.refuses = (_pod, { metadata }) => metadata.name === 'roomy';
+  await world.runFor('10m');
+  expect(world.summary()).toMatchObject({ instances: { launched: 1 }, evictions: 0 });
+});
