@@ -2,7 +2,7 @@
 
 import QuickLRU from 'quick-lru';
 import { mapAmounts, type Resources } from '../../apis/kubernetes/resources.ts';
-import { groupBy } from '../../base/collections.ts';
+import { firstOfEach, groupBy } from '../../base/collections.ts';
 import { canonicalJson } from '../../base/digest.ts';
 import { memo } from '../../base/memo.ts';
 import { HOUR_MS, MINUTE_MS } from '../../base/time.ts';
@@ -123,7 +123,7 @@ export function avoidanceLevels(
   ];
   const levels = new Map<string, AvoidanceLevel>();
   for (const level of [...safe, ...risky]) {
-    const avoidances = withoutRepeats(level);
+    const avoidances = firstOfEach(level, canonicalJson);
     memo(levels, canonicalJson(avoidances), () => ({ avoidances, isSafe: safe.includes(level) }));
   }
   return [...levels.values()];
@@ -148,10 +148,6 @@ function isSpotInDoubt(failures: readonly FailedLaunch[]): boolean {
 
 function offeringOf({ nodePool, instanceType, zone }: FailedLaunch): Avoidance {
   return { nodePool, instanceType, zone };
-}
-
-function withoutRepeats(avoidances: readonly Avoidance[]): Avoidance[] {
-  return [...new Map(avoidances.map((avoidance) => [canonicalJson(avoidance), avoidance])).values()];
 }
 
 /** For consolidation, which can do without whatever is in doubt. A pool may have only one platform, so that stays. */
