@@ -163,15 +163,17 @@ function compare<T>(list: readonly T[], baseline: Baseline<T>): Version<T> {
   const removed = new Set<T>();
   const added = new Map<T, number>();
   let next = 0;
-  list.forEach((item, index) => {
-    const position = item === old[next] ? next : (positions.get(item) ?? -1);
+  for (let index = 0; index < list.length; index++) {
+    const item = list[index] as T;
+    // Unlike `===`, this does not fetch each object from memory to see what type it is.
+    const position = Object.is(item, old[next]) ? next : (positions.get(item) ?? -1);
     if (position < next) {
       added.set(item, next - 1 + (index + 1) / (list.length + 1));
-      return;
+      continue;
     }
     for (; next < position; next++) removed.add(old[next] as T);
     next++;
-  });
+  }
   for (const item of old.slice(next)) removed.add(item);
   return { baseline, removed, added };
 }

@@ -51,7 +51,7 @@ export function editsBetween(
   let to = 0;
   while (from < before.length && to < after.length) {
     const start = from;
-    while (from < before.length && before[from] === after[to]) {
+    while (from < before.length && Object.is(before[from], after[to])) {
       from++;
       to++;
     }

@@ -91,9 +91,10 @@ const MAX_REMEMBERED = 500;
  */
 export function withCache<T>(read: (raw: unknown) => Reading<T>): (raw: unknown) => Reading<T> {
   const byText = new Map<string, Reading<T>>();
+  const byObject = new WeakMap<object, Reading<T>>();
   return (raw) => {
     if (!(raw as { metadata?: { uid?: unknown } } | undefined)?.metadata?.uid) return read(raw);
     if (byText.size > MAX_REMEMBERED) byText.clear();
-    return memo(byText, JSON.stringify(raw), () => read(raw));
+    return memo(byObject, raw as object, () => memo(byText, JSON.stringify(raw), () => read(raw)));
   };
 }

@@ -136,7 +136,7 @@ async function consolidate(
   if (unclaimed && unclaimed !== facts.lastSearch.unclaimed) {
     return { proposals: [], blockers: new Map(), againAt: now + intervalAfter(disruptionView, booked) };
   }
-  const { cursor, complete, isHeldUp, steps, ...verdict } = decideConsolidation(disruptionView, search.input);
+  const { cursor, complete, isHeldUp, steps, ...verdict } = decideConsolidation(disruptionView, search.input());
   const isExhausted = complete && verdict.proposals.length === 0;
   const { surplus } = verdict;
   const heldUpSince = isHeldUp ? (facts.lastSearch.heldUpSince ?? now) : undefined;

@@ -13,6 +13,7 @@ import { decideRepairs } from '../../decide/disruption-methods/repair.ts';
 import { decideScaling } from '../../decide/disruption-methods/static-pools.ts';
 import { ignoredRules } from '../../decide/lint/annotations.ts';
 import type { Cause } from '../../model/claim.ts';
+import { podsWithDoNotDisrupt } from '../../model/cluster/lookups.ts';
 import { protectedUntil } from '../../model/cluster/pods.ts';
 import { isOwnPool, ownPoolOf } from '../../model/cluster/pool-provider.ts';
 import { isOpen } from '../../model/move.ts';
@@ -156,8 +157,7 @@ function replacementEvents({ facts, cluster }: DisruptionView): KubeEvent[] {
 
 /** For pods whose `do-not-disrupt` is a duration. Its end is told once, and not for as long as the pod runs. */
 function protectionEvents({ cluster, view, now }: DisruptionView): KubeEvent[] {
-  return cluster.pods.flatMap((pod): KubeEvent[] => {
-    if (pod.doNotDisrupt === undefined) return [];
+  return podsWithDoNotDisrupt(cluster).flatMap((pod): KubeEvent[] => {
     const { namespace, name, uid, nodeName = '' } = pod;
     const until = protectedUntil(pod);
     if (!Number.isFinite(until) || until + REPEAT_MS <= now || pod.finished || !view.claimOf.has(nodeName)) return [];
@@ -177,7 +177,7 @@ function drainEvents({ cluster, view }: DisruptionView): KubeEvent[] {
 
 /** Its author believes the pod to be protected, and it is not. */
 function podEvents({ cluster, view }: DisruptionView): KubeEvent[] {
-  return cluster.pods.flatMap((pod): KubeEvent[] => {
+  return podsWithDoNotDisrupt(cluster).flatMap((pod): KubeEvent[] => {
     const { namespace, name, uid, nodeName = '', doNotDisrupt = 'false' } = pod;
     if (doNotDisrupt === 'false' || protectedUntil(pod) > 0 || !view.claimOf.has(nodeName)) return [];
     const message = `${ANNOTATION.doNotDisrupt} is ${quote(doNotDisrupt)}, which has no effect. Fix: write "true", or a duration such as 1h30m.`;

@@ -3,6 +3,7 @@
  * pod that either could serve, which is worth a warning.
  */
 
+import { selection } from '../../base/list-index.ts';
 import { HOUR_MS } from '../../base/time.ts';
 import type { ClusterView } from '../../decide/provisioning/cluster-view.ts';
 import type { Cluster, Pod } from '../../model/cluster/model.ts';
@@ -25,8 +26,12 @@ interface ClusterAutoscaler {
   readonly fix: string;
 }
 
+const readyAmong = selection(
+  ({ ready, labels }: Pod) => ready && LABEL_KEYS.some((key) => NAMES.includes(labels[key] ?? '')),
+);
+
 function clusterAutoscalerIn({ pods }: Pick<Cluster, 'pods'>): ClusterAutoscaler | undefined {
-  const pod = pods.find(({ ready, labels }) => ready && LABEL_KEYS.some((key) => NAMES.includes(labels[key] ?? '')));
+  const [pod] = readyAmong(pods);
   return (
     pod && {
       pod,

@@ -1,11 +1,12 @@
 /** The gauges, which the sweep reports each minute. */
 
+import { memo } from '../../base/memo.ts';
 import { SECOND_MS } from '../../base/time.ts';
 import { viewCluster } from '../../decide/provisioning/cluster-view.ts';
 import { podsOwedNodes } from '../../decide/reporting/owed-pods.ts';
 import { percentOfTestedSize } from '../../decide/reporting/tested-size.ts';
+import { podsOn, provisionablePods } from '../../model/cluster/lookups.ts';
 import type { Cluster, Pod } from '../../model/cluster/model.ts';
-import { isProvisionable } from '../../model/cluster/pods.ts';
 import type { Facts } from '../../model/facts.ts';
 import type { Context } from '../../ports/context.ts';
 import type { MetricValues } from '../../ports/metrics.ts';
@@ -29,7 +30,7 @@ export async function reportGauges(context: Context, fresh: Facts | undefined): 
 
 function clusterGauges(facts: Facts): MetricValues {
   const { cluster, currentAt } = facts.snapshot;
-  const waiting = cluster.pods.filter(isProvisionable);
+  const waiting = provisionablePods(cluster);
   // Counted to the snapshot's time, as a pod may have been bound since the relay fell silent.
   const longestWaitOf = (pods: readonly Pod[]): number =>
     Math.round(pods.reduce((longest, { createdAt }) => Math.max(longest, currentAt - createdAt), 0) / SECOND_MS);
@@ -43,11 +44,18 @@ function clusterGauges(facts: Facts): MetricValues {
   };
 }
 
-function cpuRequestedPercent({ nodes, pods }: Cluster): number {
-  const names = new Set(nodes.map(({ name }) => name));
-  const bound = pods.filter(({ nodeName, finished }) => !finished && nodeName !== undefined && names.has(nodeName));
-  const allocatable = sum(nodes.map(({ allocatable }) => allocatable.cpu ?? 0));
-  return allocatable === 0 ? 0 : (100 * sum(bound.map(({ shape }) => shape.requests.cpu ?? 0))) / allocatable;
+function cpuRequestedPercent(cluster: Cluster): number {
+  const allocatable = sum(cluster.nodes.map(({ allocatable }) => allocatable.cpu ?? 0));
+  const requested = sum(cluster.nodes.map(({ name }) => cpuRequestedBy(podsOn(cluster, name))));
+  return allocatable === 0 ? 0 : (100 * requested) / allocatable;
+}
+
+const cpuByNodePods = new WeakMap<readonly Pod[], number>();
+
+function cpuRequestedBy(pods: readonly Pod[]): number {
+  return memo(cpuByNodePods, pods, () =>
+    sum(pods.map(({ finished, shape }) => (finished ? 0 : (shape.requests.cpu ?? 0)))),
+  );
 }
 
 function sum(amounts: readonly number[]): number {

@@ -12,14 +12,16 @@ type Mark = Omit<ClaimChange, 'claim'>;
 /** At most one change for each claim. */
 export function decideMarks(disruptionView: DisruptionView): ClaimChange[] {
   const undone = undoneMarks(disruptionView);
-  const moved = new Set([...disruptionView.successors.values()].flat());
+  const movedJobs = new Set(
+    [...disruptionView.successors.values()].flat().filter(({ owner }) => owner?.kind === 'Job'),
+  );
   return disruptionView.managedNodes.flatMap((managed) => {
     const { claim } = managed;
     if (claim.deletion) return [];
     const changes = [
       driftMark(managed, disruptionView),
       undone.get(claim.name) ?? successMark(managed, disruptionView),
-      restartedJobsMark(managed, moved),
+      restartedJobsMark(managed, movedJobs),
     ];
     if (!changes.some(Boolean)) return [];
     const set = Object.assign({}, ...changes.map((change) => change?.set));
@@ -55,8 +57,9 @@ function successMark({ claim }: ManagedNode, disruptionView: DisruptionView): Ma
 }
 
 /** The move is soon forgotten, and the Job may run for hours. */
-function restartedJobsMark({ claim, pods }: ManagedNode, moved: ReadonlySet<Pod>): Mark | undefined {
+function restartedJobsMark({ claim, pods }: ManagedNode, movedJobs: ReadonlySet<Pod>): Mark | undefined {
+  if (movedJobs.size === 0) return undefined;
   const isKnown = ({ uid }: Pod) => claim.restartedJobs?.includes(uid);
-  const restarted = pods.filter((pod) => isKnown(pod) || (pod.owner?.kind === 'Job' && moved.has(pod)));
+  const restarted = pods.filter((pod) => isKnown(pod) || movedJobs.has(pod));
   return restarted.every(isKnown) ? undefined : { set: { restartedJobs: restarted.map(({ uid }) => uid) } };
 }

@@ -54,7 +54,7 @@ export function searchOf(disruptionView: DisruptionView, nodes: SearchedNodes): 
   });
   const base = withPlaceholders(baseOf(disruptionView, isDue), placeholders);
   const reopening = managedNodes.filter((managed) => base.closed?.has(managed.node.name) && !isDue(managed));
-  const input: SearchInput = {
+  const input = (): SearchInput => ({
     base,
     candidates: nodes.candidates.map(describe),
     waiting: nodes.waiting.map(describe),
@@ -65,7 +65,7 @@ export function searchOf(disruptionView: DisruptionView, nodes: SearchedNodes): 
     poolTotals: totalsOf(managedNodes),
     settings,
     cursor: lastSearch.cursor,
-  };
+  });
   const inForce = base.coverage?.terms.map(({ commitment }) => facts.commitments?.indexOf(commitment));
   const leeway = [
     [...allowed],
@@ -73,9 +73,9 @@ export function searchOf(disruptionView: DisruptionView, nodes: SearchedNodes): 
     ...(inForce ? [inForce] : []),
     ...(placeholders.length > 0 ? [placeholders.length] : []),
   ];
-  const fingerprint = digest([snapshot.key, input.candidates.map(({ node }) => node.name), leeway, isChanging]);
+  const fingerprint = digest([snapshot.key, nodes.candidates.map(({ node }) => node.name), leeway, isChanging]);
   const prospectOf = (names: readonly string[] = []): string | undefined => {
-    const ready = readyOfLargeSurplus(input, new Set(names), managedNodes);
+    const ready = readyOfLargeSurplus(nodes.candidates, new Set(names), managedNodes);
     return ready.length > 0 ? digest([ready, leeway]) : undefined;
   };
   const prospect = prospectOf(lastSearch.surplus);
@@ -102,7 +102,7 @@ export function intervalAfter(
 
 /** The names of the surplus nodes that are candidates, in the pools that have a large surplus. */
 function readyOfLargeSurplus(
-  { candidates }: SearchInput,
+  candidates: readonly ManagedNode[],
   surplus: ReadonlySet<string>,
   managedNodes: readonly ManagedNode[],
 ): string[] {
@@ -111,8 +111,8 @@ function readyOfLargeSurplus(
     const spare = own.filter(({ node }) => surplus.has(node.name));
     return sumOf(spare, priceOf) >= LARGE_SURPLUS * sumOf(own, priceOf) ? pool : [];
   });
-  return candidates.flatMap(({ node, nodePool }) =>
-    surplus.has(node.name) && pools.includes(nodePool) ? node.name : [],
+  return candidates.flatMap(({ node, claim }) =>
+    surplus.has(node.name) && pools.includes(claim.nodePool) ? node.name : [],
   );
 }
 

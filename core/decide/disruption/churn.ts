@@ -6,7 +6,8 @@
 import { digest } from '../../base/digest.ts';
 import { memo } from '../../base/memo.ts';
 import { HOUR_MS, MINUTE_MS } from '../../base/time.ts';
-import type { Node, Pod } from '../../model/cluster/model.ts';
+import { podsOfEachShape } from '../../model/cluster/lookups.ts';
+import type { Cluster, Node, Pod } from '../../model/cluster/model.ts';
 import { isMovable } from '../../model/cluster/pods.ts';
 import type { Churn } from '../../model/facts.ts';
 import { isUnderWay } from '../../model/move.ts';
@@ -20,6 +21,7 @@ const RESTING_AFTER_MS = 20 * MINUTE_MS;
 /** A node whose own pods have stayed the same for this long is taken to be at rest, whatever the others do. */
 const NODE_RESTING_AFTER_MS = 4 * HOUR_MS;
 
+const movableCounts = new WeakMap<readonly Pod[], number>();
 const demands = new WeakMap<readonly Pod[], string>();
 
 /** Pods are counted by shape, so a pod that is only replaced or moved is no change. */
@@ -27,16 +29,18 @@ export function churnOf({ facts, cluster, now }: DisruptionView): Churn | undefi
   const { churn } = facts.lastSearch;
   // A drain's pods are missing or doubled for a moment.
   if (facts.moves.some((move) => move.committedAt !== undefined && isUnderWay(move, facts))) return churn;
-  const demand = memo(demands, cluster.pods, () => demandOf(cluster.pods));
+  const demand = memo(demands, cluster.pods, () => demandOf(cluster));
   if (!churn || churn.demand === demand) return churn ?? { demand, changedAt: [] };
   const isRepeat = now < (churn.changedAt.at(-1) ?? 0) + MINUTE_MS;
   return { demand, changedAt: isRepeat ? churn.changedAt : [...churn.changedAt, now].slice(-CHANGES) };
 }
 
-function demandOf(pods: readonly Pod[]): string {
-  const counts = new Map<string, number>();
-  for (const pod of pods) if (isMovable(pod)) counts.set(pod.shape.id, (counts.get(pod.shape.id) ?? 0) + 1);
-  return digest([...counts].map(([id, count]) => `${id} ${count}`).sort());
+function demandOf(cluster: Cluster): string {
+  const counts = podsOfEachShape(cluster).flatMap((pods) => {
+    const count = memo(movableCounts, pods, () => pods.filter(isMovable).length);
+    return count > 0 ? `${pods[0]?.shape.id} ${count}` : [];
+  });
+  return digest(counts.sort());
 }
 
 /** Until when the cluster counts as changing, if nothing more changes. */

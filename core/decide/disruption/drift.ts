@@ -4,12 +4,13 @@ import { ANNOTATION, LABEL } from '../../apis/kubernetes/names.ts';
 import { HASH_VERSION, nodePoolHash } from '../../apis/manifests/hashes.ts';
 import type { NodePool } from '../../apis/manifests/node-pool.ts';
 import { digest } from '../../base/digest.ts';
-import { memo } from '../../base/memo.ts';
+import { DependentCache, memo } from '../../base/memo.ts';
 import { HOUR_MS } from '../../base/time.ts';
 import type { Cause, Claim } from '../../model/claim.ts';
 import type { Facts } from '../../model/facts.ts';
 import { findType } from '../../model/instance-type.ts';
 import type { Pool } from '../../model/plan.ts';
+import type { ResolvedClass } from '../../model/resolved-class.ts';
 import { classDrift } from '../launch/drift.ts';
 import { formatRequirement, meetsRequirements } from '../scheduling/requirements.ts';
 
@@ -20,16 +21,25 @@ const TYPE_CHECK_AGE_MS = HOUR_MS;
 
 const hashes = new WeakMap<NodePool, string>();
 
+/** Every round of every pass asks about every claim. */
+const drifts = new DependentCache<Claim, Cause | undefined>();
+
 /** The first reason, in Karpenter's order. */
-export function driftOf(claim: Claim, pool: Pool, facts: DriftFacts): Cause | undefined {
-  const drift =
-    templateDrift(claim, pool.manifest) ??
-    requirementsDrift(claim, pool.manifest) ??
-    typeDrift(claim, pool, facts) ??
-    launchDrift(claim, facts);
-  return (
-    drift && { reason: drift.reason, message: `${drift.message.charAt(0).toUpperCase()}${drift.message.slice(1)}.` }
-  );
+export function driftOf(claim: Claim, pool: Pool, { now, classes, catalog }: DriftFacts): Cause | undefined {
+  const { manifest, instanceTypes } = pool;
+  const resolved = classes.get(claim.nodeClass);
+  // The bundled table lacks many types that exist, so only EC2's own list can say that one is gone.
+  const checksType = !catalog.bundled && now - claim.createdAt > TYPE_CHECK_AGE_MS;
+  return drifts.get(claim, [manifest, instanceTypes, resolved, checksType], () => {
+    const drift =
+      templateDrift(claim, manifest) ??
+      requirementsDrift(claim, manifest) ??
+      (checksType ? typeDrift(claim, pool) : undefined) ??
+      (resolved && launchDrift(claim, resolved));
+    return (
+      drift && { reason: drift.reason, message: `${drift.message.charAt(0).toUpperCase()}${drift.message.slice(1)}.` }
+    );
+  });
 }
 
 /** Names what the pool's new nodes are made from now. A change to it gives a stopped rollout another try. */
@@ -57,10 +67,9 @@ function requirementsDrift({ labels }: Claim, pool: NodePool): Cause | undefined
   return unmet && { reason: 'RequirementsDrifted', message: `the node does not meet ${formatRequirement(unmet)}` };
 }
 
-/** The bundled table lacks many types that exist, so only EC2's own list can say that one is gone. */
-function typeDrift({ labels, createdAt }: Claim, pool: Pool, { catalog, now }: DriftFacts): Cause | undefined {
+function typeDrift({ labels }: Claim, pool: Pool): Cause | undefined {
   const { [LABEL.instanceType]: name, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType } = labels;
-  if (catalog.bundled || !name || !zone || !capacityType || now - createdAt <= TYPE_CHECK_AGE_MS) return undefined;
+  if (!name || !zone || !capacityType) return undefined;
   const { offerings = [], unpriced = [] } = findType(pool.instanceTypes, name) ?? {};
   // A reservation that has ended leaves an on-demand instance, and one no longer selected has a reason of its own.
   const bought = capacityType === 'reserved' ? 'on-demand' : capacityType;
@@ -74,9 +83,8 @@ function typeDrift({ labels, createdAt }: Claim, pool: Pool, { catalog, now }: D
   };
 }
 
-function launchDrift({ nodeClass, labels, annotations, instance }: Claim, { classes }: DriftFacts): Cause | undefined {
-  const resolved = classes.get(nodeClass);
-  if (!resolved || !instance) return undefined;
+function launchDrift({ labels, annotations, instance }: Claim, resolved: ResolvedClass): Cause | undefined {
+  if (!instance) return undefined;
   const isComparable = annotations[ANNOTATION.nodeClassHashVersion] === HASH_VERSION;
   const classHash = isComparable ? annotations[ANNOTATION.nodeClassHash] : undefined;
   return classDrift({ ...instance, labels, classHash }, resolved);

@@ -115,7 +115,8 @@ export interface Verdict {
 }
 
 export interface Search {
-  readonly input: SearchInput;
+  /** Most passes come before the search is due, and never need this. */
+  readonly input: () => SearchInput;
   /** The same for two searches that would find the same. */
   readonly fingerprint: string;
   readonly dueAt: number;

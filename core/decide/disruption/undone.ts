@@ -27,7 +27,7 @@ const OUTWEIGHED_AT_LOAD = 0.8;
 const REFILL_MS = 2 * MINUTE_MS;
 
 const loads = new WeakMap<Cluster, number>();
-const byWorkload = new WeakMap<readonly Claim[], Map<string | undefined, Backoff[]>>();
+const heldWorkloads = new WeakMap<DisruptionView, ReadonlyMap<string, number>>();
 
 function loadOf(cluster: Cluster): number {
   return memo(loads, cluster, () => sumOf(cluster.pods.filter(isMovable), ({ shape }) => shape.requests.cpu ?? 0));
@@ -94,23 +94,34 @@ export function afterSuccess(backoff: Backoff, disruptionView: DisruptionView): 
 
 /** How often moves of these nodes, or lately of their workloads, were undone. */
 export function undoingsOf(nodes: readonly ManagedNode[], disruptionView: DisruptionView): number {
-  const backoffs = nodes.flatMap(({ claim, pods }) => [
-    claim.setback ?? [],
-    ...pods.map((pod) => backoffsOf(pod, disruptionView)),
-  ]);
-  return backoffs.flat().reduce((most, { undoings }) => Math.max(most, undoings), 0);
+  const workloads = new Set(nodes.flatMap(({ pods }) => pods.map(groupIdOf)));
+  const ofWorkloads = recentBackoffs(disruptionView).filter(({ undone }) => workloads.has(undone?.workload ?? ''));
+  const backoffs = [...nodes.flatMap(({ claim }) => claim.setback ?? []), ...ofWorkloads];
+  return backoffs.reduce((most, { undoings }) => Math.max(most, undoings), 0);
 }
 
 export function workloadBlocker({ pods }: ManagedNode, disruptionView: DisruptionView): Blocker | undefined {
-  const { cluster, now } = disruptionView;
-  for (const pod of pods) {
-    const inForce = backoffsOf(pod, disruptionView).filter((it) => it.undoings > 0 && !isOutweighed(it, cluster));
-    const until = Math.max(...inForce.map(({ at, undoings }) => at + waitAfter(undoings, WORKLOAD_BACKOFF)));
-    if (until <= now) continue;
+  const held = memo(heldWorkloads, disruptionView, () => findHeldWorkloads(disruptionView));
+  for (const pod of held.size > 0 ? pods : []) {
+    const until = held.get(groupIdOf(pod));
+    if (until === undefined) continue;
     const message = `A pod like ${podId(pod)} needed a new node after it was moved, so none is moved until ${formatTime(until)}.`;
     return { reason: 'BackingOff', message, until };
   }
   return undefined;
+}
+
+/** Each with the end of its back-off. */
+function findHeldWorkloads(disruptionView: DisruptionView): Map<string, number> {
+  const { cluster, now } = disruptionView;
+  const held = new Map<string, number>();
+  for (const backoff of recentBackoffs(disruptionView)) {
+    const { at, undoings, undone } = backoff;
+    const until = at + waitAfter(undoings, WORKLOAD_BACKOFF);
+    if (!undone || undoings === 0 || until <= now || isOutweighed(backoff, cluster)) continue;
+    held.set(undone.workload, Math.max(until, held.get(undone.workload) ?? 0));
+  }
+  return held;
 }
 
 /** By pool. Whatever undoes one move after another is no trait of one workload, and would go on to evict them all. */
@@ -132,12 +143,9 @@ export function poolBlockers({ facts, cluster, now }: DisruptionView): Map<strin
   return blockers;
 }
 
-function backoffsOf(pod: Pod, { facts: { claims }, now }: DisruptionView): Backoff[] {
-  const known = memo(byWorkload, claims, () =>
-    groupBy(
-      claims.flatMap(({ setback }) => (setback?.undone ? setback : [])),
-      ({ undone }) => undone?.workload,
-    ),
+/** Those of moves that were undone. */
+function recentBackoffs({ facts, now }: DisruptionView): Backoff[] {
+  return facts.claims.flatMap(({ setback }) =>
+    setback?.undone && now - setback.at < FORGOTTEN_AFTER_MS ? setback : [],
   );
-  return known.size === 0 ? [] : (known.get(groupIdOf(pod)) ?? []).filter(({ at }) => now - at < FORGOTTEN_AFTER_MS);
 }

@@ -67,7 +67,7 @@ export function decideRound(
   disruptionView: DisruptionView,
 ): Verdict & { readonly cursor: number; readonly complete: boolean } {
   const first = decideDisruption(disruptionView);
-  const search = first.search && decideConsolidation(disruptionView, { ...first.search.input, mayWait: false });
+  const search = first.search && decideConsolidation(disruptionView, { ...first.search.input(), mayWait: false });
   return {
     proposals: (search ?? first).proposals.slice(0, roomForMoves(disruptionView)),
     blockers: new Map([...(search?.blockers ?? []), ...first.blockers]),

@@ -1,8 +1,8 @@
 /** Demand: the pods that need a place, gathered from a list of sources, and the planner's input for them. */
 
-import { podsOfEachNode, podsOn, unboundPods } from '../../model/cluster/lookups.ts';
+import { podsOfEachNode, podsOn, provisionablePods } from '../../model/cluster/lookups.ts';
 import type { Pod } from '../../model/cluster/model.ts';
-import { isMovable, isProvisionable } from '../../model/cluster/pods.ts';
+import { isMovable } from '../../model/cluster/pods.ts';
 import type { Facts } from '../../model/facts.ts';
 import type { PlanInput } from '../../model/plan.ts';
 import type { ClusterView } from './cluster-view.ts';
@@ -43,7 +43,7 @@ function gather(facts: Facts, view: ClusterView, isWanted: (source: DemandSource
 }
 
 function pendingPods({ snapshot }: Facts): Pod[] {
-  return unboundPods(snapshot.cluster).filter(isProvisionable);
+  return provisionablePods(snapshot.cluster);
 }
 
 /**

@@ -5,8 +5,8 @@ import type { Requirement } from '../../apis/kubernetes/objects.ts';
 import { allowsValue } from '../../apis/kubernetes/selectors.ts';
 import { isStatic, type NodePool, readNodePool } from '../../apis/manifests/node-pool.ts';
 import { memo } from '../../base/memo.ts';
+import { provisionablePods } from '../../model/cluster/lookups.ts';
 import type { Cluster, Pod, PodShape } from '../../model/cluster/model.ts';
-import { isProvisionable } from '../../model/cluster/pods.ts';
 import { isOwnPool } from '../../model/cluster/pool-provider.ts';
 import type { PoolSet } from '../provisioning/pools.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
@@ -25,7 +25,7 @@ type Pools = Pick<PoolSet, 'pools' | 'headroom'>;
  * limit. `poolsOf` is called only if there is such a pod to judge.
  */
 export function podsOwedNodes(cluster: Cluster, poolsOf: () => Pools): Pod[] {
-  const meant = cluster.pods.filter(isProvisionable).filter(meantForTest(cluster));
+  const meant = provisionablePods(cluster).filter(meantForTest(cluster));
   const atLimit = new Set(meant.length > 0 ? podsAtLimit(meant, cluster, poolsOf()) : []);
   return meant.filter((pod) => !atLimit.has(pod));
 }

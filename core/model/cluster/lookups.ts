@@ -8,7 +8,7 @@ import { labelValue, requiredLabelOf } from '../../apis/kubernetes/selectors.ts'
 import { grouping, selection } from '../../base/list-index.ts';
 import { memoByText } from '../../base/memo.ts';
 import type { Cluster, Pod, Volume, VolumeClaim } from './model.ts';
-import { podId } from './pods.ts';
+import { isProvisionable, podId } from './pods.ts';
 
 type Pods = Pick<Cluster, 'pods'>;
 
@@ -23,6 +23,7 @@ const byOwner = grouping(ownerIdOf);
 const byClaim = grouping(({ namespace, volumeClaims }: Pod) => volumeClaims.map((name) => `${namespace}/${name}`));
 const byAntiAffinity = grouping(antiAffinityOf);
 const unbound = selection(({ nodeName }: Pod) => nodeName === undefined);
+const annotated = selection(({ doNotDisrupt }: Pod) => doNotDisrupt !== undefined);
 const claimsById = grouping<VolumeClaim, string>(podId);
 const volumesByName = grouping(({ name }: Volume) => name);
 
@@ -40,6 +41,16 @@ export function unboundPods({ pods }: Pods): readonly Pod[] {
   return unbound(pods);
 }
 
+/** Those that kube-scheduler has found no node for. */
+export function provisionablePods({ pods }: Pods): Pod[] {
+  return unbound(pods).filter(isProvisionable);
+}
+
+/** Whatever the annotation's value. */
+export function podsWithDoNotDisrupt({ pods }: Pods): readonly Pod[] {
+  return annotated(pods);
+}
+
 export function podsLabelled({ pods }: Pods, key: string, value: string): readonly Pod[] {
   return byLabel(key)(pods).get(value);
 }
@@ -55,6 +66,10 @@ export function namespacesWithPods({ pods }: Pods): string[] {
   return byNamespace(pods)
     .all()
     .flatMap(([first]) => first?.namespace ?? []);
+}
+
+export function podsOfEachShape({ pods }: Pods): (readonly Pod[])[] {
+  return byShape(pods).all();
 }
 
 export function podsOfShape({ pods }: Pods, shapeId: string): readonly Pod[] {

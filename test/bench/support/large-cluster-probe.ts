@@ -61,7 +61,7 @@ const objects = Array.from({ length: NODES }, (_, index) => {
 });
 const { search } = decideDisruption(viewOf([...manifests, ...objects.flat()]));
 if (!search) throw new Error('no node is a candidate for consolidation');
-const input = { ...search.input, allowed: new Map([['default', BUDGET]]) };
+const input = { ...search.input(), allowed: new Map([['default', BUDGET]]) };
 const { base, candidates } = input;
 
 const untried = new Set(candidates.map((candidate) => candidate.node.name));

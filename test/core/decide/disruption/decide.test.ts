@@ -146,7 +146,7 @@ describe('of the methods that want a node', () => {
   test.each(order)('%s goes before those after it', (reason) => {
     const disruptionView = viewDisruption(factsWith(order.slice(order.indexOf(reason))));
     const decision = decideDisruption(disruptionView);
-    const { proposals } = decision.search ? decideConsolidation(disruptionView, decision.search.input) : decision;
+    const { proposals } = decision.search ? decideConsolidation(disruptionView, decision.search.input()) : decision;
     expect(new Set(proposals.map((proposal) => proposal.reason))).toEqual(new Set([reason]));
     expect(methodOf(reason).reason).toBe(reason);
   });
@@ -156,7 +156,7 @@ describe('consolidation', () => {
   function outcome(facts: DisruptionFacts) {
     const disruptionView = viewDisruption(facts);
     const { blockers, search } = decideDisruption(disruptionView);
-    const found = search && decideConsolidation(disruptionView, search.input);
+    const found = search && decideConsolidation(disruptionView, search.input());
     const reasons = [...blockers.values(), ...(found?.blockers.values() ?? [])].map(({ reason }) => reason);
     return { removed: found?.proposals.flatMap(({ remove }) => remove).length ?? 0, reasons: [...new Set(reasons)] };
   }
