@@ -58,7 +58,7 @@ export function grouping<T extends object, K extends string | true>(
   const ofBaselines = new WeakMap<Baseline<T>, { whole: Map<K, T[]>; latest: Map<K, ChangedGroup<T>> }>();
   const ofLists = new WeakMap<readonly T[], Groups<K, T>>();
   const group = (list: readonly T[]): Groups<K, T> => {
-    const { baseline, removed, added } = memo(versions, list, () => versionOf<object>(list)) as Version<T>;
+    const { baseline, removed, added } = knownVersionOf(list);
     const { whole, latest } = memo(ofBaselines, baseline, () => ({
       whole: groupAll(baseline.list, keysOf),
       latest: new Map(),
@@ -97,6 +97,22 @@ export function grouping<T extends object, K extends string | true>(
 export function selection<T extends object>(test: (item: T) => boolean): (list: readonly T[]) => readonly T[] {
   const groupsOf = grouping((item: T) => test(item) || undefined);
   return (list) => groupsOf(list).get(true);
+}
+
+/** Sorts a few items into the list's order, without a pass over the list. Those that it lacks come last. */
+export function inListOrder<T extends object>(list: readonly T[], items: Iterable<T>): T[] {
+  const { baseline, removed, added } = knownVersionOf(list);
+  baseline.positions ??= positionsIn(baseline.list);
+  const { positions } = baseline;
+  const positionOf = (item: T) => added.get(item) ?? (removed.has(item) ? undefined : positions.get(item));
+  return [...items]
+    .map((item) => ({ item, position: positionOf(item) ?? Number.MAX_SAFE_INTEGER }))
+    .sort((a, b) => a.position - b.position)
+    .map(({ item }) => item);
+}
+
+function knownVersionOf<T extends object>(list: readonly T[]): Version<T> {
+  return memo(versions, list, () => versionOf<object>(list)) as Version<T>;
 }
 
 /** Both are in order of position. `more` is usually far shorter. */

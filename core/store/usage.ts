@@ -23,7 +23,8 @@ export function usageOf(claims: readonly Claim[]): Map<string, Resources> {
   const sums = new Map<string, Record<string, number>>();
   for (const claim of claims) {
     const sum = memo(sums, claim.nodePool, (): Record<string, number> => ({}));
-    for (const [name, amount] of Object.entries(countedCharge(claim))) sum[name] = (sum[name] ?? 0) + amount;
+    const charge = countedCharge(claim);
+    for (const name in charge) sum[name] = (sum[name] ?? 0) + (charge[name] ?? 0);
   }
   return new Map([...sums].map(([pool, sum]) => [pool, withoutZeros(sum)]));
 }

@@ -76,8 +76,9 @@ export class FakeTables implements Tables {
     const rest = descending ? sorted.slice(start, end).reverse() : sorted.slice(start, end);
     let bytes = 0;
     for (const [count, item] of rest.entries()) {
-      if (bytes + itemBytes(item) > MAX_PAGE_BYTES) return { items: rest.slice(0, count), bytes, isLast: false };
-      bytes += itemBytes(item);
+      const more = bytes + itemBytes(item);
+      if (more > MAX_PAGE_BYTES) return { items: rest.slice(0, count), bytes, isLast: false };
+      bytes = more;
     }
     return { items: rest, bytes, isLast: true };
   }

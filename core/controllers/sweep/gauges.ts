@@ -1,10 +1,10 @@
 /** The gauges, which the sweep reports each minute. */
 
-import { memo } from '../../base/memo.ts';
 import { SECOND_MS } from '../../base/time.ts';
 import { viewCluster } from '../../decide/provisioning/cluster-view.ts';
 import { podsOwedNodes } from '../../decide/reporting/owed-pods.ts';
 import { percentOfTestedSize } from '../../decide/reporting/tested-size.ts';
+import { unfinishedRequests } from '../../decide/scheduling/daemons.ts';
 import { podsOn, provisionablePods } from '../../model/cluster/lookups.ts';
 import type { Cluster, Pod } from '../../model/cluster/model.ts';
 import type { Facts } from '../../model/facts.ts';
@@ -46,16 +46,8 @@ function clusterGauges(facts: Facts): MetricValues {
 
 function cpuRequestedPercent(cluster: Cluster): number {
   const allocatable = sum(cluster.nodes.map(({ allocatable }) => allocatable.cpu ?? 0));
-  const requested = sum(cluster.nodes.map(({ name }) => cpuRequestedBy(podsOn(cluster, name))));
+  const requested = sum(cluster.nodes.map(({ name }) => unfinishedRequests(podsOn(cluster, name)).cpu ?? 0));
   return allocatable === 0 ? 0 : (100 * requested) / allocatable;
-}
-
-const cpuByNodePods = new WeakMap<readonly Pod[], number>();
-
-function cpuRequestedBy(pods: readonly Pod[]): number {
-  return memo(cpuByNodePods, pods, () =>
-    sum(pods.map(({ finished, shape }) => (finished ? 0 : (shape.requests.cpu ?? 0)))),
-  );
 }
 
 function sum(amounts: readonly number[]): number {

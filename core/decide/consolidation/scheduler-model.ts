@@ -109,11 +109,11 @@ class Scheduler {
   }
 
   #countExistingPods(cluster: Cluster): void {
-    const { hostByNode, input } = this.#state;
+    const { hostOf, input } = this.#state;
     for (const [first] of groupBy(this.#arrival.pods, spreadOwnerOf).values()) {
       if (!first || spreadOwnerOf(first) === undefined) continue;
       const siblings = podsOfSameOwner(cluster, first).filter(({ shape }) => shape.spread.length === 0);
-      const hosts = siblings.map(({ nodeName }) => (nodeName ? hostByNode.get(nodeName) : undefined));
+      const hosts = siblings.map(({ nodeName }) => (nodeName ? hostOf(nodeName) : undefined));
       this.#defaultSpread.add(
         first,
         hosts.filter((host) => host !== undefined).filter(({ name }) => !input.leaving.has(name)),

@@ -3,11 +3,14 @@
  * are surplus. Moves take pods from those to the rest, so that a pod moves once and the nodes that pack best stay.
  */
 
-import { compareText } from '../../base/collections.ts';
-import type { Pod } from '../../model/cluster/model.ts';
+import { compareText, firstOfEach } from '../../base/collections.ts';
+import { memo } from '../../base/memo.ts';
+import { podsOn } from '../../model/cluster/lookups.ts';
+import type { Pod, PodShape } from '../../model/cluster/model.ts';
 import { asksNoLess } from '../../model/cluster/pods.ts';
 import type { Plan, PlanInput } from '../../model/plan.ts';
 import { planNodes } from '../planning/plan-nodes.ts';
+import { unfinishedRequests } from '../scheduling/daemons.ts';
 import { evictionsOf, launchPrice, type PricedCandidate, ROUNDING, sumOf } from './savings.ts';
 import { placeRefusal, withoutNodes } from './simulate.ts';
 import type { WasteEstimate } from './waste.ts';
@@ -75,9 +78,8 @@ export function findTarget(
         ...(plan?.newNodes.flatMap(({ pods }) => pods) ?? []),
         ...(plan?.unplaced.map(({ pod }) => pod) ?? []),
       ];
-      left = left
-        .slice(1)
-        .filter(({ pods }) => !pods.some((pod) => stuck.some((other) => isAsHardToPlace(pod, other))));
+      const isHard = asHardToPlaceAs(stuck);
+      left = left.slice(1).filter(({ pods }) => !pods.some(isHard));
       size = 1;
       if (plan) misses++;
     }
@@ -90,6 +92,13 @@ export function findTarget(
     return !placeRefusal(plan) && sumOf(plan.newNodes, launchPrice) < OVERSIZED_SHARE * candidate.price;
   });
   return { surplus, oversized };
+}
+
+/** Only a pod's shape bears on the answer, and many pods share each. */
+function asHardToPlaceAs(stuck: readonly Pod[]): (pod: Pod) => boolean {
+  const known = new Map<PodShape, boolean>();
+  const distinct = firstOfEach(stuck, ({ shape, volumeClaims }) => `${shape.id} ${volumeClaims.length > 0}`);
+  return (pod) => memo(known, pod.shape, () => distinct.some((other) => isAsHardToPlace(pod, other)));
 }
 
 /** A pod with constraints may have lacked a place for those and not for its size, so it stands only for its like. */
@@ -130,14 +139,15 @@ function worstBuyFirst(
 function roomTest({ cluster, closed, leaving }: PlanInput): (group: Group) => boolean {
   const open = cluster.nodes.filter(({ name }) => !closed?.has(name) && !leaving.has(name));
   const tests = ['cpu', 'memory'].map((resource) => {
-    const free = new Map(open.map(({ name, allocatable }) => [name, allocatable[resource] ?? 0]));
-    for (const { nodeName = '', shape, finished } of cluster.pods) {
-      const room = finished ? undefined : free.get(nodeName);
-      if (room !== undefined) free.set(nodeName, Math.max(0, room - (shape.requests[resource] ?? 0)));
-    }
+    const askedBy = (pods: readonly Pod[]): number => unfinishedRequests(pods)[resource] ?? 0;
+    const free = new Map(
+      open.map(({ name, allocatable }) => [
+        name,
+        Math.max(0, (allocatable[resource] ?? 0) - askedBy(podsOn(cluster, name))),
+      ]),
+    );
     const total = sumOf([...free.values()], (room) => room);
-    const takenBy = ({ node, pods }: PricedCandidate): number =>
-      (free.get(node.name) ?? 0) + sumOf(pods, ({ shape }) => shape.requests[resource] ?? 0);
+    const takenBy = ({ node, pods }: PricedCandidate): number => (free.get(node.name) ?? 0) + askedBy(pods);
     return (group: Group) => sumOf(group, takenBy) <= total;
   });
   return (group) => tests.every((test) => test(group));

@@ -7,7 +7,8 @@ import type { Cluster, Node, Pod } from '../../model/cluster/model.ts';
 import type { InstanceType } from '../../model/instance-type.ts';
 import type { PlanInput } from '../../model/plan.ts';
 import { indexOf } from '../scheduling/cluster-index.ts';
-import { totalRequests } from '../scheduling/daemons.ts';
+import { totalRequests, unfinishedRequests } from '../scheduling/daemons.ts';
+import { NO_HOSTS } from '../scheduling/hosts.ts';
 import { offerIndexOf } from '../scheduling/offer-index-cache.ts';
 import type { OfferIndex, OfferSet } from '../scheduling/offer-sets.ts';
 import type { Offer } from '../scheduling/offers.ts';
@@ -71,7 +72,7 @@ export function estimateWaste(
   const capacities = new Map<InstanceType, Vector>();
   const loads = candidates.map((candidate): Load => {
     const offers = candidate.pods.reduce((all, pod) => all.and(offersOf(pod) ?? all), offerIndex.all);
-    const requests = totalRequests(candidate.pods);
+    const requests = unfinishedRequests(candidate.pods);
     const least = fairPrice(toVector(requests, offerIndex.resources), offers, ({ room }) => room);
     return { candidate, offers, requests, least: Math.min(least, candidate.price) };
   });
@@ -123,7 +124,7 @@ function poolLoadOf(loads: readonly Load[]): PoolLoad {
 
 /** How many more average pods it has room for. */
 function placesOn({ name, allocatable }: Node, cluster: Cluster, { podRequests }: PoolLoad): number {
-  const free = subtractResources(allocatable, totalRequests(indexOf(cluster).podsByNode.get(name)));
+  const free = subtractResources(allocatable, unfinishedRequests(indexOf(cluster).podsByNode.get(name)));
   const asked = Object.entries(podRequests).filter(([resource, amount]) => amount > 0 && allocatable[resource]);
   return asked.length > 0 ? Math.min(...asked.map(([resource, amount]) => (free[resource] ?? 0) / amount)) : 0;
 }
@@ -138,7 +139,7 @@ function firstChoices(whole: PlanInput): { offerIndex: OfferIndex; offersOf: (po
   for (const [podClass, relaxations] of constraintsOf(
     input,
     classify(standIns, offerIndex.resources, indexOf(cluster)),
-    [],
+    NO_HOSTS,
     offerIndex,
   )) {
     const groups = relaxations

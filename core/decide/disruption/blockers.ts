@@ -2,7 +2,7 @@
 
 import { ANNOTATION } from '../../apis/kubernetes/names.ts';
 import { groupBy } from '../../base/collections.ts';
-import { DependentCache, memo } from '../../base/memo.ts';
+import { memo } from '../../base/memo.ts';
 import { formatTime } from '../../base/time.ts';
 import type { Cause } from '../../model/claim.ts';
 import { evictionVerdict } from '../../model/cluster/eviction.ts';
@@ -12,6 +12,7 @@ import { isActive, isEvictedByDrain, podId, protectedUntil } from '../../model/c
 import { BUFFER_KINDS } from '../../model/cluster/watched.ts';
 import { indexOf, usersByClaim } from '../scheduling/cluster-index.ts';
 import { volumesInUse } from '../scheduling/volumes.ts';
+import { guardedAmong } from './guarded-pods.ts';
 
 /** Why a node stays. */
 export interface Blocker extends Cause {
@@ -36,7 +37,6 @@ interface ActivePods {
 }
 
 const activePods = new WeakMap<readonly Pod[], ActivePods>();
-const guardedPods = new DependentCache<readonly Pod[], readonly Pod[]>();
 
 export function blockerOf(cluster: Cluster, node: Node, now: number, waivers: Waivers = {}): Blocker | undefined {
   if (node.annotations[ANNOTATION.doNotDisrupt] === 'true') {
@@ -59,13 +59,6 @@ function activePodsOn(cluster: Cluster, { name }: Node): ActivePods {
     const pods = all.filter(isActive);
     return { pods, sharers: [...usersByClaim(pods)].filter(([, users]) => users.length > 1) };
   });
-}
-
-/** Those that an annotation or a PDB may keep on their node. */
-function guardedAmong(pods: readonly Pod[], budgets: readonly DisruptionBudget[]): readonly Pod[] {
-  const isGuarded = (pod: Pod): boolean =>
-    pod.doNotDisrupt !== undefined || budgetBlocker(pod, budgets, {}) !== undefined;
-  return guardedPods.get(pods, [budgets], () => pods.filter(isGuarded));
 }
 
 /**

@@ -6,9 +6,8 @@
 import { digest } from '../../base/digest.ts';
 import { memo } from '../../base/memo.ts';
 import { HOUR_MS, MINUTE_MS } from '../../base/time.ts';
-import { podsOfEachShape } from '../../model/cluster/lookups.ts';
+import { movableByShape } from '../../model/cluster/lookups.ts';
 import type { Cluster, Node, Pod } from '../../model/cluster/model.ts';
-import { isMovable } from '../../model/cluster/pods.ts';
 import type { Churn } from '../../model/facts.ts';
 import { isUnderWay } from '../../model/move.ts';
 import type { DisruptionView } from './disruption-view.ts';
@@ -21,7 +20,6 @@ const RESTING_AFTER_MS = 20 * MINUTE_MS;
 /** A node whose own pods have stayed the same for this long is taken to be at rest, whatever the others do. */
 const NODE_RESTING_AFTER_MS = 4 * HOUR_MS;
 
-const movableCounts = new WeakMap<readonly Pod[], number>();
 const demands = new WeakMap<readonly Pod[], string>();
 
 /** Pods are counted by shape, so a pod that is only replaced or moved is no change. */
@@ -36,11 +34,11 @@ export function churnOf({ facts, cluster, now }: DisruptionView): Churn | undefi
 }
 
 function demandOf(cluster: Cluster): string {
-  const counts = podsOfEachShape(cluster).flatMap((pods) => {
-    const count = memo(movableCounts, pods, () => pods.filter(isMovable).length);
-    return count > 0 ? `${pods[0]?.shape.id} ${count}` : [];
-  });
-  return digest(counts.sort());
+  return digest(
+    movableByShape(cluster)
+      .map(({ shape, count }) => `${shape.id} ${count}`)
+      .sort(),
+  );
 }
 
 /** Until when the cluster counts as changing, if nothing more changes. */

@@ -8,6 +8,7 @@ import { groupBy } from '../../base/collections.ts';
 import { memo } from '../../base/memo.ts';
 import { DAY_MS, formatTime, HOUR_MS, MINUTE_MS } from '../../base/time.ts';
 import type { Backoff, Claim } from '../../model/claim.ts';
+import { movableByShape } from '../../model/cluster/lookups.ts';
 import type { Cluster, Pod } from '../../model/cluster/model.ts';
 import { isMovable, podId } from '../../model/cluster/pods.ts';
 import { isUnderWay, type Move } from '../../model/move.ts';
@@ -27,10 +28,13 @@ const OUTWEIGHED_AT_LOAD = 0.8;
 const REFILL_MS = 2 * MINUTE_MS;
 
 const loads = new WeakMap<Cluster, number>();
+const workloadsOfPods = new WeakMap<readonly Pod[], readonly string[]>();
 const heldWorkloads = new WeakMap<DisruptionView, ReadonlyMap<string, number>>();
 
 function loadOf(cluster: Cluster): number {
-  return memo(loads, cluster, () => sumOf(cluster.pods.filter(isMovable), ({ shape }) => shape.requests.cpu ?? 0));
+  return memo(loads, cluster, () =>
+    sumOf(movableByShape(cluster), ({ shape, count }) => count * (shape.requests.cpu ?? 0)),
+  );
 }
 
 export function isOutweighed({ undone }: Backoff, cluster: Cluster): boolean {
@@ -102,13 +106,12 @@ export function undoingsOf(nodes: readonly ManagedNode[], disruptionView: Disrup
 
 export function workloadBlocker({ pods }: ManagedNode, disruptionView: DisruptionView): Blocker | undefined {
   const held = memo(heldWorkloads, disruptionView, () => findHeldWorkloads(disruptionView));
-  for (const pod of held.size > 0 ? pods : []) {
-    const until = held.get(groupIdOf(pod));
-    if (until === undefined) continue;
-    const message = `A pod like ${podId(pod)} needed a new node after it was moved, so none is moved until ${formatTime(until)}.`;
-    return { reason: 'BackingOff', message, until };
-  }
-  return undefined;
+  const workloads = held.size > 0 ? memo(workloadsOfPods, pods, () => pods.map(groupIdOf)) : [];
+  const index = workloads.findIndex((workload) => held.has(workload));
+  const [pod, until] = [pods[index], held.get(workloads[index] ?? '')];
+  if (!pod || until === undefined) return undefined;
+  const message = `A pod like ${podId(pod)} needed a new node after it was moved, so none is moved until ${formatTime(until)}.`;
+  return { reason: 'BackingOff', message, until };
 }
 
 /** Each with the end of its back-off. */

@@ -1,5 +1,6 @@
 /** How to tell that Karpenter runs. A Deployment only says that somebody wants it to: its pods may have nowhere to go. */
 
+import { selection } from '../../base/list-index.ts';
 import { MINUTE_MS } from '../../base/time.ts';
 import type { Cluster, KarpenterSign, Pod } from '../../model/cluster/model.ts';
 import { KARPENTER_LABEL } from '../../model/cluster/reduce-karpenter.ts';
@@ -7,9 +8,11 @@ import { KARPENTER_LABEL } from '../../model/cluster/reduce-karpenter.ts';
 /** Karpenter renews every few seconds, and the relay rounds that time down to the minute. */
 const LIVE_LEASE_MS = 2 * MINUTE_MS;
 
+const readyControllers = selection(isReadyController);
+
 /** Its Deployments, its leases, and its pods that are ready. */
 export function signsIn({ karpenterSigns, pods }: Pick<Cluster, 'karpenterSigns' | 'pods'>): KarpenterSign[] {
-  const controllers = pods.filter(isReadyController);
+  const controllers = readyControllers(pods);
   return [...karpenterSigns, ...controllers.map(({ namespace, name }) => ({ kind: 'Pod' as const, namespace, name }))];
 }
 

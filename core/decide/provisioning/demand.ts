@@ -1,5 +1,6 @@
 /** Demand: the pods that need a place, gathered from a list of sources, and the planner's input for them. */
 
+import { inListOrder } from '../../base/list-index.ts';
 import { podsOfEachNode, podsOn, provisionablePods } from '../../model/cluster/lookups.ts';
 import type { Pod } from '../../model/cluster/model.ts';
 import { isMovable } from '../../model/cluster/pods.ts';
@@ -37,9 +38,7 @@ export function podsNeedingRoom(facts: Facts, view: ClusterView): Pod[] {
 /** In the snapshot's order, so that no plan depends on the order of the sources. Pods that it lacks come last. */
 function gather(facts: Facts, view: ClusterView, isWanted: (source: DemandSource) => boolean): Pod[] {
   const pods = new Set(DEMAND_SOURCES.filter(isWanted).flatMap((source) => source.pods(facts, view)));
-  if (pods.size === 0) return [];
-  const inSnapshot = facts.snapshot.cluster.pods.filter((pod) => pods.delete(pod));
-  return [...inSnapshot, ...pods];
+  return pods.size === 0 ? [] : inListOrder(facts.snapshot.cluster.pods, pods);
 }
 
 function pendingPods({ snapshot }: Facts): Pod[] {

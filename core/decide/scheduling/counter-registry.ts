@@ -8,7 +8,7 @@ import { podId } from '../../model/cluster/pods.ts';
 import { indexOf, PodLikeIndex } from './cluster-index.ts';
 import { countIn, type DomainCounter } from './domain-counters.ts';
 import type { HostCounter, Increment } from './host-counters.ts';
-import { type Host, hostsByNode } from './hosts.ts';
+import type { Host, Hosts } from './hosts.ts';
 import type { OfferIndex } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
 import type { PodSelector } from './pod-selectors.ts';
@@ -31,7 +31,7 @@ export class CounterRegistry {
   readonly #hosts: readonly Host[];
   readonly #offerIndex: OfferIndex;
   readonly #classes: PodLikeIndex<PodClass>;
-  readonly #hostByNode: ReadonlyMap<string | undefined, Host>;
+  readonly #hostOf: Hosts['hostOf'];
   /** By node name, the bound pods that this plan places anew, and so does not count where they are. */
   readonly #moving: () => ReadonlyMap<string | undefined, ReadonlySet<string>>;
   readonly #onHosts = new Map<string, HostCounter>();
@@ -39,12 +39,12 @@ export class CounterRegistry {
   readonly #hostDomains = new Map<string, { byHost: (string | undefined)[]; all: Set<string | undefined> }>();
   readonly #classCounters = new Map<PodClass, ClassCounters>();
 
-  constructor(cluster: Cluster, hosts: readonly Host[], offerIndex: OfferIndex, classes: readonly PodClass[]) {
+  constructor(cluster: Cluster, { hosts, hostOf }: Hosts, offerIndex: OfferIndex, classes: readonly PodClass[]) {
     this.#cluster = cluster;
     this.#hosts = hosts;
     this.#offerIndex = offerIndex;
     this.#classes = new PodLikeIndex(classes);
-    this.#hostByNode = hostsByNode(hosts);
+    this.#hostOf = hostOf;
     this.#moving = once(() => {
       const bound = classes.flatMap(({ pods }) => pods.filter((pod) => pod.nodeName));
       const byNode = [...groupBy(bound, (pod) => pod.nodeName)];
@@ -64,7 +64,7 @@ export class CounterRegistry {
   hostsOf(pods: readonly Pod[]): Host[] {
     return pods
       .filter((pod) => !this.#moving().get(pod.nodeName)?.has(podId(pod)))
-      .map((pod) => this.#hostByNode.get(pod.nodeName))
+      .map((pod) => this.#hostOf(pod.nodeName))
       .filter((host) => host !== undefined);
   }
 

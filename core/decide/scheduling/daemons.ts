@@ -4,9 +4,10 @@ import { LABEL } from '../../apis/kubernetes/names.ts';
 import type { Labels, Taint } from '../../apis/kubernetes/objects.ts';
 import type { Resources } from '../../apis/kubernetes/resources.ts';
 import { memo } from '../../base/memo.ts';
-import type { Cluster, DaemonSet } from '../../model/cluster/model.ts';
+import type { Cluster, DaemonSet, Pod } from '../../model/cluster/model.ts';
 import { blockingTaint, type LabelReader, meetsAny, readerOf, requiredTerms, type Terms } from './requirements.ts';
 
+const requestsByList = new WeakMap<readonly Pod[], Resources>();
 const termsByDaemonSet = new WeakMap<DaemonSet, Terms>();
 
 /** The DaemonSets that would run on a node with these labels and taints. */
@@ -28,4 +29,9 @@ export function totalRequests(owners: readonly Pick<DaemonSet, 'shape'>[]): Reso
     for (const name in shape.requests) total.set(name, (total.get(name) ?? 0) + (shape.requests[name] ?? 0));
   }
   return Object.fromEntries(total);
+}
+
+/** For a list that is asked about again and again, such as a node's pods. */
+export function unfinishedRequests(pods: readonly Pod[]): Resources {
+  return memo(requestsByList, pods, () => totalRequests(pods.filter(({ finished }) => !finished)));
 }

@@ -40,7 +40,7 @@ export function hasSpotChoice(offerIndex: OfferIndex, offers: OfferSet, offer: O
   const siblings = offers.and(offerIndex.where('spot', isSpot)).and(templateOffers(offerIndex, offer));
   const types = new Set<InstanceType>();
   // From the dearest down, since those are the likeliest to have the room.
-  const last = siblings.offers.findLast(({ room, type }) => fits(load, room) && types.add(type).size >= SPOT_TYPES);
+  const last = siblings.sizes.findLast(({ room, type }) => fits(load, room) && types.add(type).size >= SPOT_TYPES);
   return last !== undefined;
 }
 

@@ -46,28 +46,49 @@ export interface Host extends Omit<HostBaseline, 'free' | 'hostname'> {
   readonly hostCounts: HostCounts;
 }
 
+export interface Hosts {
+  readonly hosts: readonly Host[];
+  readonly hostOf: (nodeName: string | undefined) => Host | undefined;
+}
+
+export const NO_HOSTS: Hosts = { hosts: [], hostOf: () => undefined };
+
+/** What every plan for one cluster starts from. */
+interface ClusterBaselines {
+  /** In the order of the nodes. */
+  readonly entries: readonly { readonly node: Node; readonly baseline: HostBaseline }[];
+  readonly positionByName: ReadonlyMap<string | undefined, number>;
+  readonly repeatedHostnames: readonly string[];
+}
+
 /** Disruption plans many times over clusters that differ little, so most nodes are the same each time. */
 const baselines = new DependentCache<Node, HostBaseline>();
-const baselinesByCluster = new WeakMap<Cluster, readonly { node: Node; baseline: HostBaseline }[]>();
+const baselinesByCluster = new WeakMap<Cluster, ClusterBaselines>();
 
-export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] {
+export function hostsOf(input: PlanInput, resources: readonly string[]): Hosts {
   const { cluster, inFlight, leaving, stillDraining, closed } = input;
+  const { entries, positionByName, repeatedHostnames } = baselinesIn(cluster);
   const moving = groupBy(input.pods, (pod) => pod.nodeName ?? pod.nominatedNodeName);
+  const coming = inFlight
+    .filter((claim) => !isAmong(leaving, claim))
+    .map((claim) => {
+      const { claimName, nodeName } = claim;
+      const pods = nodeName ? stayingOn(nodeName, cluster, moving) : [];
+      return { claim, baseline: baselineOf(cluster, nodeName ?? claimName, claim, pods) };
+    });
   // An address is reused, so two nodes may have one hostname label. To kube-scheduler they are then one domain.
-  const byHostname = new Map<string, HostCounts>();
-  let count = 0;
-  const host = (name: string, baseline: HostBaseline, claim?: InFlightNode): Host => {
+  const mayRepeat = [...repeatedHostnames, ...coming.map(({ baseline }) => baseline.hostname)];
+  const sharedCounts = new Map(mayRepeat.map((hostname) => [hostname, new HostCounts()]));
+  const hosts: Host[] = [];
+  const addHost = (name: string, baseline: HostBaseline, claim?: InFlightNode): Host => {
     const { read, taints, pods, awaited, allocatable, zone, free, hostname } = baseline;
-    const nodeName = claim ? claim.nodeName : name;
-    const open = claim ? claim.launched && !isAmong(closed, claim) : !closed?.has(name) && !stillDraining?.has(name);
     const room = toVector(free, resources);
-    const hostCounts = memo(byHostname, hostname, () => new HostCounts());
-    return {
+    const host = {
       name,
-      position: count++,
-      nodeName,
+      position: hosts.length,
+      nodeName: claim ? claim.nodeName : name,
       inFlight: claim,
-      open,
+      open: claim ? claim.launched && !isAmong(closed, claim) : !closed?.has(name) && !stillDraining?.has(name),
       read,
       taints,
       pods,
@@ -76,52 +97,48 @@ export function hostsOf(input: PlanInput, resources: readonly string[]): Host[] 
       zone,
       room,
       scalarRoom: scalarSizeOf(room),
-      hostCounts,
+      hostCounts: sharedCounts.get(hostname) ?? new HostCounts(),
     };
+    hosts.push(host);
+    return host;
   };
 
   const represented = new Set(inFlight.map(({ nodeName }) => nodeName));
-  const existing: Host[] = [];
-  for (const { node, baseline } of baselinesIn(cluster)) {
+  const existing = entries.map(({ node, baseline }) => {
     const { name, deletedAt } = node;
     const isDraining = leaving.has(name);
-    const isThere = stillDraining?.has(name) || (deletedAt === undefined && !isDraining);
-    if (!isThere || represented.has(name)) continue;
+    const isThere = (deletedAt === undefined && !isDraining) || stillDraining?.has(name);
+    if (!isThere || represented.has(name)) return undefined;
     const isAsUsual = !isDraining && !moving.has(name);
-    existing.push(
-      host(name, isAsUsual ? baseline : baselineOfNode(cluster, node, stayingOn(name, cluster, moving), isDraining)),
+    return addHost(
+      name,
+      isAsUsual ? baseline : baselineOfNode(cluster, node, stayingOn(name, cluster, moving), isDraining),
     );
-  }
-  const coming = inFlight
-    .filter((claim) => !isAmong(leaving, claim))
-    .map((claim) => {
-      const { claimName, nodeName } = claim;
-      const pods = nodeName ? stayingOn(nodeName, cluster, moving) : [];
-      return host(claimName, baselineOf(cluster, nodeName ?? claimName, claim, pods), claim);
-    });
-  return [...existing, ...coming];
-}
-
-const byNodeName = new WeakMap<readonly Host[], ReadonlyMap<string | undefined, Host>>();
-
-export function hostsByNode(hosts: readonly Host[]): ReadonlyMap<string | undefined, Host> {
-  return memo(byNodeName, hosts, () => {
-    const byName = new Map<string | undefined, Host>();
-    for (const host of hosts) byName.set(host.nodeName, host);
-    return byName;
   });
+  const claimed = new Map(
+    coming.map(({ claim, baseline }) => [claim.nodeName, addHost(claim.claimName, baseline, claim)]),
+  );
+  return {
+    hosts,
+    hostOf: (nodeName) => existing[positionByName.get(nodeName) ?? entries.length] ?? claimed.get(nodeName),
+  };
 }
 
-function baselinesIn(cluster: Cluster): readonly { node: Node; baseline: HostBaseline }[] {
+function baselinesIn(cluster: Cluster): ClusterBaselines {
   return memo(baselinesByCluster, cluster, () => {
     const { podsByNode } = indexOf(cluster);
-    return cluster.nodes.map((node) => {
+    const positionByName = new Map<string | undefined, number>();
+    const hostnames = new Set<string>();
+    const repeatedHostnames: string[] = [];
+    const entries = cluster.nodes.map((node, position) => {
       const pods = podsByNode.get(node.name);
-      return {
-        node,
-        baseline: baselines.get(node, [pods, cluster.daemonSets], () => baselineOfNode(cluster, node, pods)),
-      };
+      const baseline = baselines.get(node, [pods, cluster.daemonSets], () => baselineOfNode(cluster, node, pods));
+      positionByName.set(node.name, position);
+      if (hostnames.has(baseline.hostname)) repeatedHostnames.push(baseline.hostname);
+      hostnames.add(baseline.hostname);
+      return { node, baseline };
     });
+    return { entries, positionByName, repeatedHostnames };
   });
 }
 

@@ -3,6 +3,7 @@
  */
 
 import { isStatic } from '../../apis/manifests/node-pool.ts';
+import { digest } from '../../base/digest.ts';
 import { memo } from '../../base/memo.ts';
 import type { DaemonSet, Pod } from '../../model/cluster/model.ts';
 import { EBS_DRIVER } from '../../model/cluster/volume-matching.ts';
@@ -24,6 +25,7 @@ const offerIndexes = new WeakMap<readonly InstanceType[], Map<string, OfferIndex
 /** Numbers each array of types, so that a key can name it without listing its contents. */
 const typeListIds = new WeakMap<readonly InstanceType[], number>();
 let typeListCount = 0;
+const digests = new WeakMap<object, string>();
 
 /** What the pools offer these pods. A static pool offers nothing. */
 export function offerIndexOf({ cluster, pods, pools }: Pick<PlanInput, 'cluster' | 'pods' | 'pools'>): OfferIndex {
@@ -49,8 +51,13 @@ function offerIndexFor(
 ): OfferIndex {
   const recent = memo(offerIndexes, sources[0]?.instanceTypes ?? [], () => new Map<string, OfferIndex>());
   const key = JSON.stringify([
-    sources.map(({ template, instanceTypes }) => [template, memo(typeListIds, instanceTypes, () => typeListCount++)]),
-    daemonSets.map(({ namespace, name, labels, shape }) => [namespace, name, labels, shape.id]),
+    sources.map(({ template, instanceTypes }) => [
+      memo(digests, template, () => digest(template)),
+      memo(typeListIds, instanceTypes, () => typeListCount++),
+    ]),
+    memo(digests, daemonSets, () =>
+      digest(daemonSets.map(({ namespace, name, labels, shape }) => [namespace, name, labels, shape.id])),
+    ),
     resources,
   ]);
   const known = recent.get(key);

@@ -27,6 +27,7 @@ export class OfferSet {
   readonly #bits: Int32Array;
   readonly #ands = new Map<OfferSet, OfferSet>();
   #offers: readonly Offer[] | undefined;
+  #sizes: readonly Offer[] | undefined;
   #frontier: readonly Offer[] | undefined;
   #ceiling: Vector | undefined;
   #complement: OfferSet | undefined;
@@ -42,6 +43,12 @@ export class OfferSet {
   get offers(): readonly Offer[] {
     this.#offers ??= membersOf(this.#bits, this.#offerIndex.offers);
     return this.#offers;
+  }
+
+  /** Without those that differ from a cheaper one in neither type nor room, as a type's offers in other zones mostly do. */
+  get sizes(): readonly Offer[] {
+    this.#sizes ??= sizesAmong(this.offers);
+    return this.#sizes;
   }
 
   /** The Pareto frontier: the offers for which no cheaper one has as much of every resource. */
@@ -204,6 +211,11 @@ function membersOf(bits: Int32Array, all: readonly Offer[]): Offer[] {
     }
   }
   return members;
+}
+
+function sizesAmong(offers: readonly Offer[]): Offer[] {
+  const types = new Map<Vector, Offer['type']>();
+  return offers.filter(({ room, type }) => types.get(room) !== type && types.set(room, type));
 }
 
 function frontierOf(offers: readonly Offer[]): Offer[] {

@@ -4,7 +4,7 @@ import type { Pod } from '../../model/cluster/model.ts';
 import type { Placement, PlanInput } from '../../model/plan.ts';
 import { indexOf } from './cluster-index.ts';
 import { countIn, type DomainCounter, forbid } from './domain-counters.ts';
-import { type Host, hostsByNode, hostsOf } from './hosts.ts';
+import { type Host, type Hosts, hostsOf } from './hosts.ts';
 import { RemainingLimits } from './limits.ts';
 import { type Assignment, addAssignment, type NewNode, newNodeOf, type Sizing } from './new-nodes.ts';
 import type { OfferIndex, OfferSet } from './offer-sets.ts';
@@ -15,12 +15,9 @@ import { linkedGroups } from './shared-disks.ts';
 import { addTo, EBS_VOLUMES, scalarSizeOf } from './vectors.ts';
 import { volumesOf } from './volumes.ts';
 
-export interface PlanState {
+export interface PlanState extends Hosts {
   readonly input: PlanInput;
   readonly offerIndex: OfferIndex;
-  readonly hosts: readonly Host[];
-  /** By the name of its Node. */
-  readonly hostByNode: ReadonlyMap<string | undefined, Host>;
   readonly openHosts: OpenHosts;
   /** For each class, its constraints from the strictest (all preferences) to the loosest (none). */
   readonly constraintsByClass: ReadonlyMap<PodClass, readonly PodConstraints[]>;
@@ -36,7 +33,7 @@ export interface PlanState {
 }
 
 export function planStateFor(input: PlanInput, classes: readonly PodClass[], offerIndex: OfferIndex): PlanState {
-  const hosts = hostsOf(input, offerIndex.resources);
+  const { hosts, hostOf } = hostsOf(input, offerIndex.resources);
   // On a host, `VolumeBinder` checks volumes against the reported attach limit, so they are not packed as a resource.
   const ebs = offerIndex.resources.indexOf(EBS_VOLUMES);
   for (const { room } of ebs < 0 ? [] : hosts) room[ebs] = Number.POSITIVE_INFINITY;
@@ -48,13 +45,13 @@ export function planStateFor(input: PlanInput, classes: readonly PodClass[], off
     input,
     offerIndex,
     hosts,
-    hostByNode: hostsByNode(hosts),
+    hostOf,
     openHosts: new OpenHosts(
       hosts,
       classes.map(({ size }) => size),
       offerIndex.resources.length,
     ),
-    constraintsByClass: constraintsOf(input, classes, hosts, offerIndex),
+    constraintsByClass: constraintsOf(input, classes, { hosts, hostOf }, offerIndex),
     sharers: new Map(sharing.flatMap((group) => group.map((podClass) => [podClass, group]))),
     remainingLimits: new RemainingLimits(input),
     placements: [],

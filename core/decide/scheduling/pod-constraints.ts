@@ -8,7 +8,7 @@ import type { PlanInput } from '../../model/plan.ts';
 import { CounterRegistry } from './counter-registry.ts';
 import type { DomainCounter, DomainRule } from './domain-counters.ts';
 import type { Cap, Footprint } from './host-counters.ts';
-import type { Host } from './hosts.ts';
+import type { Hosts } from './hosts.ts';
 import type { DomainSplit, OfferIndex, OfferSet } from './offer-sets.ts';
 import type { PodClass } from './pod-classes.ts';
 import { affinitySelector, type PodSelector, requiredAntiAffinity } from './pod-selectors.ts';
@@ -46,11 +46,11 @@ export interface PodConstraints {
 export function constraintsOf(
   input: PlanInput,
   classes: readonly PodClass[],
-  hosts: readonly Host[],
+  { hosts, hostOf }: Hosts,
   offerIndex: OfferIndex,
 ): Map<PodClass, PodConstraints[]> {
   const { cluster, options } = input;
-  const registry = new CounterRegistry(cluster, hosts, offerIndex, classes);
+  const registry = new CounterRegistry(cluster, { hosts, hostOf }, offerIndex, classes);
   const binder = new VolumeBinder(input, (terms) => offersMeetingAny(offerIndex, terms));
   if (classes.some(({ volumes }) => volumes.some(({ choices }) => choices))) binder.bindResidents(hosts);
   const diskRules = diskRulesOf(classes, cluster, registry);

@@ -8,6 +8,7 @@ import type { Labels, Requirement, Taint } from '../../apis/kubernetes/objects.t
 import { allowsValue, labelValue, parseInteger } from '../../apis/kubernetes/selectors.ts';
 import type { NodePool } from '../../apis/manifests/node-pool.ts';
 import { groupBy } from '../../base/collections.ts';
+import { DependentCache, memo } from '../../base/memo.ts';
 import type { Node, PodShape } from '../../model/cluster/model.ts';
 import { topologyTermsOf } from './pod-classes.ts';
 import { preferredNodeTerms } from './preferences.ts';
@@ -35,6 +36,10 @@ interface LabelNeeds {
   readonly topologyKeys: ReadonlySet<string>;
 }
 
+const termsByShape = new WeakMap<PodShape, Terms>();
+/** Only the last of each pool, as few pods ask for a custom label. */
+const templatesByPool = new DependentCache<NodePool, readonly Template[]>();
+
 /** For a custom topology key, each value that an existing node has is added as a term, so that it gets a template. */
 export function labelNeedsOf(shapes: readonly PodShape[], nodes: readonly Node[]): LabelNeeds {
   const topologyKeys = new Set(shapes.flatMap(topologyTermsOf).map(({ topologyKey }) => topologyKey));
@@ -44,11 +49,22 @@ export function labelNeedsOf(shapes: readonly PodShape[], nodes: readonly Node[]
       const values = new Set(nodes.flatMap(({ labels }) => labelValue(labels, key) ?? []));
       return [...values].map((value) => requirementsOf({ [key]: value }));
     });
-  const asked = shapes.flatMap((shape) => bothOf(requiredTerms(shape), [...preferredNodeTerms(shape), []]));
+  const asked = shapes.flatMap((shape) =>
+    memo(termsByShape, shape, () => bothOf(requiredTerms(shape), [...preferredNodeTerms(shape), []])),
+  );
   return { terms: [...asked, ...present], topologyKeys };
 }
 
-export function templatesOf({ metadata, spec }: NodePool, needs: LabelNeeds): Template[] {
+/** The same array while the pods ask the same of custom labels. */
+export function templatesOf(pool: NodePool, { terms, topologyKeys }: LabelNeeds): readonly Template[] {
+  const custom = terms.filter((term) => term.some(({ key }) => isOpen(key)));
+  const keys = [...topologyKeys].filter((key) => isOpen(key) && key !== LABEL.hostname);
+  return templatesByPool.get(pool, [JSON.stringify([custom, keys])], () =>
+    buildTemplates(pool, { terms: custom, topologyKeys }),
+  );
+}
+
+function buildTemplates({ metadata, spec }: NodePool, needs: LabelNeeds): Template[] {
   const { requirements, taints = [], nodeClassRef } = spec.template.spec;
   const fixed = {
     ...spec.template.metadata?.labels,

@@ -6,11 +6,16 @@
 import type { LabelSelector } from '../../apis/kubernetes/objects.ts';
 import { labelValue, requiredLabelOf } from '../../apis/kubernetes/selectors.ts';
 import { grouping, selection } from '../../base/list-index.ts';
-import { memoByText } from '../../base/memo.ts';
-import type { Cluster, Pod, Volume, VolumeClaim } from './model.ts';
-import { isProvisionable, podId } from './pods.ts';
+import { memo, memoByText } from '../../base/memo.ts';
+import type { Cluster, Pod, PodShape, Volume, VolumeClaim } from './model.ts';
+import { isMovable, isProvisionable, podId } from './pods.ts';
 
 type Pods = Pick<Cluster, 'pods'>;
+
+interface ShapeCount {
+  readonly shape: PodShape;
+  readonly count: number;
+}
 
 /** Each costs a pass over all pods. Selectors seldom use more than a few. */
 const MAX_INDEXED_LABEL_KEYS = 200;
@@ -23,6 +28,7 @@ const byOwner = grouping(ownerIdOf);
 const byClaim = grouping(({ namespace, volumeClaims }: Pod) => volumeClaims.map((name) => `${namespace}/${name}`));
 const byAntiAffinity = grouping(antiAffinityOf);
 const unbound = selection(({ nodeName }: Pod) => nodeName === undefined);
+const shapeCounts = new WeakMap<readonly Pod[], ShapeCount[]>();
 const annotated = selection(({ doNotDisrupt }: Pod) => doNotDisrupt !== undefined);
 const claimsById = grouping<VolumeClaim, string>(podId);
 const volumesByName = grouping(({ name }: Volume) => name);
@@ -68,8 +74,15 @@ export function namespacesWithPods({ pods }: Pods): string[] {
     .flatMap(([first]) => first?.namespace ?? []);
 }
 
-export function podsOfEachShape({ pods }: Pods): (readonly Pod[])[] {
-  return byShape(pods).all();
+/** How many movable pods there are of each shape that has any. */
+export function movableByShape({ pods }: Pods): ShapeCount[] {
+  const countOf = (alike: readonly Pod[]): ShapeCount[] => {
+    const movable = alike.filter(isMovable);
+    return movable.slice(0, 1).map(({ shape }) => ({ shape, count: movable.length }));
+  };
+  return byShape(pods)
+    .all()
+    .flatMap((alike) => memo(shapeCounts, alike, () => countOf(alike)));
 }
 
 export function podsOfShape({ pods }: Pods, shapeId: string): readonly Pod[] {
