@@ -13,7 +13,7 @@ import type { Pool } from '../../model/plan.ts';
 import { FAILED_MOVE_BACKOFF } from '../disruption/backoff.ts';
 import type { Blocker } from '../disruption/blockers.ts';
 import type { DisruptionView, ManagedNode } from '../disruption/disruption-view.ts';
-import { rolloutTarget } from '../disruption/drift.ts';
+import { driftOf, rolloutTarget } from '../disruption/drift.ts';
 import { unreadySuccessor } from '../disruption/evicted-pods.ts';
 import { validateWithPlanner } from '../disruption/fit.ts';
 import type { DisruptionMethod, Need, Rollout } from '../disruption/method.ts';
@@ -24,6 +24,8 @@ const CONDITION = 'NodesUpToDate';
 const STOPPED = 'RolloutStopped';
 /** A moved pod that is not Ready after this long is reported as the reason for a stop. */
 const POD_START_MS = 5 * MINUTE_MS;
+/** Marks that follow each other within this time are taken to be for one change. */
+const MARKING_GAP_MS = MINUTE_MS;
 
 export const drift: DisruptionMethod = {
   reason: 'Drifted',
@@ -53,8 +55,10 @@ function rolloutOf(disruptionView: DisruptionView, pool: Pool): Rollout {
   const failures = claims.flatMap(({ setback }) => (setback?.target === target ? [setback] : []));
   const [failure] = failures.sort((a, b) => b.until - a.until);
   // Only a node launched since the last drift or failure shows that the pool's new nodes work.
-  const provenAfter = Math.max(failure?.at ?? 0, ...claims.map((claim) => claim.drift?.since ?? 0));
-  const canary = !claims.some((claim) => claim.createdAt >= provenAfter && isUsable(claim, disruptionView));
+  const provenAfter = Math.max(failure?.at ?? 0, lastDriftTime(claims));
+  const isProof = (claim: Claim): boolean =>
+    claim.createdAt >= provenAfter && isUsable(claim, disruptionView) && !driftOf(claim, pool, disruptionView.facts);
+  const canary = !claims.some(isProof);
   if (failure && failure.until > disruptionView.now && canary) {
     const message = `${failure.message} The next try is at ${formatTime(failure.until)}.`;
     return { nodePool, target, canary, blocker: { reason: STOPPED, message, until: failure.until } };
@@ -68,6 +72,14 @@ function rolloutOf(disruptionView: DisruptionView, pool: Pool): Rollout {
     canary,
     blocker: canaries.map((move) => canaryBlocker(move, disruptionView)).find(Boolean),
   };
+}
+
+/** When the latest change was noticed. In a large pool, its marks are made over a minute or two. */
+function lastDriftTime(claims: readonly Claim[]): number {
+  const drifted = claims.filter(({ drift }) => drift);
+  const times = drifted.map(({ drift }) => drift?.since ?? 0).sort((a, b) => b - a);
+  const first = times.find((time, index) => time - (times[index + 1] ?? Number.NEGATIVE_INFINITY) > MARKING_GAP_MS);
+  return Math.max(first ?? 0, ...drifted.map(({ createdAt }) => createdAt));
 }
 
 export function isRolloutStopped(disruptionView: DisruptionView, pool: Pool): boolean {

@@ -74,6 +74,18 @@ describe('a rollout', () => {
     expect(proposalsOf(unproven).map(({ rollout }) => rollout?.canary)).toEqual([true]);
   });
 
+  test.each([
+    ['while one change was being marked is proof', 500, 4],
+    ['before a later change is no proof', 61_000, 1],
+  ])('a node launched %s', (_, gapMs, moves) => {
+    const start = NOW - 100_000;
+    const facts = withClaims(drifted, ({ name, drift }) => ({
+      createdAt: name === 'spare' ? start + 1 : 0,
+      drift: drift && { ...drift, since: name.endsWith('7') ? start + gapMs : start },
+    }));
+    expect(proposalsOf(facts)).toHaveLength(moves);
+  });
+
   test('keeps to the budget', () => {
     expect(proposalsOf(driftedCluster({ disruption: { budgets: [{ nodes: '2' }] } }))).toHaveLength(2);
   });
