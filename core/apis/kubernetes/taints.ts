@@ -21,6 +21,10 @@ export function hasTaint(taints: readonly Taint[], taint: Taint): boolean {
   return taints.some((other) => isSameTaint(other, taint));
 }
 
+export function isSoft({ effect }: Taint): boolean {
+  return effect === 'PreferNoSchedule';
+}
+
 /** A taint that a starting node is expected to lose without anyone's help. */
 export function isEphemeralTaint(taint: Taint): boolean {
   return hasTaint(EPHEMERAL_TAINTS, taint) || taint.key.startsWith('readiness.k8s.io/');

@@ -147,7 +147,7 @@ class Search {
 
   #onHost(pod: Pod): boolean {
     const constraints = this.#constraints;
-    this.#hosts ??= this.#state.openHosts.mightHold(constraints.podClass.size);
+    this.#hosts ??= this.#state.openHosts.mightHold(constraints);
     const hosts = this.#hosts;
     if (this.#nextHost === hosts.length) return false;
     const isAllowedNow = testForNow(pod, constraints, this.#state.input.cluster);

@@ -1,6 +1,7 @@
 /** Everything that a class of pods requires of a node, with the preferences that it has not yet given up. */
 
-import type { Requirement, Taint } from '../../apis/kubernetes/objects.ts';
+import type { Requirement } from '../../apis/kubernetes/objects.ts';
+import { isSoft } from '../../apis/kubernetes/taints.ts';
 import { groupBy } from '../../base/collections.ts';
 import type { Cluster, DaemonSet } from '../../model/cluster/model.ts';
 import { podId } from '../../model/cluster/pods.ts';
@@ -87,10 +88,6 @@ function attachCapsOf(podClass: PodClass, binder: VolumeBinder, registry: Counte
     registry.countersOf(podClass).increments.push({ counter, weight });
     return { counter, limit: Math.max(lowest, weight), lasting: false };
   });
-}
-
-function isSoft({ effect }: Taint): boolean {
-  return effect === 'PreferNoSchedule';
 }
 
 function constraintsAt(

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { groupBy } from '../../../core/base/collections.ts';
-import { grouping, selection } from '../../../core/base/list-index.ts';
+import { grouping, inListOrder, selection } from '../../../core/base/list-index.ts';
 import { seededRandom } from '../../../sim/random.ts';
 
 interface Item {
@@ -35,6 +35,10 @@ test.each([1, 2, 3])('each list of a series is grouped as if afresh (seed %i)', 
       expect(idsOf(byKey(asked).get('k60'))).toBe(idsOf(afresh.get('k60')));
       expect(idsOf(byDigit(asked).get('7'))).toBe(idsOf(asked.filter((it) => String(it.id).includes('7'))));
       expect(idsOf(even(asked))).toBe(idsOf(asked.filter((it) => it.id % 2 === 0)));
+      const some = (lists[below(lists.length)] ?? []).filter((it) => it.id % 9 === 0).reverse();
+      const [chosen, present] = [new Set(some), new Set(asked)];
+      const ordered = [...asked.filter((it) => chosen.has(it)), ...some.filter((it) => !present.has(it))];
+      expect(idsOf(inListOrder(asked, some))).toBe(idsOf(ordered));
     }
   }
 });

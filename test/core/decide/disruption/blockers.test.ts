@@ -102,3 +102,14 @@ test('a timed protection says when it ends', () => {
     until: NOW + 30 * 60_000,
   });
 });
+
+test('the same pods are judged by each change of the PDBs', () => {
+  const cluster = clusterFrom([node('n'), web()]);
+  const other = { selector: { matchLabels: { app: 'other' } } };
+  const series = [[budget(1)], [budget(0)], [budget(0, other)], [budget(1), budget(1, {}, 'twin')], [budget(1)]];
+  const isBlocked = series.map((budgets) => {
+    const { disruptionBudgets } = clusterFrom(budgets);
+    return cluster.nodes.some((subject) => blockerOf({ ...cluster, disruptionBudgets }, subject, NOW));
+  });
+  expect(isBlocked).toEqual([false, true, false, true, false]);
+});
