@@ -58,7 +58,9 @@ async function printCosts(context: Context, filter: Filter, flags: AuditFlags, p
     return undefined;
   });
   if (output === 'json') printJson({ ...costs, bill });
-  else printLines([...costsText(costs), ...(bill?.rows.length ? ['', ...billText(bill)] : [])]);
+  else if (!bill?.rows.length) printLines(costsText(costs));
+  // In shadow mode the nodes cost money, and none has a claim.
+  else printLines([...(costs.rows.length > 0 ? [...costsText(costs), ''] : []), ...billText(bill)]);
 }
 
 function printRows<Row>(

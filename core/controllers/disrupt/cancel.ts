@@ -1,6 +1,6 @@
 /** Rolls a move back. It is marked first and removed last, so a crash in between leaves the rest to the next pass. */
 
-import { LABEL, TAINT } from '../../apis/kubernetes/names.ts';
+import { TAINT } from '../../apis/kubernetes/names.ts';
 import { failedBackoff } from '../../decide/disruption/backoff.ts';
 import { methodOf } from '../../decide/disruption-methods/methods.ts';
 import { whyNotInitialized } from '../../decide/lifecycle/initialization.ts';
@@ -77,7 +77,7 @@ async function hasNodeInService({ kube }: Context, claim: Claim): Promise<boolea
   const name = claim.nodeName ?? claimStatusOf(object).nodeName;
   const raw = name ? await kube.get({ kind: 'Node', name }) : undefined;
   const node = raw && liveNode(raw);
-  return node !== undefined && (node.labels[LABEL.initialized] === 'true' || !whyNotInitialized(claim, node));
+  return node !== undefined && !whyNotInitialized(claim, node);
 }
 
 /** A rollout's failures add up across its nodes. */

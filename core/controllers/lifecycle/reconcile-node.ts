@@ -42,9 +42,7 @@ export async function reconcileNode(
     return startDeletion(context, claim, { reason: 'Expired', message });
   }
 
-  // A restored table may have forgotten what the Node's label still shows.
-  const wasInitialized = claim.initializedAt !== undefined || node.labels[LABEL.initialized] === 'true';
-  const obstacle = wasInitialized ? undefined : whyNotInitialized(claim, node);
+  const obstacle = claim.initializedAt === undefined ? whyNotInitialized(claim, node) : undefined;
   if (!obstacle) await editNode(kube, node, { labels: { [LABEL.initialized]: 'true' } });
   if (!obstacle && claim.initializedAt === undefined) return initialize(context, claim);
   const waits = [expiresAt];

@@ -97,6 +97,7 @@ test("in shadow mode it has the cost of Karpenter's nodes", async () => {
   const hours = (Date.parse(until) - Date.parse(since)) / 3_600_000;
   expect(prices.instances / hours).toBeCloseTo(world.machines.costPerHour(), 2);
   expect(warnings).toContainEqual(expect.stringContaining('shadow mode'));
+  expect((await tenon('audit --cost')).stdout).toMatch(/^The whole bill, per namespace: \$0\.0[1-9]/);
 });
 
 test('headroom is idle cost, and is told apart', async () => {

@@ -116,6 +116,17 @@ testRows([
     pools: [pool('shy', TYPES, { taints: [SOFT] })],
     want: { pools: ['shy'] },
   },
+  {
+    name: 'a node with a PreferNoSchedule taint takes the pods that tolerate it, and others only in the end',
+    objects: [
+      node('n1', 'a', { cpu: 3, taints: [SOFT] }),
+      node('n2', 'a', { cpu: 4 }),
+      pod('batch', { cpu: 2, tolerations: [SOFT] }),
+      replicas('web', 5, { cpu: 1 }),
+    ],
+    pools: [],
+    want: { placed: ['batch n1', 'web-0 n2', 'web-1 n2', 'web-2 n2', 'web-3 n2', 'web-4 n1'] },
+  },
   { name: 'a DaemonSet takes room', objects: [daemonSet('logs'), pod('web', { cpu: 1.5 })], want: { types: ['m.4'] } },
   {
     name: 'a DaemonSet counts only on the types that it runs on',
