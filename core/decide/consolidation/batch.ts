@@ -8,6 +8,7 @@ import { guaranteedNodesOf } from './planned-nodes.ts';
 import { afterMove, type Projection, projectPlacements } from './projection.ts';
 import type { PricedCandidate } from './savings.ts';
 import { checkRefusal, withoutNodes } from './simulate.ts';
+import { plainGateRefusal } from './spot.ts';
 import { type Trial, tryRemoving } from './trial.ts';
 import { Work } from './work.ts';
 
@@ -122,7 +123,9 @@ export class Batch {
     const onPlan = (input: PlanInput, plan: Plan) => this.work.planned(input, plan);
     const passing = group.every(({ node }) => forJobs.has(node.name)) ? [] : [...forJobs];
     const trial = { base: closing(base, this.#surplus, passing), settings, poolTotals, strandedBy, onPlan };
-    const outcome = this.blockerFor(group) ?? tryRemoving(group, trial);
+    this.work.tested(base);
+    const outcome =
+      this.blockerFor(group) ?? plainGateRefusal(group, trial.base, settings) ?? tryRemoving(group, trial);
     if (passing.length === 0 || !('reason' in outcome) || outcome.reason !== 'NoCheaperNode') return outcome;
     return { ...outcome, message: `${outcome.message} Room beside Jobs that began in the last hour does not count.` };
   }

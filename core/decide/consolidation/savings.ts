@@ -20,6 +20,8 @@ export type PricedCandidate = Candidate & {
   readonly evictionPrice?: number;
   /** The part of its price that commitments are taken to pay, if they pay any. */
   readonly covered?: number;
+  /** Any cheaper node for its pods would be a spot node. */
+  readonly hasOnlySpotAlternatives?: boolean;
 };
 
 /** Karpenter's disruption cost of a node with these pods. A node for which it is 1 counts as empty. */

@@ -1,10 +1,17 @@
 /** Karpenter's guards against trading spot nodes for ever cheaper ones that are ever likelier to be interrupted. */
 
-import type { PlannedNode, Pool } from '../../model/plan.ts';
+import type { PlanInput, PlannedNode, Pool } from '../../model/plan.ts';
 import { SPOT_TYPES } from '../scheduling/flexibility.ts';
 import { minValuesRefusal, withOptions } from './fallbacks.ts';
+import { mayFitElsewhere } from './free-room.ts';
 import type { Candidate, ConsolidationSettings, SearchBlocker } from './model.ts';
 import { isSpot } from './planned-nodes.ts';
+import type { PricedCandidate } from './savings.ts';
+
+const GATE_OFF: SearchBlocker = {
+  reason: 'SpotToSpotDisabled',
+  message: "SpotToSpotConsolidation is disabled, can't replace a spot node with a spot node.",
+};
 
 export function isAllSpot(group: readonly Candidate[]): boolean {
   return group.every(({ capacityType }) => capacityType === 'spot');
@@ -15,9 +22,19 @@ export function gateRefusal(
   newNodes: readonly PlannedNode[],
   { featureGates }: ConsolidationSettings,
 ): SearchBlocker | undefined {
-  if (featureGates.SpotToSpotConsolidation || !isAllSpot(group) || !newNodes.some(isSpot)) return undefined;
-  const message = "SpotToSpotConsolidation is disabled, can't replace a spot node with a spot node.";
-  return { reason: 'SpotToSpotDisabled', message };
+  const isRefused = !featureGates.SpotToSpotConsolidation && isAllSpot(group) && newNodes.some(isSpot);
+  return isRefused ? GATE_OFF : undefined;
+}
+
+/** The same without a plan, where that is plain. In a well packed spot pool, it is for nearly every node. */
+export function plainGateRefusal(
+  group: readonly PricedCandidate[],
+  base: PlanInput,
+  { featureGates }: ConsolidationSettings,
+): SearchBlocker | undefined {
+  const [only, another] = group;
+  if (featureGates.SpotToSpotConsolidation || another || !only?.hasOnlySpotAlternatives) return undefined;
+  return isAllSpot(group) && !mayFitElsewhere(only, base) ? GATE_OFF : undefined;
 }
 
 /** Spot-to-spot needs 15 cheaper types. A move to fewer nodes is exempt, since it cannot be repeated for ever. */

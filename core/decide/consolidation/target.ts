@@ -5,12 +5,11 @@
 
 import { compareText, firstOfEach } from '../../base/collections.ts';
 import { memo } from '../../base/memo.ts';
-import { podsOn } from '../../model/cluster/lookups.ts';
 import type { Pod, PodShape } from '../../model/cluster/model.ts';
 import { asksNoLess } from '../../model/cluster/pods.ts';
 import type { Plan, PlanInput } from '../../model/plan.ts';
 import { planNodes } from '../planning/plan-nodes.ts';
-import { unfinishedRequests } from '../scheduling/daemons.ts';
+import { totalRoomTest } from './free-room.ts';
 import { evictionsOf, launchPrice, type PricedCandidate, ROUNDING, sumOf } from './savings.ts';
 import { placeRefusal, withoutNodes } from './simulate.ts';
 import type { WasteEstimate } from './waste.ts';
@@ -56,7 +55,7 @@ export function findTarget(
     return plan;
   };
   const order = worstBuyFirst(base, estimates, isReady);
-  const addsUp = roomTest(base);
+  const addsUp = totalRoomTest(base);
   let surplus: Group = [];
   let left = order;
   const lastStep = work.steps + MAX_STEPS;
@@ -133,22 +132,4 @@ function worstBuyFirst(
         compareText(a.candidate.node.name, b.candidate.node.name),
     )
     .map(({ candidate }) => candidate);
-}
-
-/** Gives a quick test that the other nodes have, in all, the CPU and the memory that some nodes' pods ask for. */
-function roomTest({ cluster, closed, leaving }: PlanInput): (group: Group) => boolean {
-  const open = cluster.nodes.filter(({ name }) => !closed?.has(name) && !leaving.has(name));
-  const tests = ['cpu', 'memory'].map((resource) => {
-    const askedBy = (pods: readonly Pod[]): number => unfinishedRequests(pods)[resource] ?? 0;
-    const free = new Map(
-      open.map(({ name, allocatable }) => [
-        name,
-        Math.max(0, (allocatable[resource] ?? 0) - askedBy(podsOn(cluster, name))),
-      ]),
-    );
-    const total = sumOf([...free.values()], (room) => room);
-    const takenBy = ({ node, pods }: PricedCandidate): number => (free.get(node.name) ?? 0) + askedBy(pods);
-    return (group: Group) => sumOf(group, takenBy) <= total;
-  });
-  return (group) => tests.every((test) => test(group));
 }

@@ -81,8 +81,10 @@ export function estimateWaste(
     const jobs = toVector(totalRequests(pods.filter(({ owner }) => owner?.kind === 'Job')), offerIndex.resources);
     const jobsPrice = fairPrice(jobs, offers, ({ room }) => room);
     const lostWork = volatility * JOB_RESTART_SHARE * Math.min(least, jobsPrice);
+    const hasOnlySpotAlternatives = offerIndex.reserved.empty && !base.coverage && isSpotUpTo(price, offers);
     const priced = (share: number) => ({
       ...given,
+      hasOnlySpotAlternatives,
       evictionPrice: share * EVICTION_SHARE * pool.podPrice * evictionsOf([given]) + lostWork,
     });
     const whole = { cpu: node.capacity.cpu ?? 0, memory: ASSUMED_MEMORY_SHARE * (node.capacity.memory ?? 0) };
@@ -106,6 +108,12 @@ export function estimateWaste(
     .map((it) => ({ it, merit: it.waste / disruptionCost(it.candidate.pods) }))
     .sort((a, b) => b.merit - a.merit || compareText(a.it.candidate.node.name, b.it.candidate.node.name))
     .map(({ it }) => it);
+}
+
+/** Whether the cheapest of the offers for any load is spot, as far as that costs less than this. */
+function isSpotUpTo(price: number, { frontier }: OfferSet): boolean {
+  const other = frontier.find(({ offering }) => offering.capacityType !== 'spot');
+  return frontier.length > 0 && other !== frontier[0] && (other?.price ?? price) >= price;
 }
 
 function poolLoadOf(loads: readonly Load[]): PoolLoad {

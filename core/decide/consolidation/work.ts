@@ -14,6 +14,8 @@ const PER_PACKED_POD = 1000;
 const PER_NEW_NODE = 500;
 /** The scheduler model's look at one node for one pod. */
 const PER_LOOK = 0.15;
+/** For the quick tests that come before a plan. */
+const PER_TESTED_NODE = 0.2;
 /** To check a move, and to work out the cluster that it leaves. */
 const PER_CLUSTER_POD = 1;
 const PER_ESTIMATED_POD = 7;
@@ -39,6 +41,10 @@ export class Work {
 
   scheduled(input: Sized, { orders, looks }: { readonly orders: number; readonly looks: number }): void {
     this.#steps += orders * setUpSteps(input) + PER_LOOK * looks;
+  }
+
+  tested({ cluster }: Sized): void {
+    this.#steps += PER_TESTED_NODE * cluster.nodes.length;
   }
 
   changed({ cluster }: Sized): void {

@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import { LABEL } from '../../../../core/apis/kubernetes/names.ts';
 import { checkPlan } from '../../../../core/decide/checking/check-plan.ts';
+import { mayFitElsewhere } from '../../../../core/decide/consolidation/free-room.ts';
 import { searchConsolidation } from '../../../../core/decide/consolidation/search.ts';
 import { withoutNodes } from '../../../../core/decide/consolidation/simulate.ts';
+import { planNodes } from '../../../../core/decide/planning/plan-nodes.ts';
 import { seededRandom } from '../../../../sim/random.ts';
 import { app, instanceType, offering, pool, ZONES } from '../checking/build.ts';
 import { inputOf, machine, TYPES } from './fleet.ts';
@@ -67,3 +69,17 @@ test.each(Array.from({ length: 25 }, (_, seed) => seed))(
     expect(searchConsolidation(input).moves).toEqual(moves);
   },
 );
+
+test('the quick test of room refuses only nodes whose pods the planner cannot place either', () => {
+  const random = seededRandom(1);
+  const sizeOf = () => ({ cpu: `${100 + Math.floor(random() * 1500)}m`, memory: `${Math.ceil(random() * 5000)}Mi` });
+  const outcomes = Array.from({ length: 60 }).flatMap(() => {
+    const machines = ['a', 'b', 'c', 'd'].map((name) => machine(name, 4, [sizeOf(), sizeOf(), sizeOf()]));
+    const { base, candidates } = inputOf(machines, { pools: [], closed: random() < 0.3 ? ['d'] : [] });
+    return candidates.map((candidate) => {
+      const isPlaced = planNodes(withoutNodes(base, [candidate])).unplaced.length === 0;
+      return `${mayFitElsewhere(candidate, base) ? 'passed' : 'refused'} ${isPlaced ? 'placed' : 'unplaced'}`;
+    });
+  });
+  expect(new Set(outcomes)).toEqual(new Set(['passed placed', 'passed unplaced', 'refused unplaced']));
+});

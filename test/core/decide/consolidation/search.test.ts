@@ -184,6 +184,15 @@ describe('launch options', () => {
     expect(search([spotNode('a'), spotNode('b')], only(...spotTypes(20))).brief).toEqual(['a ->']);
   });
 
+  test('spot whose pods fit nowhere is replaced by cheaper on-demand, and refused at little cost if there is none', () => {
+    const tiny = priced('s.1', 1, 0.01, 'spot');
+    expect(search([spotNode('a')], only(tiny, TYPES[0])).brief).toEqual(['a -> m.2']);
+    const full = Array.from({ length: 20 }, (_, index) => spotNode(`n${index}`, 3500));
+    const [plain, planned] = [only(...spotTypes(1)), gated(...spotTypes(1))].map((options) => search(full, options));
+    expect(new Set(Object.values(plain.reasons))).toEqual(new Set(['SpotToSpotDisabled']));
+    expect(plain.steps).toBeLessThan(planned.steps - 20 * 500);
+  });
+
   test('with the gate, one spot node needs 15 cheaper types, and launches from the cheapest 15', () => {
     const dear = Array.from({ length: 10 }, (_, index) => priced(`d${index}.4`, 4, 0.3, 'spot'));
     expect(search([spotNode('a')], gated(...spotTypes(9), ...dear)).blockers.get('a').message).toMatch(
