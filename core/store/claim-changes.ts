@@ -9,7 +9,7 @@ import pMap from 'p-map';
 import * as z from 'zod';
 import { NAME_ALPHABET, randomText } from '../base/random-text.ts';
 import type { Context } from '../ports/context.ts';
-import type { Key, Tables, Write } from '../ports/tables.ts';
+import type { Item, Key, Tables, Write } from '../ports/tables.ts';
 import { MalformedError } from './format.ts';
 import { ItemKind, readPartition } from './items.ts';
 import { number, object, text } from './schemas.ts';
@@ -75,7 +75,7 @@ export async function readHeads(tables: Tables): Promise<Heads> {
   const partitions = Array.from({ length: HEAD_PARTITIONS }, (_, lane) => readPartition(tables, headKey(lane).pk));
   const heads = new Map<number, Change>();
   for (const item of (await Promise.all(partitions)).flat()) {
-    const head = await unlessMalformed(async () => CHANGE.decode(item));
+    const head = changeIn(item);
     if (head) heads.set(Number(item.sk), head);
   }
   return heads;
@@ -102,7 +102,7 @@ export async function readChanges(
     const chain = [head];
     let { previous } = head;
     for (let revision = head.revision - 1; revision > known.revision; revision--) {
-      const change = await unlessMalformed(() => CHANGE.get(tables, ringKey(lane, revision)));
+      const change = changeIn(await tables.get('state', ringKey(lane, revision)));
       if (change?.id !== previous || change.revision !== revision) return undefined;
       chain.push(change);
       previous = change.previous;
@@ -114,9 +114,9 @@ export async function readChanges(
 }
 
 /** A damaged entry only breaks its chain, which makes the reader read every claim. */
-async function unlessMalformed<T>(read: () => Promise<T>): Promise<T | undefined> {
+function changeIn(item: Item | undefined): Change | undefined {
   try {
-    return await read();
+    return item && CHANGE.decode(item);
   } catch (error) {
     if (error instanceof MalformedError) return undefined;
     throw error;

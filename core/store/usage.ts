@@ -18,8 +18,14 @@ function countedCharge(claim: Claim | undefined): Resources {
   return claim && !isLeaving(claim) ? claim.charge : {};
 }
 
+const usages = new WeakMap<readonly Claim[], ReadonlyMap<string, Resources>>();
+
 /** By pool. */
-export function usageOf(claims: readonly Claim[]): Map<string, Resources> {
+export function usageOf(claims: readonly Claim[]): ReadonlyMap<string, Resources> {
+  return memo(usages, claims, () => addUp(claims));
+}
+
+function addUp(claims: readonly Claim[]): Map<string, Resources> {
   const sums = new Map<string, Record<string, number>>();
   for (const claim of claims) {
     const sum = memo(sums, claim.nodePool, (): Record<string, number> => ({}));

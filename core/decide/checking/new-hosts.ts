@@ -4,6 +4,7 @@ import { LABEL, LABEL_ALIASES } from '../../apis/kubernetes/names.ts';
 import type { Labels } from '../../apis/kubernetes/objects.ts';
 import { subtractResources } from '../../apis/kubernetes/resources.ts';
 import { labelValue } from '../../apis/kubernetes/selectors.ts';
+import { isSameList } from '../../base/collections.ts';
 import { memo } from '../../base/memo.ts';
 import type { DaemonSet } from '../../model/cluster/model.ts';
 import type { InstanceType, Offering } from '../../model/instance-type.ts';
@@ -71,6 +72,16 @@ class MachineCache {
   }
 }
 
+/** Most plans are for the same pool as the one before. Only one cache is kept, as each can come to megabytes. */
+let last: { readonly inputs: readonly unknown[]; readonly cache: MachineCache } | undefined;
+
+function machineCacheFor(pool: Pool, chosenLabels: Labels, daemonSets: readonly DaemonSet[]): MachineCache {
+  const inputs = [pool.manifest, pool.instanceTypes, JSON.stringify(chosenLabels), daemonSets];
+  if (!last || !isSameList(last.inputs, inputs))
+    last = { inputs, cache: new MachineCache(pool, chosenLabels, daemonSets) };
+  return last.cache;
+}
+
 export function newHosts(input: PlanInput, plan: Plan, faults: string[]): NewHost[] {
   const pools = new Map(input.pools.map((pool) => [pool.manifest.metadata.name, pool]));
   const typesByPool = new Map<Pool, Map<string, InstanceType>>();
@@ -83,10 +94,8 @@ export function newHosts(input: PlanInput, plan: Plan, faults: string[]): NewHos
       return [];
     }
     const chosenLabels = { [LABEL.tenancy]: tenancyOf(planned), ...planned.labels };
-    const cache = memo(
-      caches,
-      JSON.stringify([planned.nodePool, chosenLabels]),
-      () => new MachineCache(pool, chosenLabels, input.cluster.daemonSets),
+    const cache = memo(caches, JSON.stringify([planned.nodePool, chosenLabels]), () =>
+      machineCacheFor(pool, chosenLabels, input.cluster.daemonSets),
     );
     const types = memo(typesByPool, pool, () => new Map(pool.instanceTypes.map((type) => [type.name, type])));
     const report: Report = (fault) => faults.push(name + fault);

@@ -2,6 +2,7 @@
 
 import { groupBy } from '../../base/collections.ts';
 import { countOf } from '../../base/count.ts';
+import { memo } from '../../base/memo.ts';
 import { formatRate } from '../../base/money.ts';
 import type { Pod } from '../../model/cluster/model.ts';
 import { realPods } from '../../model/placeholders.ts';
@@ -24,12 +25,17 @@ export type PricedCandidate = Candidate & {
   readonly hasOnlySpotAlternatives?: boolean;
 };
 
+/** By the list of a node's pods, which stays the same array until they change. */
+const disruptionCosts = new WeakMap<readonly Pod[], number>();
+const evictionCounts = new WeakMap<readonly Pod[], number>();
+
 /** Karpenter's disruption cost of a node with these pods. A node for which it is 1 counts as empty. */
 export function disruptionCost(pods: readonly Pod[]): number {
-  return pods.reduce((sum, { deletionCost = 0, shape }) => {
-    const cost = 1 + deletionCost / 2 ** 27 + shape.priority / 2 ** 25;
-    return sum + Math.min(MAX_POD_COST, Math.max(0, cost));
-  }, 1);
+  return memo(disruptionCosts, pods, () => pods.reduce((sum, pod) => sum + podDisruptionCost(pod), 1));
+}
+
+export function podDisruptionCost({ deletionCost = 0, shape }: Pod): number {
+  return Math.min(MAX_POD_COST, Math.max(0, 1 + deletionCost / 2 ** 27 + shape.priority / 2 ** 25));
 }
 
 export function sumOf<T>(items: readonly T[], amountOf: (item: T) => number): number {
@@ -50,7 +56,7 @@ export function instancePrice({ options }: PlannedNode): number {
 }
 
 export function evictionsOf(group: readonly Pick<Candidate, 'pods'>[]): number {
-  return sumOf(group, ({ pods }) => realPods(pods).length);
+  return sumOf(group, ({ pods }) => memo(evictionCounts, pods, () => realPods(pods).length));
 }
 
 export function totalDisruptionCost(group: readonly Candidate[]): number {

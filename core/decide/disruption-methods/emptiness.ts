@@ -8,7 +8,7 @@ import { podId } from '../../model/cluster/pods.ts';
 import { isForBuffers } from '../../model/placeholders.ts';
 import { coverLost, withoutNodesNamed } from '../billing/coverage.ts';
 import { schedulerRefusal, withPlaceholders } from '../consolidation/buffer-room.ts';
-import { disruptionCost } from '../consolidation/savings.ts';
+import { podDisruptionCost } from '../consolidation/savings.ts';
 import { takeTurns } from '../consolidation/turns.ts';
 import {
   allowanceOf,
@@ -43,7 +43,7 @@ export const emptiness: DisruptionMethod = {
 
 /** By its priority or its deletion cost. To Karpenter, a node with only such pods is empty. */
 export function isFreeToEvict(pod: Pod): boolean {
-  return disruptionCost([pod]) <= 1;
+  return podDisruptionCost(pod) <= 0;
 }
 
 /**

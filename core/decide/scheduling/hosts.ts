@@ -107,7 +107,7 @@ export function hostsOf(input: PlanInput, resources: readonly string[]): Hosts {
   const existing = entries.map(({ node, baseline }) => {
     const { name, deletedAt } = node;
     const isDraining = leaving.has(name);
-    const isThere = (deletedAt === undefined && !isDraining) || stillDraining?.has(name);
+    const isThere = stillDraining?.has(name) || (deletedAt === undefined && !isDraining);
     if (!isThere || represented.has(name)) return undefined;
     const isAsUsual = !isDraining && !moving.has(name);
     return addHost(

@@ -1,6 +1,7 @@
 /**
  * Each worker's memory, and its CPU time with the SDK and gzip. One warm process for each function takes all of its
- * messages through churn, a drift and a storm. The simulated world stands still while a process computes.
+ * messages through churn, a drift and a storm. The simulated world stands still while a process computes, and the
+ * process then takes no message until the world has caught up.
  */
 
 import { createInterface } from 'node:readline';
@@ -38,12 +39,15 @@ export async function measureWorkers({ nodes, seed, minutes = 3 }: Request, scri
   const workers = QUEUE_NAMES.map((name) => new Worker(name, world, script, storage.url, violations));
   try {
     await Promise.all(workers.map((worker) => worker.started));
-    for (const begin of [startChurn, editPoolLabel, interruptAThird]) {
+    for (const [event, begin] of Object.entries({ churn: startChurn, drift: editPoolLabel, storm: interruptAThird })) {
       begin(world);
       for (const end = world.clock.now() + minutes * 60 * SECOND_MS; world.clock.now() < end; ) {
         await world.runFor(POLL_MS);
         for (const worker of workers) await worker.poll();
       }
+      console.error(
+        `peak MB after ${event}: ${workers.map(({ name, use }) => `${name} ${Math.round(use.peakMb)}`).join(', ')}`,
+      );
     }
   } finally {
     for (const worker of workers) worker.stop();
@@ -61,10 +65,13 @@ class Worker {
   readonly #process;
   #awaited;
   #sleeps = Promise.resolve();
+  /** For each of the invocations that Lambda would run at once. */
+  readonly #busyUntil: number[];
 
   constructor(name: QueueName, world: World, script: string, awsUrl: string, errors: string[]) {
     this.name = name;
     this.#world = world;
+    this.#busyUntil = Array(WORKERS[name].maximumConcurrency).fill(0);
     const variables = {
       CLUSTER_NAME: world.settings.clusterName,
       DEPLOYMENT_ID: world.settings.deploymentId,
@@ -82,12 +89,13 @@ class Worker {
   /** Takes as many batches as Lambda would run at once, one after another. */
   async poll(): Promise<void> {
     const { queues, clock } = this.#world;
-    const { batchSize, maximumConcurrency } = WORKERS[this.name];
-    for (let count = 0; count < maximumConcurrency && queues.visible(this.name).length > 0; count++) {
-      const batch = queues.receive(this.name, batchSize);
+    for (const [slot, busyUntil] of this.#busyUntil.entries()) {
+      if (busyUntil > clock.now() || queues.visible(this.name).length === 0) continue;
+      const batch = queues.receive(this.name, WORKERS[this.name].batchSize);
       this.#process.send({ event: eventOf(batch), now: clock.now() });
-      const { response, cpuMs, peakMb } = await this.#nextReport();
+      const { response, computedMs, cpuMs, peakMb } = await this.#nextReport();
       await this.#sleeps;
+      this.#busyUntil[slot] = clock.now() + computedMs;
       const failed = new Set(response.batchItemFailures.map(({ itemIdentifier }) => itemIdentifier));
       for (const message of batch) if (!failed.has(message.id)) queues.delete(message);
       const { use } = this;

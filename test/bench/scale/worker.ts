@@ -19,7 +19,9 @@ import { peakMb } from '../support/function-process.ts';
 
 const name = process.argv[2];
 const waiting = new Map();
-let [now, callCount] = [0, 0];
+let [now, callCount, activeBeforeMs] = [0, 0, 0];
+/** In this invocation. The handler's clock is ahead of the world's by as much, so that its own time limits work. */
+const computedMs = () => Math.floor(performance.eventLoopUtilization().active - activeBeforeMs);
 
 function call(port: string, method: string, args: unknown[]) {
   return new Promise((resolve, reject) => {
@@ -42,7 +44,7 @@ const context = {
   ...(await contextOf(name, [bucketPort, fleetPort, accountPort, marketPort])()),
   ...Object.fromEntries(['kube', 'queues', 'bus', 'fleet', 'account', 'market'].map((port) => [port, remote(port)])),
   clock: {
-    now: () => now,
+    now: () => now + computedMs(),
     // A wait that can be called off is a time limit on other work, for which the world stands still.
     sleep: (ms, signal) =>
       signal ? setTimeout(ms, undefined, { signal }).catch(() => {}) : call('clock', 'sleep', [ms]),
@@ -55,8 +57,9 @@ process.on('message', async (message) => {
   ({ now } = message);
   if (message.event) {
     const before = processCpuMs();
+    activeBeforeMs = performance.eventLoopUtilization().active;
     const response = await handler(message.event, { functionName: name });
-    return process.send({ response, cpuMs: processCpuMs() - before, peakMb: peakMb() });
+    return process.send({ response, computedMs: computedMs(), cpuMs: processCpuMs() - before, peakMb: peakMb() });
   }
   const { resolve, reject } = waiting.get(message.id);
   waiting.delete(message.id);
