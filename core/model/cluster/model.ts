@@ -107,9 +107,7 @@ export interface Node {
   readonly conditions: readonly Condition[];
   readonly createdAt: number;
   readonly deletedAt?: number;
-  /**
-   * When the relay last saw a pod, other than a DaemonSet's, be bound to it, finish, start terminating or be deleted.
-   */
+  /** When the relay last saw a pod, other than a DaemonSet's, be bound to it, finish, start terminating or go unfinished. */
   readonly lastPodEventAt?: number;
 }
 

@@ -263,6 +263,23 @@ test.each([
   expect(await stampOf(rig)).toBe(moves ? changedAt : startedAt);
 });
 
+test.each([
+  ['is no pod event', [], false],
+  ['is one if another of its name is bound there', [boundPod('p', 'a')], true],
+])('the deletion of a pod that had finished %s', async (_, successors, moves) => {
+  const rig = await new Rig([node('a'), boundPod('p', 'a')]).settled();
+  const finishedAt = rig.clock.now();
+  rig.api.merge(rig.get('Pod', 'p'), { status: { phase: 'Succeeded' } });
+  await rig.clock.runFor(MINUTE);
+  rig.api.delete(rig.get('Pod', 'p'));
+  for (const pod of successors) rig.api.apply(pod);
+  await rig.clock.runFor(20 * SECOND);
+  expect([(await podNames(rig)).length, await stampOf(rig)]).toEqual([
+    successors.length,
+    finishedAt + (moves ? MINUTE : 0),
+  ]);
+});
+
 describe('ownership', () => {
   const karpenter = object('Deployment', 'k', { metadata: { labels: { 'app.kubernetes.io/name': 'karpenter' } } });
 
