@@ -1,5 +1,6 @@
 /** Replays a cluster's recorded demand through tenon's handlers, and sets the result beside what the cluster really had. */
 
+import { setFlagsFromString } from 'node:v8';
 import type { Context } from '../../core/ports/context.ts';
 import { type HistorySpan, type Period, readHistory } from '../../core/store/history.ts';
 import type { Violation } from '../world/referee.ts';
@@ -26,6 +27,9 @@ export interface Replay {
 
 export async function replayHistory(reader: Pick<Context, 'bucket' | 'log'>, options: ReplayOptions): Promise<Replay> {
   const { terms, onProgress = () => {} } = options;
+  // V8 learns to put objects straight into its old space. Most of a replay's are soon garbage all the same, and there
+  // they nearly double the collector's work.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   async function* spans(): AsyncGenerator<HistorySpan> {
     for await (const span of readHistory(reader, options)) {
       if (span.cluster) onProgress('reading', span.from);
