@@ -87,7 +87,8 @@ const MAX_REMEMBERED = 500;
 
 /**
  * Caches a reader's results, since every pass reads the same few manifests and validation is slow. Only objects with a
- * UID are cached: they came from an API server as JSON, so their JSON text is a complete key.
+ * UID are cached: they came from an API server as JSON, so their JSON text is a complete key, and nothing
+ * changes them in place.
  */
 export function withCache<T>(read: (raw: unknown) => Reading<T>): (raw: unknown) => Reading<T> {
   const byText = new Map<string, Reading<T>>();

@@ -114,8 +114,8 @@ export class Replica {
 }
 
 /**
- * The nodes on which a pod other than the node's own has bound, finished, started terminating or gone. As in Karpenter,
- * the clearing away of a pod that had finished is no event: it took no room.
+ * The nodes on which a pod other than the node's own has bound, finished, started terminating or gone. The clearing away
+ * of a pod that had finished is no event: it took no room.
  */
 function nodesWithPodEvent(before: Pod | undefined, after: Pod | undefined): string[] {
   if (before?.finished) return before.uid === after?.uid ? [] : nodesWithPodEvent(undefined, after);

@@ -123,9 +123,8 @@ export class Batch {
     const onPlan = (input: PlanInput, plan: Plan) => this.work.planned(input, plan);
     const passing = group.every(({ node }) => forJobs.has(node.name)) ? [] : [...forJobs];
     const trial = { base: closing(base, this.#surplus, passing), settings, poolTotals, strandedBy, onPlan };
-    this.work.tested(base);
     const outcome =
-      this.blockerFor(group) ?? plainGateRefusal(group, trial.base, settings) ?? tryRemoving(group, trial);
+      this.blockerFor(group) ?? plainGateRefusal(group, trial.base, settings, this.work) ?? tryRemoving(group, trial);
     if (passing.length === 0 || !('reason' in outcome) || outcome.reason !== 'NoCheaperNode') return outcome;
     return { ...outcome, message: `${outcome.message} Room beside Jobs that began in the last hour does not count.` };
   }

@@ -21,7 +21,7 @@ export type PricedCandidate = Candidate & {
   readonly evictionPrice?: number;
   /** The part of its price that commitments are taken to pay, if they pay any. */
   readonly covered?: number;
-  /** Any cheaper node for its pods would be a spot node. */
+  /** It is a spot node, and so would any cheaper node for its pods be. */
   readonly hasOnlySpotAlternatives?: boolean;
 };
 

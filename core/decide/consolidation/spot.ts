@@ -1,17 +1,25 @@
 /** Karpenter's guards against trading spot nodes for ever cheaper ones that are ever likelier to be interrupted. */
 
+import { LABEL } from '../../apis/kubernetes/names.ts';
+import { memo } from '../../base/memo.ts';
 import type { PlanInput, PlannedNode, Pool } from '../../model/plan.ts';
 import { SPOT_TYPES } from '../scheduling/flexibility.ts';
+import type { OfferSet } from '../scheduling/offer-sets.ts';
+import { type PodClass, topologyTermsOf } from '../scheduling/pod-classes.ts';
+import { fits } from '../scheduling/vectors.ts';
 import { minValuesRefusal, withOptions } from './fallbacks.ts';
 import { mayFitElsewhere } from './free-room.ts';
 import type { Candidate, ConsolidationSettings, SearchBlocker } from './model.ts';
 import { isSpot } from './planned-nodes.ts';
 import type { PricedCandidate } from './savings.ts';
+import type { Work } from './work.ts';
 
 const GATE_OFF: SearchBlocker = {
   reason: 'SpotToSpotDisabled',
   message: "SpotToSpotConsolidation is disabled, can't replace a spot node with a spot node.",
 };
+
+const unrivalledPrices = new WeakMap<OfferSet, number>();
 
 export function isAllSpot(group: readonly Candidate[]): boolean {
   return group.every(({ capacityType }) => capacityType === 'spot');
@@ -26,15 +34,38 @@ export function gateRefusal(
   return isRefused ? GATE_OFF : undefined;
 }
 
-/** The same without a plan, where that is plain. In a well packed spot pool, it is for nearly every node. */
+/** Gives `gateRefusal`'s answer without a plan, for one node whose pods need a new node that could only be spot. */
 export function plainGateRefusal(
-  group: readonly PricedCandidate[],
+  [only, another]: readonly PricedCandidate[],
   base: PlanInput,
   { featureGates }: ConsolidationSettings,
+  work: Work,
 ): SearchBlocker | undefined {
-  const [only, another] = group;
   if (featureGates.SpotToSpotConsolidation || another || !only?.hasOnlySpotAlternatives) return undefined;
-  return isAllSpot(group) && !mayFitElsewhere(only, base) ? GATE_OFF : undefined;
+  work.tested(base);
+  return mayFitElsewhere(only, base) ? undefined : GATE_OFF;
+}
+
+/**
+ * The price below which any new node for these pods is a spot node, or 0 if that takes a plan to tell. `groups` are all
+ * the sets of offers that the planner may try for them, since limits or `minValues` may rule out the first.
+ */
+export function spotOnlyBelow({ shape, size }: PodClass, groups: readonly OfferSet[]): number {
+  const hasNode = groups.some(({ frontier }) => frontier.some(({ room }) => fits(size, room)));
+  const isSpreadByType = topologyTermsOf(shape).some(({ topologyKey }) => topologyKey === LABEL.capacityType);
+  if (!hasNode || isSpreadByType) return 0;
+  return Math.min(...groups.map((group) => memo(unrivalledPrices, group, () => cheapestWithoutSpotTwin(group))));
+}
+
+/** The planner never chooses an offer if the same machine is on offer, in the same pool and zone, as cheaper spot. */
+function cheapestWithoutSpotTwin({ offers }: OfferSet): number {
+  const onSpot = new Set<string>();
+  for (const { template, type, offering, price } of offers) {
+    const machine = `${template.id} ${type.name} ${offering.zone}`;
+    if (offering.capacityType === 'spot') onSpot.add(machine);
+    else if (!onSpot.has(machine)) return price;
+  }
+  return Number.POSITIVE_INFINITY;
 }
 
 /** Spot-to-spot needs 15 cheaper types. A move to fewer nodes is exempt, since it cannot be repeated for ever. */

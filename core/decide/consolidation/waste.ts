@@ -18,6 +18,7 @@ import { toVector, type Vector } from '../scheduling/vectors.ts';
 import { volumesOf } from '../scheduling/volumes.ts';
 import type { ConsolidationSettings } from './model.ts';
 import { disruptionCost, evictionsOf, type PricedCandidate, requiredSaving, sumOf } from './savings.ts';
+import { spotOnlyBelow } from './spot.ts';
 
 /** A running node reports more memory than is assumed of its like, which must not make it look the better buy. */
 const ASSUMED_MEMORY_SHARE = 0.925;
@@ -68,10 +69,10 @@ export function estimateWaste(
   candidates: readonly PricedCandidate[],
   settings: ConsolidationSettings,
 ): WasteEstimate[] {
-  const { offerIndex, offersOf } = firstChoices({ ...base, pods: candidates.flatMap(({ pods }) => pods) });
+  const { offerIndex, choicesOf } = firstChoices({ ...base, pods: candidates.flatMap(({ pods }) => pods) });
   const capacities = new Map<InstanceType, Vector>();
   const loads = candidates.map((candidate): Load => {
-    const offers = candidate.pods.reduce((all, pod) => all.and(offersOf(pod) ?? all), offerIndex.all);
+    const offers = candidate.pods.reduce((all, pod) => all.and(choicesOf(pod)?.offers ?? all), offerIndex.all);
     const requests = unfinishedRequests(candidate.pods);
     const least = fairPrice(toVector(requests, offerIndex.resources), offers, ({ room }) => room);
     return { candidate, offers, requests, least: Math.min(least, candidate.price) };
@@ -81,7 +82,8 @@ export function estimateWaste(
     const jobs = toVector(totalRequests(pods.filter(({ owner }) => owner?.kind === 'Job')), offerIndex.resources);
     const jobsPrice = fairPrice(jobs, offers, ({ room }) => room);
     const lostWork = volatility * JOB_RESTART_SHARE * Math.min(least, jobsPrice);
-    const hasOnlySpotAlternatives = offerIndex.reserved.empty && !base.coverage && isSpotUpTo(price, offers);
+    const hasOnlySpotAlternatives =
+      capacityType === 'spot' && !base.coverage && pods.every((pod) => (choicesOf(pod)?.spotOnlyBelow ?? 0) >= price);
     const priced = (share: number) => ({
       ...given,
       hasOnlySpotAlternatives,
@@ -110,12 +112,6 @@ export function estimateWaste(
     .map(({ it }) => it);
 }
 
-/** Whether the cheapest of the offers for any load is spot, as far as that costs less than this. */
-function isSpotUpTo(price: number, { frontier }: OfferSet): boolean {
-  const other = frontier.find(({ offering }) => offering.capacityType !== 'spot');
-  return frontier.length > 0 && other !== frontier[0] && (other?.price ?? price) >= price;
-}
-
 function poolLoadOf(loads: readonly Load[]): PoolLoad {
   const count = Math.max(
     1,
@@ -137,26 +133,31 @@ function placesOn({ name, allocatable }: Node, cluster: Cluster, { podRequests }
   return asked.length > 0 ? Math.min(...asked.map(([resource, amount]) => (free[resource] ?? 0) / amount)) : 0;
 }
 
-/** For each pod, the offers that the planner would try first. */
-function firstChoices(whole: PlanInput): { offerIndex: OfferIndex; offersOf: (pod: Pod) => OfferSet | undefined } {
+interface Choices {
+  /** Those that the planner would try first for the pod. */
+  readonly offers: OfferSet;
+  /** Dollars an hour. A new node for the pod that costs less is a spot node. */
+  readonly spotOnlyBelow: number;
+}
+
+function firstChoices(whole: PlanInput): { offerIndex: OfferIndex; choicesOf: (pod: Pod) => Choices | undefined } {
   const { cluster } = whole;
   const { standIns, standInOf } = standInsFor(whole);
   const input = { ...whole, pods: standIns };
   const offerIndex = offerIndexOf(input);
-  const offersByPod = new Map<Pod, OfferSet>();
+  const choicesByPod = new Map<Pod, Choices>();
   for (const [podClass, relaxations] of constraintsOf(
     input,
     classify(standIns, offerIndex.resources, indexOf(cluster)),
     NO_HOSTS,
     offerIndex,
   )) {
-    const groups = relaxations
-      .flatMap((constraints) => offersFor(constraints, offerIndex, cluster))
-      .map((it) => it.without(offerIndex.reserved));
-    const offers = groups.find(({ empty }) => !empty) ?? offerIndex.none;
-    for (const pod of podClass.pods) offersByPod.set(pod, offers);
+    const groups = relaxations.flatMap((constraints) => offersFor(constraints, offerIndex, cluster));
+    const offers = groups.map((it) => it.without(offerIndex.reserved)).find(({ empty }) => !empty) ?? offerIndex.none;
+    const choices = { offers, spotOnlyBelow: spotOnlyBelow(podClass, groups) };
+    for (const pod of podClass.pods) choicesByPod.set(pod, choices);
   }
-  return { offerIndex, offersOf: (pod) => offersByPod.get(standInOf(pod)) };
+  return { offerIndex, choicesOf: (pod) => choicesByPod.get(standInOf(pod)) };
 }
 
 /** One pod for all of a shape whose volumes ask the same of a node. Their labels seldom bear on which offers suit them. */

@@ -14,7 +14,7 @@ const PER_PACKED_POD = 1000;
 const PER_NEW_NODE = 500;
 /** The scheduler model's look at one node for one pod. */
 const PER_LOOK = 0.15;
-/** For the quick tests that come before a plan. */
+/** For the quick test of room that may spare a plan. */
 const PER_TESTED_NODE = 0.2;
 /** To check a move, and to work out the cluster that it leaves. */
 const PER_CLUSTER_POD = 1;

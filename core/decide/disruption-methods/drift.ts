@@ -24,7 +24,7 @@ const CONDITION = 'NodesUpToDate';
 const STOPPED = 'RolloutStopped';
 /** A moved pod that is not Ready after this long is reported as the reason for a stop. */
 const POD_START_MS = 5 * MINUTE_MS;
-/** Marks that follow each other within this time are taken to be for one change. */
+/** Marks of one reason that follow each other within this time are taken to be for one change. */
 const MARKING_GAP_MS = MINUTE_MS;
 
 export const drift: DisruptionMethod = {
@@ -54,7 +54,7 @@ function rolloutOf(disruptionView: DisruptionView, pool: Pool): Rollout {
   const claims = disruptionView.facts.claims.filter((claim) => claim.nodePool === nodePool);
   const failures = claims.flatMap(({ setback }) => (setback?.target === target ? [setback] : []));
   const [failure] = failures.sort((a, b) => b.until - a.until);
-  // Only a node launched since the last drift or failure shows that the pool's new nodes work.
+  // Only a node launched since the last change or failure shows that the pool's new nodes work.
   const provenAfter = Math.max(failure?.at ?? 0, lastDriftTime(claims));
   const isProof = (claim: Claim): boolean =>
     claim.createdAt >= provenAfter && isUsable(claim, disruptionView) && !driftOf(claim, pool, disruptionView.facts);
@@ -74,12 +74,17 @@ function rolloutOf(disruptionView: DisruptionView, pool: Pool): Rollout {
   };
 }
 
-/** When the latest change was noticed. In a large pool, its marks are made over a minute or two. */
+/**
+ * When the latest change was first noticed: in a large pool, its marks are made over a minute or two. It is never before
+ * the launch of a node that has drifted, as the change came after that.
+ */
 function lastDriftTime(claims: readonly Claim[]): number {
-  const drifted = claims.filter(({ drift }) => drift);
-  const times = drifted.map(({ drift }) => drift?.since ?? 0).sort((a, b) => b - a);
-  const first = times.find((time, index) => time - (times[index + 1] ?? Number.NEGATIVE_INFINITY) > MARKING_GAP_MS);
-  return Math.max(first ?? 0, ...drifted.map(({ createdAt }) => createdAt));
+  const marks = claims.flatMap(({ drift }) => drift ?? []).sort((a, b) => b.since - a.since);
+  const first = marks.find(({ reason, since }, index) => {
+    const earlier = marks[index + 1];
+    return earlier?.reason !== reason || since - earlier.since > MARKING_GAP_MS;
+  });
+  return Math.max(first?.since ?? 0, ...claims.map(({ drift, createdAt }) => (drift ? createdAt : 0)));
 }
 
 export function isRolloutStopped(disruptionView: DisruptionView, pool: Pool): boolean {

@@ -17,7 +17,7 @@ interface Budgets {
 
 interface Guard {
   readonly pod: Pod;
-  /** The ID of its one PDB. Unset if it may stay whatever any PDB allows. */
+  /** The ID of its one PDB. Unset if it has `do-not-disrupt`, or several PDBs select it. */
   readonly budget?: string;
 }
 

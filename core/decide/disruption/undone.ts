@@ -114,7 +114,7 @@ export function workloadBlocker({ pods }: ManagedNode, disruptionView: Disruptio
   return { reason: 'BackingOff', message, until };
 }
 
-/** Each with the end of its back-off. */
+/** The workloads whose pods are not to be moved now, each with the end of its back-off. */
 function findHeldWorkloads(disruptionView: DisruptionView): Map<string, number> {
   const { cluster, now } = disruptionView;
   const held = new Map<string, number>();
@@ -146,7 +146,7 @@ export function poolBlockers({ facts, cluster, now }: DisruptionView): Map<strin
   return blockers;
 }
 
-/** Those of moves that were undone. */
+/** The back-offs of moves that were undone, until they are forgotten. */
 function recentBackoffs({ facts, now }: DisruptionView): Backoff[] {
   return facts.claims.flatMap(({ setback }) =>
     setback?.undone && now - setback.at < FORGOTTEN_AFTER_MS ? setback : [],

@@ -45,7 +45,7 @@ export class OfferSet {
     return this.#offers;
   }
 
-  /** Without those that differ from a cheaper one in neither type nor room, as a type's offers in other zones mostly do. */
+  /** The cheapest offer of each type and size. */
   get sizes(): readonly Offer[] {
     this.#sizes ??= sizesAmong(this.offers);
     return this.#sizes;

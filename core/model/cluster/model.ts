@@ -107,7 +107,10 @@ export interface Node {
   readonly conditions: readonly Condition[];
   readonly createdAt: number;
   readonly deletedAt?: number;
-  /** When the relay last saw a pod, other than a DaemonSet's, be bound to it, finish, start terminating or go unfinished. */
+  /**
+   * When the relay last saw a pod, other than a DaemonSet's, be bound to it or finish, or start terminating or be deleted
+   * before finishing.
+   */
   readonly lastPodEventAt?: number;
 }
 

@@ -193,6 +193,28 @@ describe('launch options', () => {
     expect(plain.steps).toBeLessThan(planned.steps - 20 * 500);
   });
 
+  const cheapSpot = priced('s.2', 2, 0.02, 'spot');
+  const overSpot = (options) => ({
+    pools: [pool('cheap', [cheapSpot], { weight: 10, ...options }), pool('default', [TYPES[0]])],
+  });
+  const twoTypes = [{ key: LABEL.instanceType, operator: 'Exists', minValues: 2 }];
+  const onSpot = { cpu: '100m', nodeSelector: { [LABEL.capacityType]: 'spot' } };
+  test.each([
+    ['its spot pool is at a limit', [1000], overSpot({ headroom: { cpu: 0 } })],
+    ['its spot pool cannot meet minValues', [1000], overSpot({ requirements: twoTypes })],
+    ['only a pod that fits elsewhere needs spot', [onSpot, 1500], only(priced('s.4', 4, 0.15, 'spot'), TYPES[0])],
+  ])('a spot node goes to cheaper on-demand if %s', (_, pods, options) => {
+    const other = machine('b', 4, [3700], { capacityType: 'spot', pinned });
+    expect(search([machine('a', 16, pods, { capacityType: 'spot', price: 0.3 }), other], options).brief).toEqual([
+      'a -> m.2',
+    ]);
+  });
+
+  test('a spot node whose pod no type holds is not blamed on the gate', () => {
+    const large = machine('a', 16, [15_000], { capacityType: 'spot' });
+    expect(search([large], only(cheapSpot)).reasons).toEqual({ a: 'PodsHaveNoPlace' });
+  });
+
   test('with the gate, one spot node needs 15 cheaper types, and launches from the cheapest 15', () => {
     const dear = Array.from({ length: 10 }, (_, index) => priced(`d${index}.4`, 4, 0.3, 'spot'));
     expect(search([spotNode('a')], gated(...spotTypes(9), ...dear)).blockers.get('a').message).toMatch(

@@ -75,13 +75,14 @@ describe('a rollout', () => {
   });
 
   test.each([
-    ['while one change was being marked is proof', 500, 4],
-    ['before a later change is no proof', 61_000, 1],
-  ])('a node launched %s', (_, gapMs, moves) => {
+    ['while one change was being marked is proof', 500, 'NodePoolDrifted', 4],
+    ['before a later change is no proof', 61_000, 'NodePoolDrifted', 1],
+    ['just before another kind of change is no proof', 500, 'AMIDrift', 1],
+  ])('a node launched %s', (_, gapMs, reason, moves) => {
     const start = NOW - 100_000;
     const facts = withClaims(drifted, ({ name, drift }) => ({
       createdAt: name === 'spare' ? start + 1 : 0,
-      drift: drift && { ...drift, since: name.endsWith('7') ? start + gapMs : start },
+      drift: drift && { ...drift, ...(name.endsWith('7') ? { reason, since: start + gapMs } : { since: start }) },
     }));
     expect(proposalsOf(facts)).toHaveLength(moves);
   });
