@@ -3,6 +3,7 @@
 import { LABEL, WELL_KNOWN_LABELS } from '../../apis/kubernetes/names.ts';
 import type { Requirement, Taint } from '../../apis/kubernetes/objects.ts';
 import { allowsValue, parseInteger } from '../../apis/kubernetes/selectors.ts';
+import { isSoft } from '../../apis/kubernetes/taints.ts';
 import type { NodePool } from '../../apis/manifests/node-pool.ts';
 import { groupBy } from '../../base/collections.ts';
 import type { PodShape } from '../../model/cluster/model.ts';
@@ -36,7 +37,7 @@ export function allowsCapacityType(pool: NodePool, capacityType: CapacityType): 
 }
 
 export function hardTaintsOf(pool: NodePool): Taint[] {
-  return (pool.spec.template.spec.taints ?? []).filter(({ effect }) => effect !== 'PreferNoSchedule');
+  return (pool.spec.template.spec.taints ?? []).filter((taint) => !isSoft(taint));
 }
 
 /** Whether the pool's taints and labels allow the pod. Its requests are not looked at. */

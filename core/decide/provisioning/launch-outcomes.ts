@@ -10,7 +10,7 @@ import {
   subtractResources,
   withoutZeros,
 } from '../../apis/kubernetes/resources.ts';
-import { formatTaint, hasTaint, isEphemeralTaint } from '../../apis/kubernetes/taints.ts';
+import { formatTaint, hasTaint, isEphemeralTaint, isSoft } from '../../apis/kubernetes/taints.ts';
 import { firstOfEach, groupBy } from '../../base/collections.ts';
 import { canonicalJson } from '../../base/digest.ts';
 import { MINUTE_MS } from '../../base/time.ts';
@@ -249,9 +249,7 @@ function undeclaredTaints({ spec, initializedAt }: Claim, { taints, cordoned, an
   const cordon = cordoned ? [TAINT.cordoned] : [];
   return [...taints, ...cordon].filter(
     (taint) =>
-      taint.effect !== 'PreferNoSchedule' &&
-      !hasTaint(declared, taint) &&
-      (initializedAt !== undefined || !isEphemeralTaint(taint)),
+      !isSoft(taint) && !hasTaint(declared, taint) && (initializedAt !== undefined || !isEphemeralTaint(taint)),
   );
 }
 

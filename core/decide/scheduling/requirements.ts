@@ -3,7 +3,7 @@
 import { LABEL_ALIASES } from '../../apis/kubernetes/names.ts';
 import type { Labels, NodeSelectorTerm, Requirement, Taint } from '../../apis/kubernetes/objects.ts';
 import { allowsValue, labelValue } from '../../apis/kubernetes/selectors.ts';
-import { tolerates } from '../../apis/kubernetes/taints.ts';
+import { isSoft, tolerates } from '../../apis/kubernetes/taints.ts';
 import type { PodShape } from '../../model/cluster/model.ts';
 
 /** Reads one label of a node. A function saves merging the labels of a pool, a type and an offering into one object. */
@@ -59,9 +59,7 @@ export function requiredTerms(shape: PodShape): Terms {
 
 /** The first taint that keeps the pod off a node. `PreferNoSchedule` counts only with `avoidsSoftTaints`. */
 export function blockingTaint(shape: PodShape, taints: readonly Taint[], avoidsSoftTaints = false): Taint | undefined {
-  return taints.find(
-    (taint) => (avoidsSoftTaints || taint.effect !== 'PreferNoSchedule') && !tolerates(shape.tolerations, taint),
-  );
+  return taints.find((taint) => (avoidsSoftTaints || !isSoft(taint)) && !tolerates(shape.tolerations, taint));
 }
 
 export function formatRequirement({ key, operator, values = [] }: Requirement): string {
